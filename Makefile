@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: demo test lint e2e soak bench mutants snapshots generate lock
+
+demo: $(READY) ## Show what the hooks would do to the example cluster
+	@$(BIN)/meshhooks plan examples/cluster --config examples/settings.yaml --now 2026-03-02T10:00:00Z
+
+test: $(READY) ## The tests that need no cluster
+	$(BIN)/pytest -q
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+e2e: $(READY) ## The tests on a real cluster, once for each driver; needs root
+	tests/cluster/e2e $(ARGS)
+
+snapshots: $(READY) ## Record snapshots/ again from the real shell-operator
+	MESHHOOKS_RECORD=1 DRIVERS=shell-operator tests/cluster/e2e -k test_recorded_context
+	$(BIN)/pytest -q tests/unit/test_snapshots.py --snapshot-update
+
+lock: ## Needs uv
+	uv pip compile -q --universal --python-version 3.11 --generate-hashes --custom-compile-command 'make lock' \
+		pyproject.toml -o requirements/runtime.txt
+	uv pip compile -q --universal --python-version 3.11 --generate-hashes --custom-compile-command 'make lock' \
+		pyproject.toml --group dev -c requirements/runtime.txt -o requirements/dev.txt
+
+$(READY): pyproject.toml requirements/dev.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "meshhooks needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q --require-hashes -r requirements/dev.txt
+	$(BIN)/pip install -q --no-deps -e .
+	@touch $@
