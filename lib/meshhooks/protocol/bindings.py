@@ -1,0 +1,93 @@
+"""What a hook watches, as typed data, and the answer to `--config` that is made from it."""
+
+import json
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from meshhooks.protocol.objects import Json
+from meshhooks.protocol.selectors import Selector
+
+UNFINISHED = (("status.phase", "Succeeded"), ("status.phase", "Failed"))
+
+_AWAIT = "await"
+
+
+class Binding(NamedTuple):
+    """One watch. Its snapshot holds the result of `jq` for each object that the selectors let through."""
+
+    name: str
+    api_version: str
+    kind: str
+    jq: str
+    labels: Selector = ()
+    namespaces: tuple[str, ...] = ()  # none means all
+    excluding: tuple[tuple[str, str], ...] = ()  # field, value
+    optional: bool = False  # a custom resource, which a cluster may lack
+    older_versions: tuple[str, ...] = ()  # tried in order where `api_version` is not served
+    local: bool = False  # no decision about another namespace reads it, so `-n` may narrow it
+
+    @property
+    def program(self) -> str:
+        return read_jq(__file__, "prelude.jq") + self.jq
+
+    @property
+    def versions(self) -> tuple[str, ...]:
+        return (self.api_version, *self.older_versions)
+
+    def at(self, api_version: str) -> "Binding":
+        """The name carries an older version, which is how a run learns it with no API call."""
+        name = self.name if api_version == self.api_version else f"{self.name}@{api_version}"
+        return self._replace(name=name, api_version=api_version)
+
+
+def read_jq(beside: str, name: str, **constants: object) -> str:
+    """The filter in the file `name`, with each constant defined as a jq function."""
+    with open(os.path.join(os.path.dirname(beside), name), encoding="utf-8") as file:
+        return "".join(f"def {key}: {json.dumps(value)};\n" for key, value in constants.items()) + file.read()
+
+
+def config(hook: str, bindings: Sequence[Binding], crontab: str, absent: Sequence[Binding] = ()) -> Json:
+    """One group and one queue. No failure may hold that queue, so the sweep does the retrying."""
+    shared = {"queue": hook, "allowFailure": True}
+    schedules = [{"name": "sweep", "crontab": crontab, "group": hook, **shared}]
+    if absent:
+        kinds = sorted({f"{version}/{binding.kind}" for binding in absent for version in binding.versions})
+        schedules.append({"name": " ".join([_AWAIT, *kinds]), "crontab": "*/15 * * * * *", **shared})
+    answer: Json = {"configVersion": "v1", "schedule": schedules}
+    if bindings:
+        answer["kubernetes"] = [{**_watch(binding), "group": hook, **shared} for binding in bindings]
+    return answer
+
+
+def switched_off() -> Json:
+    """The runtime refuses a config that holds only its version."""
+    return {"configVersion": "v1", "settings": {"executionMinInterval": "1s", "executionBurst": 1}}
+
+
+def awaited_kinds(binding_name: str) -> list[tuple[str, str]]:
+    """The API versions and kinds that `config` found absent, read back from the schedule's name."""
+    word, *kinds = binding_name.split(" ")
+    return [(kind.rpartition("/")[0], kind.rpartition("/")[2]) for kind in kinds if word == _AWAIT]
+
+
+def _watch(binding: Binding) -> Json:
+    watch: Json = {
+        "name": binding.name,
+        "apiVersion": binding.api_version,
+        "kind": binding.kind,
+        "jqFilter": binding.program,
+        "keepFullObjectsInMemory": False,
+    }
+    if binding.labels:
+        expressions = [
+            {"key": key, "operator": operator, **({"values": list(values)} if values else {})}
+            for key, operator, values in binding.labels
+        ]
+        watch["labelSelector"] = {"matchExpressions": expressions}
+    if binding.excluding:
+        fields = [{"field": field, "operator": "!=", "value": value} for field, value in binding.excluding]
+        watch["fieldSelector"] = {"matchExpressions": fields}
+    if binding.namespaces:
+        watch["namespace"] = {"nameSelector": {"matchNames": list(binding.namespaces)}}
+    return watch

@@ -1,0 +1,65 @@
+"""The binding context that starts a run. Only its newest snapshots count, never the event."""
+
+import json
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from meshhooks.errors import InputError
+from meshhooks.protocol.objects import Json, Ref
+
+
+class Snapshots:
+    """Filter results by binding name. A binding whose kind is not installed is absent, and reads as empty."""
+
+    def __init__(self, results: Mapping[str, list[Json]], in_scope: Callable[[Ref], bool] = lambda _: True):
+        self.results = results
+        # The command line narrows what is acted on, never what is seen.
+        self.in_scope = in_scope
+        self._keys = {key.partition("@")[0]: key for key in results}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._keys
+
+    def __getitem__(self, name: str) -> list[Json]:
+        return self.results[self._keys[name]] if name in self._keys else []
+
+    def api_version(self, name: str, preferred: str) -> str:
+        """The version that the binding watches: see `Binding.at`."""
+        return self._keys.get(name, name).partition("@")[2] or preferred
+
+    def as_context(self, group: str) -> list[Json]:
+        items = {key: [{"filterResult": result} for result in found] for key, found in self.results.items()}
+        return [{"binding": "sweep", "groupName": group, "snapshots": items, "type": "Group"}]
+
+
+class Context(NamedTuple):
+    bindings: list[str]
+    results: dict[str, list[Json]] | None  # None when the run came with no snapshots
+
+
+def read(path: str | None) -> Context:
+    if not path:
+        raise InputError("BINDING_CONTEXT_PATH is not set: let shell-operator run this hook, or use --config")
+    try:
+        with open(path, "rb") as file:
+            return _unpack(json.loads(file.read()))
+    except OSError as error:
+        raise InputError(f"cannot read the binding context {path}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"the binding context {path} is empty, cut short or not JSON: {error}") from None
+    except (AttributeError, LookupError, TypeError):
+        raise InputError(f"the binding context {path} is not the list that shell-operator writes") from None
+
+
+def _unpack(contexts: list[Json]) -> Context:
+    if not contexts:
+        raise ValueError("it holds no context")
+    names = [str(context["binding"]) for context in contexts]
+    newest = next((context["snapshots"] for context in reversed(contexts) if "snapshots" in context), None)
+    if newest is None:
+        return Context(names, None)
+    results = {
+        key: [result for item in items or () if isinstance(result := item.get("filterResult"), dict)]
+        for key, items in newest.items()
+    }
+    return Context(names, results)

@@ -1,0 +1,38 @@
+"""How every layer names a Kubernetes object."""
+
+from typing import Any, NamedTuple
+
+Json = dict[str, Any]
+
+
+class Ref(NamedTuple):
+    """One object. `uid` is empty for a manifest that has not been applied, and for what we create."""
+
+    api_version: str
+    kind: str
+    namespace: str
+    name: str
+    uid: str = ""
+
+    @classmethod
+    def of(cls, api_version: str, kind: str, record: Json) -> "Ref":
+        """From a filter's result, which the prelude's `identity` gave these keys."""
+        return cls(api_version, kind, record["namespace"], record["name"], record["uid"])
+
+    @property
+    def path(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.path}"
+
+
+def dig(value: Any, *path: str) -> Any:
+    """The value at `path`, or None where the object has another shape."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def group_of(api_version: str) -> str:
+    return api_version.rpartition("/")[0]

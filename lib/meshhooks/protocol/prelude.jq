@@ -1,0 +1,31 @@
+# Every filter starts with these. They give each value its expected type, whatever the object holds,
+# because one jq error blocks the whole runtime.
+def obj: if type == "object" then . else {} end;
+def arr: if type == "array" then . else [] end;
+def str: if type == "string" then . else "" end;
+def num: if type == "number" then . else null end;
+def objs: arr | map(select(type == "object"));
+def strs: arr | map(select(type == "string"));
+def texts: obj | with_entries(select(.value | type == "string"));
+def only($keys): obj | . as $all | reduce $keys[] as $key ({}; if $all[$key] == null then . else .[$key] = $all[$key] end);
+
+def meta: obj | .metadata | obj;
+def spec: obj | .spec | obj;
+def status: obj | .status | obj;
+def labelled($key): meta | .labels | obj | .[$key] | str;
+def annotated($key): meta | .annotations | obj | .[$key] | str;
+def identity: meta | {uid: (.uid | str), namespace: (.namespace | str), name: (.name | str)};
+def deleting: meta | .deletionTimestamp != null;
+def created: meta | .creationTimestamp | str;
+def generation: meta | .generation | num;
+def owners: meta | .ownerReferences | objs;
+def controller:
+  owners | (map(select(.controller == true)) + .)[0]
+  | if . then {apiVersion: (.apiVersion | str), kind: (.kind | str), name: (.name | str), uid: (.uid | str)} else null end;
+
+# The parts that a user's expressions read: see `engine.expressions.paths`.
+def parts($paths):
+  . as $whole
+  | reduce $paths[] as $path ({};
+      (reduce $path[] as $key ($whole; obj | .[$key])) as $value
+      | if $value == null then . else setpath($path; $value) end);
