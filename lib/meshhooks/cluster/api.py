@@ -1,0 +1,139 @@
+"""Requests to the API server. Each has a deadline, and each thread has its own connection."""
+
+import json
+import socket
+import threading
+import time
+from base64 import b64encode
+from collections.abc import Iterator
+from http.client import HTTPConnection, HTTPException
+from typing import Any
+from urllib.parse import quote, unquote, urlencode, urlsplit
+
+from meshhooks.cluster.credentials import Credentials
+from meshhooks.protocol.objects import Json, Ref
+
+_PAGE = 500
+
+
+class ApiError(Exception):
+    """The server said no. `status` is the HTTP code, and the message is the server's own."""
+
+    def __init__(self, status: int, message: str, details: Json | None = None):
+        super().__init__(message)
+        self.status, self.details = status, details or {}
+
+    @staticmethod
+    def of(status: int, body: bytes) -> "ApiError":
+        try:
+            answer = json.loads(body)
+            message, details = answer["message"], answer.get("details")
+        except (ValueError, LookupError, TypeError):
+            message, details = f"HTTP {status} {body.decode(errors='replace')[:200]}".strip(), None
+        return (UnavailableError if status in (429, 502, 503, 504) else ApiError)(status, message, details)
+
+
+class UnavailableError(ApiError):
+    """There was no answer, so nothing was learned and a retry may help."""
+
+
+class Api:
+    def __init__(self, credentials: Credentials, timeout: float = 5):
+        self.credentials, self.timeout = credentials, timeout
+        self._url = urlsplit(credentials.server)
+        self._thread = threading.local()
+        self._discovery = threading.Lock()
+        self._plurals = {"v1": {"Pod": "pods", "Event": "events"}}
+
+    def request(self, method: str, path: str, body: Any = None, media: str = "json", **query: object) -> Json:
+        headers = {"Content-Type": f"application/{media}", "Accept": "application/json", **self.headers()}
+        target = self._url.path.rstrip("/") + path + (f"?{urlencode(query)}" if query else "")
+        data = None if body is None else json.dumps(body).encode()
+        try:
+            status, answer = self._exchange(method, target, data, headers)
+            if status >= 300:
+                raise ApiError.of(status, answer)
+            result: Json = json.loads(answer)
+        except (OSError, HTTPException, ValueError) as error:
+            raise UnavailableError(0, f"no answer from {self.credentials.server}: {error}") from None
+        return result
+
+    def plural(self, api_version: str, kind: str) -> str | None:
+        """None only when the server says that it has no such kind."""
+        with self._discovery:
+            if kind not in self._plurals.get(api_version, ()):
+                try:
+                    resources = self.request("GET", _root(api_version))["resources"]
+                except ApiError as error:
+                    if error.status != 404:
+                        raise
+                    return None
+                self._plurals[api_version] = {r["kind"]: r["name"] for r in resources if "/" not in r["name"]}
+            return self._plurals[api_version].get(kind)
+
+    def path(self, ref: Ref, subresource: str = "") -> str:
+        """With no name, the path of the collection."""
+        plural = self.plural(ref.api_version, ref.kind)
+        if plural is None:
+            raise ApiError(404, f"the cluster does not serve {ref.kind} in {ref.api_version}")
+        parts = ("namespaces" if ref.namespace else "", ref.namespace, plural, ref.name, subresource)
+        return _root(ref.api_version) + "".join(f"/{quote(part, safe='')}" for part in parts if part)
+
+    def get(self, ref: Ref) -> Json | None:
+        """The live object, or None if it is gone or its name has passed to another."""
+        try:
+            live = self.request("GET", self.path(ref))
+        except ApiError as error:
+            if error.status == 404:
+                return None
+            raise
+        return live if ref.uid in ("", live["metadata"]["uid"]) else None
+
+    def items(self, api_version: str, kind: str, namespace: str = "", **selectors: str) -> Iterator[Json]:
+        path = self.path(Ref(api_version, kind, namespace, ""))
+        query = {key: value for key, value in selectors.items() if value}
+        while True:
+            page = self.request("GET", path, None, "json", limit=_PAGE, **query)
+            for item in page.get("items") or ():
+                yield {"apiVersion": api_version, "kind": kind, **item}
+            if not (token := page["metadata"].get("continue")):
+                return
+            query["continue"] = token
+
+    def headers(self) -> dict[str, str]:
+        authorization = self.credentials.authorization()
+        return {"User-Agent": "meshhooks", **({"Authorization": authorization} if authorization else {})}
+
+    def dial(self, timeout: float) -> socket.socket:
+        host = self._url.hostname or ""
+        port = self._url.port or (443 if self._url.scheme == "https" else 80)
+        connection = HTTPConnection(host, port, timeout=timeout)
+        if self.credentials.proxy:
+            proxy = urlsplit(self.credentials.proxy)
+            if proxy.scheme != "http":
+                raise OSError(f"only http:// proxies work, not {proxy.scheme}://; go through `kubectl proxy`")
+            login = b64encode(unquote(f"{proxy.username}:{proxy.password or ''}").encode()).decode()
+            connection = HTTPConnection(proxy.hostname or "", proxy.port, timeout=timeout)
+            connection.set_tunnel(host, port, {"Proxy-Authorization": f"Basic {login}"} if proxy.username else {})
+        connection.connect()
+        plain: socket.socket = connection.sock
+        if self._url.scheme != "https":
+            return plain
+        return self.credentials.tls.wrap_socket(plain, server_hostname=self.credentials.tls_name or host)
+
+    def _exchange(self, method: str, target: str, data: bytes | None, headers: dict[str, str]) -> tuple[int, bytes]:
+        connection, last_used = getattr(self._thread, "idle", None) or (HTTPConnection(self._url.netloc), 0)
+        self._thread.idle = None
+        # An idle connection may have been closed, and a write cannot be sent twice to find out.
+        if connection.sock is None or time.monotonic() - last_used > 1:
+            connection.close()
+            connection.sock = self.dial(self.timeout)
+        connection.request(method, target, data, headers)
+        response = connection.getresponse()
+        answer = response.read()
+        self._thread.idle = connection, time.monotonic()
+        return response.status, answer
+
+
+def _root(api_version: str) -> str:
+    return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"

@@ -1,0 +1,133 @@
+"""Carrying out the stops that a plan asks for, one method after another."""
+
+import re
+import time
+import zlib
+from collections.abc import Iterator, Sequence
+
+from meshhooks.cluster import streams
+from meshhooks.cluster.api import Api, ApiError
+from meshhooks.protocol.objects import Json, Ref, dig
+from meshhooks.protocol.stops import Attempt, Method, Stop
+
+_RIGHTS = {
+    "exec": "`get` and `create` on pods/exec",
+    "signal": "`get` and `create` on pods/exec",
+    "http": "`get` and `create` on pods/portforward",
+    "ephemeral": "`patch` on pods/ephemeralcontainers",
+}
+_GONE = re.compile("container not found|container is not created or running|is in CONTAINER_EXITED|completed pod")
+_NO_BINARY = re.compile("executable file not found|no such file or directory")
+_KILLED = 137  # the container ended, and took the command with it
+_LEAST_SECONDS = 1.0
+
+
+class _FailedError(Exception):
+    """The method reached the pod and did not work."""
+
+
+def stop_all(api: Api, pod: Ref, live: Json, stops: Sequence[Stop], deadline: float) -> Iterator[Attempt]:
+    """`live` is the pod as it was read a moment ago, with the expected UID."""
+    fresh = True
+    for stop in stops:
+        for method in stop.methods:
+            timeout = min(api.timeout, deadline - time.monotonic())
+            if timeout < _LEAST_SECONDS:
+                return
+            # A stream names the pod, not its UID, so the name is checked again before each one.
+            if not fresh:
+                live = api.get(pod) or {}
+            if not _running(live, stop):
+                break
+            fresh = False
+            yield (attempt := _attempt(api, pod, live, stop, method, timeout))
+            if not attempt.error:
+                break
+
+
+def _running(pod: Json, stop: Stop) -> bool:
+    return any(
+        status["name"] == stop.container
+        and status.get("containerID", "") == stop.container_id
+        and dig(status, "state", "running") is not None
+        for status in dig(pod, "status", "containerStatuses") or ()
+    )
+
+
+def _attempt(api: Api, pod: Ref, live: Json, stop: Stop, method: Method, timeout: float) -> Attempt:
+    try:
+        match method.type:
+            case "exec":
+                _execute(api, pod, stop.container, method.command, timeout)
+            case "http":
+                _post(api, pod, method, timeout)
+            case "signal":
+                _signal(api, pod, stop.container, method, timeout)
+            case _:
+                _add_ephemeral(api, pod, live, stop, method)
+    except TimeoutError:
+        return Attempt(stop.container, method, f"no answer in {timeout:.0f} s")
+    except ApiError as error:
+        if error.status == 403 and " cannot " in str(error):
+            return Attempt(stop.container, method, f"forbidden: grant {_RIGHTS[method.type]}", forbidden=True)
+        if error.status != 404 and not _GONE.search(str(error)):
+            return Attempt(stop.container, method, str(error))
+    except (OSError, _FailedError) as error:
+        if not _GONE.search(str(error)):
+            return Attempt(stop.container, method, str(error))
+    return Attempt(stop.container, method)
+
+
+def _execute(api: Api, pod: Ref, container: str, command: Sequence[str], timeout: float) -> None:
+    code, output = streams.execute(api, pod, container, command, timeout)
+    if code is None and _NO_BINARY.search(output):
+        raise FileNotFoundError(f"the image has no `{command[0]}`")
+    if code is None and output:
+        raise _FailedError(output)
+    if code and code != _KILLED:
+        raise _FailedError(f"exit {code}: {output}" if output else f"exit {code}")
+
+
+def _post(api: Api, pod: Ref, method: Method, timeout: float) -> None:
+    status = streams.post(api, pod, method.port, method.path, timeout)
+    if status is None:
+        raise _FailedError("the connection closed with no answer")
+    if not 200 <= status < 300:
+        raise _FailedError(f"HTTP {status}")
+
+
+def _kill(method: Method) -> list[str]:
+    return ["kill", "1"] if method.signal == "TERM" else ["kill", f"-{method.signal}", "1"]
+
+
+def _signal(api: Api, pod: Ref, container: str, method: Method, timeout: float) -> None:
+    deadline = time.monotonic() + timeout
+    try:
+        _execute(api, pod, container, _kill(method), timeout)
+    except FileNotFoundError:  # slim images have only the shell's own `kill`
+        remaining = max(deadline - time.monotonic(), 0.1)
+        _execute(api, pod, container, ["sh", "-c", " ".join(_kill(method))], remaining)
+
+
+def _add_ephemeral(api: Api, pod: Ref, live: Json, stop: Stop, method: Method) -> None:
+    # An ephemeral container cannot be removed, so each run of a sidecar gets one at most.
+    name = f"meshhooks-stop-{zlib.crc32(f'{stop.container} {stop.container_id}'.encode()):08x}"
+    if any(other["name"] == name for other in live["spec"].get("ephemeralContainers") or ()):
+        raise _FailedError(f"{name} was added before and did not stop it; see its status and its log")
+    container = {
+        "name": name,
+        "image": method.image,
+        "imagePullPolicy": "IfNotPresent",
+        "command": _kill(method),
+        "targetContainerName": stop.container,
+        "securityContext": {
+            "runAsUser": method.user,
+            "runAsNonRoot": True,
+            "allowPrivilegeEscalation": False,
+            "readOnlyRootFilesystem": True,
+            "capabilities": {"drop": ["ALL"]},
+            "seccompProfile": {"type": "RuntimeDefault"},
+        },
+    }
+    patch = {"metadata": {"uid": pod.uid}, "spec": {"ephemeralContainers": [container]}}
+    api.request("PATCH", api.path(pod, "ephemeralcontainers"), patch, "strategic-merge-patch+json")

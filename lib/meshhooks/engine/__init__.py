@@ -1,0 +1,1 @@
+"""What all hooks share: settings, plans, brakes and the runner."""

@@ -1,0 +1,42 @@
+"""What one run leaves for the next, in the runtime's own temporary folder.
+
+All of it is a cache. Without it a run checks the settings again, logs its findings again, and sends
+one more write that may be refused. What must survive a restart is stored on the objects.
+"""
+
+import json
+import os
+import stat
+from contextlib import suppress
+from typing import Any
+
+
+class Memory:
+    def __init__(self, hook: str):
+        """With no name nothing is kept, so that an offline run depends on its input alone."""
+        folder = os.path.dirname(os.environ.get("KUBERNETES_PATCH_PATH", ""))
+        self._path = os.path.join(folder, f".meshhooks-{hook}.json") if folder and hook else ""
+        self._before = self._read()
+        self._after = dict(self._before)
+
+    def recall(self, key: str) -> Any:
+        return self._before.get(key)
+
+    def keep(self, key: str, value: Any) -> None:
+        self._after[key] = value
+
+    def save(self) -> None:
+        if self._path and self._after != self._before:
+            with suppress(OSError):
+                draft = f"{self._path}.{os.getpid()}"
+                with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+                    file.write(json.dumps(self._after))
+                os.replace(draft, self._path)
+
+    def _read(self) -> dict[str, Any]:
+        with suppress(OSError, ValueError, TypeError):
+            found = os.lstat(self._path)
+            if stat.S_ISREG(found.st_mode) and found.st_uid == os.getuid():  # the folder may be shared
+                with open(self._path, "rb") as file:
+                    return dict(json.load(file))
+        return {}

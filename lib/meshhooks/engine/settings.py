@@ -1,0 +1,97 @@
+"""The settings file: read, checked against the schema, and filled with its defaults."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from meshhooks.errors import InputError
+from meshhooks.protocol.objects import Json
+
+VARIABLE = "MESHHOOKS_CONFIG"
+
+
+def schema() -> Json:
+    with open(os.path.join(os.path.dirname(__file__), "settings.schema.json"), encoding="utf-8") as file:
+        loaded: Json = json.load(file)
+    return loaded
+
+
+def load(path: str | None) -> Json:
+    """The settings as they were given, without defaults."""
+    from meshhooks.documents import reader
+
+    return parse(reader.read(path), path) if path else {}
+
+
+def parse(data: bytes, name: str) -> Json:
+    from meshhooks.documents import reader
+
+    documents = reader.parse(data, name, unique_keys=True)
+    if len(documents) > 1:
+        raise InputError(f"{name}: line {documents[1].line}: a second document; the settings are one mapping")
+    given = documents[0].value if documents else {}
+    if isinstance(given, list) and len(given) == 1:  # PowerShell's ConvertTo-Json wraps what it is piped
+        given = given[0]
+    return checked(given, name, reader.decode(data))
+
+
+def checked(given: Any, name: str, text: str = "") -> Json:
+    from meshhooks.documents.yaml_values import line_of
+    from meshhooks.engine.validation import Validator
+
+    settings: Json = _without_blanks(given)
+    if problems := Validator(schema()).problems(settings):
+        lines = (f"line {line_of(text, problem.path)}: {problem}" if text else str(problem) for problem in problems)
+        raise InputError(f"{name}: {'; '.join(lines)}")
+    return settings
+
+
+def section(given: Json, name: str) -> Json:
+    """One hook's settings, with every default. A hook with no section of its own gets the shared ones."""
+    whole = schema()
+    shape = whole["properties"].get(name) or whole["definitions"]["hook"]
+    return {"dryRun": given.get("dryRun", False), **merged(_defaults(shape), given.get(name, {}))}
+
+
+def merged(base: Json, changes: Json) -> Json:
+    """Mappings merge by key; anything else is replaced."""
+    result = dict(base)
+    for key, value in changes.items():
+        both = isinstance(value, dict) and isinstance(base.get(key), dict)
+        result[key] = merged(base[key], value) if both else value
+    return result
+
+
+def entries(built_in: Json, given: Json, where: str, required: tuple[str, ...]) -> dict[str, Json]:
+    """A table of built-in entries as the settings change it: the user's own come first, as they match first."""
+    table = {name: entry for name, entry in given.items() if name not in built_in}
+    table |= {name: entry | given.get(name, {}) for name, entry in built_in.items()}
+    enabled = {name: entry for name, entry in table.items() if entry.get("enabled", True)}
+    for name, entry in enabled.items():
+        if missing := [key for key in required if key not in entry]:
+            raise InputError(f"{where}.{name} needs `{missing[0]}`, as it is not one of {', '.join(built_in)}")
+    return enabled
+
+
+def covers(namespaces: Mapping[str, list[str]], namespace: str) -> bool:
+    """Whether a `namespaces` setting takes this one in."""
+    included = not namespaces["include"] or namespace in namespaces["include"]
+    return included and namespace not in namespaces["exclude"]
+
+
+def _defaults(shape: Json) -> Json:
+    return {
+        key: child["default"] if "default" in child else _defaults(child)
+        for key, child in shape["properties"].items()
+        if "default" in child or "properties" in child
+    }
+
+
+def _without_blanks(value: Any) -> Any:
+    """A key whose lines are all commented out reads as null, and means the default."""
+    if isinstance(value, dict):
+        return {key: _without_blanks(child) for key, child in value.items() if child is not None}
+    if isinstance(value, list):
+        return [_without_blanks(child) for child in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value

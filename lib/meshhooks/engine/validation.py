@@ -1,0 +1,113 @@
+"""JSON Schema errors as sentences that name the path and the fix. Costly to import, so never at the top."""
+
+import json
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from jsonschema import Draft7Validator, FormatChecker, ValidationError, validators
+
+from meshhooks.engine import expressions
+from meshhooks.protocol.objects import Json
+
+_TYPES = {
+    "object": "a mapping",
+    "array": "a list",
+    "string": "text (put it in quotes)",
+    "boolean": "true or false",
+    "integer": "a whole number",
+    "number": "a number",
+}
+_BOUNDS = {
+    "minimum": "must be at least {}",
+    "maximum": "must be at most {}",
+    "minLength": "must not be empty",
+    "maxLength": "must have at most {} characters",
+    "minItems": "must not be empty",
+    "maxItems": "must have at most {} items",
+    "maxProperties": "must have at most {} keys",
+}
+_MAX_PROBLEMS = 5
+
+
+class Problem(NamedTuple):
+    path: tuple[str | int, ...]
+    cause: str
+
+    def __str__(self) -> str:
+        where = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in self.path).lstrip(".")
+        return f"{where or 'the file'} {self.cause}"
+
+
+class Validator:
+    def __init__(self, schema: Json):
+        formats = FormatChecker(())
+        formats.checks("jmespath", raises=ValueError)(lambda text: _try(expressions.check, text))
+        formats.checks("time-zone", raises=ValueError)(lambda text: _try(_check_zone, text))
+        formats.checks("crontab", raises=ValueError)(lambda text: _try(_check_crontab, text))
+        strict = validators.extend(Draft7Validator, {"pattern": _pattern})  # type: ignore[no-untyped-call]
+        self._validator = strict(schema, format_checker=formats)
+
+    def problems(self, value: Any) -> list[Problem]:
+        found = [problem for error in self._validator.iter_errors(value) for problem in _explain(error)]
+        return found[:_MAX_PROBLEMS]
+
+
+def _pattern(_: object, pattern: str, value: object, __: object) -> Iterator[ValidationError]:
+    """Python's `$` also matches before a last line break, which JSON Schema's does not."""
+    if isinstance(value, str) and not re.search(re.sub(r"\$$", r"\\Z", pattern), value):
+        yield ValidationError("no match")
+
+
+def _explain(error: ValidationError) -> Iterator[Problem]:
+    path = tuple(error.absolute_path)
+    schema: Any = error.schema
+    limit: Any = error.validator_value
+    instance: Any = error.instance
+    given = json.dumps(instance, ensure_ascii=False)[:80]
+    match error.validator:
+        case "additionalProperties":
+            known = list(schema.get("properties", ()))
+            for key in sorted(set(instance) - set(known)):
+                yield Problem((*path, key), f"is not a known key: {_nearest(key, known)}")
+        case "enum":
+            yield Problem(path, f"cannot be {given}: {_nearest(str(instance), limit)}")
+        case "type":
+            yield Problem(path, f"must be {_TYPES[limit]}, not {given}")
+        case "pattern":
+            yield Problem(path, f"must be {schema.get('title', f'like {limit}')}, not {given}")
+        case "format":
+            yield Problem(path, f"cannot be used: {error.cause}")
+        case "required":
+            yield Problem(path, f"needs `{next(key for key in limit if key not in instance)}`")
+        case str(keyword) if keyword in _BOUNDS:
+            yield Problem(path, _BOUNDS[keyword].format(limit))
+        case _:
+            yield Problem(path, f"is wrong: {error.message[:200]}")
+
+
+def _nearest(word: str, choices: list[str]) -> str:
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    close = get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.5)
+    return f"did you mean `{by_lower_case[close[0]]}`?" if close else f"use one of {', '.join(choices)}"
+
+
+def _try(check: Any, text: object) -> bool:
+    if isinstance(text, str):  # another type is reported by `type`
+        check(text)
+    return True
+
+
+def _check_zone(name: str) -> None:
+    try:
+        ZoneInfo(name)
+    except (KeyError, OSError, ValueError):
+        raise ValueError(f"{name!r} is not a time zone; write it as in Europe/Berlin") from None
+
+
+def _check_crontab(text: str) -> None:
+    # The runtime checks the ranges, but its error does not name the setting.
+    if not re.fullmatch(r"[\w*?/,-]+( +[\w*?/,-]+){4,5}|@\w+|@every \w+", text):
+        raise ValueError(f"{text!r} is not a schedule; give five fields, or six with the seconds first")
