@@ -1,0 +1,23 @@
+"""The restarts that a resource has cost, kept on the resource itself."""
+
+from typing import NamedTuple
+
+from meshhooks.engine import records
+from meshhooks.protocol import operations
+from meshhooks.protocol.objects import Json, Ref
+
+ANNOTATION = "meshhooks.dev/punches"
+
+
+class History(NamedTuple):
+    restarts: int = 0
+    last: str = ""
+    unstuckSince: str = ""
+
+    @classmethod
+    def read(cls, text: str) -> "History":
+        return records.read(cls, records.loads(text))
+
+    def stored_on(self, resource: Ref) -> Json:
+        annotations = {ANNOTATION: records.dumps(records.stored(self))}
+        return operations.merge_patch(resource, {"metadata": {"annotations": annotations}})

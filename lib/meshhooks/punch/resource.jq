@@ -1,0 +1,1 @@
+identity + {deleting: deleting, history: annotated(history), parts: parts(read)}

@@ -1,0 +1,67 @@
+"""The rules that say what is stuck and which pods to restart, and the two bindings of each."""
+
+from meshhooks.engine import expressions
+from meshhooks.engine.settings import entries
+from meshhooks.errors import InputError
+from meshhooks.protocol import selectors
+from meshhooks.protocol.bindings import Binding, read_jq
+from meshhooks.protocol.objects import Json
+from meshhooks.punch.history import ANNOTATION
+
+_PILOT = "status.componentStatus.Pilot"
+_ISTIO = {
+    "apiVersion": "install.istio.io/v1alpha1",
+    "kind": "IstioOperator",
+    "plural": "istiooperators",
+    "stuck": f"{_PILOT}.status == 'ERROR' && contains({_PILOT}.error || '', 'failed calling webhook')",
+    "ignore": "metadata.annotations.\"install.istio.io/ignoreReconcile\" == 'true' || spec.profile == 'ambient'",
+}
+BUILT_IN: Json = {
+    "deckhouse": {
+        **_ISTIO,
+        "namespace": "d8-istio",
+        "podNamespace": "d8-istio",
+        "podLabels": {"app": "operator"},
+        "pairing": {"resource": "spec.revision", "podLabel": "revision"},
+    },
+    "upstream": {
+        **_ISTIO,
+        "namespace": "istio-system",
+        "podNamespace": "istio-operator",
+        "podLabels": {"name": "istio-operator"},
+        "pairing": {"resource": "spec.revision", "podEnv": "REVISION", "emptyServesAll": True},
+    },
+}
+
+
+def rules(settings: Json) -> dict[str, Json]:
+    required = ("apiVersion", "kind", "stuck", "podNamespace", "podLabels")
+    return entries(BUILT_IN, settings["rules"], "punch.rules", required)
+
+
+def bindings(settings: Json) -> list[Binding]:
+    return [binding for name, rule in rules(settings).items() for binding in _bindings(name, rule)]
+
+
+def _bindings(name: str, rule: Json) -> tuple[Binding, Binding]:
+    pairing = rule.get("pairing", {})
+    if pairing and ("podLabel" in pairing) == ("podEnv" in pairing):
+        raise InputError(f"punch.rules.{name}.pairing needs one of `podLabel` and `podEnv`")
+    read = expressions.paths(*filter(None, (rule["stuck"], rule.get("ignore"), pairing.get("resource"))))
+    resources = Binding(
+        f"{name}/resources",
+        rule["apiVersion"],
+        rule["kind"],
+        read_jq(__file__, "resource.jq", read=read, history=ANNOTATION),
+        namespaces=(rule["namespace"],) if "namespace" in rule else (),
+        optional=True,
+    )
+    pods = Binding(
+        f"{name}/pods",
+        "v1",
+        "Pod",
+        read_jq(__file__, "operator.jq", pairing=pairing),
+        selectors.parse({"matchLabels": rule["podLabels"]}),
+        (rule["podNamespace"],),
+    )
+    return resources, pods
