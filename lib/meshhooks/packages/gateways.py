@@ -1,0 +1,59 @@
+"""What a gateway's name stands for: the settings' word, or else UDS Core's conventions."""
+
+import re
+from typing import NamedTuple
+
+from meshhooks.protocol.objects import Json
+
+STANDARD = ("tenant", "admin", "passthrough")
+
+_CONVENTIONAL_ADDRESS = re.compile(r"(.+)-ingressgateway\.istio-\1-gateway\.svc\..*")
+
+
+class Gateway(NamedTuple):
+    name: str
+    ref: str  # as a VirtualService names it
+    address: str
+    domain: str
+    passthrough: bool
+    namespaces: list[str] | None  # None lets all use it
+
+
+class Gateways:
+    def __init__(self, settings: Json):
+        self.settings = settings
+        self._admin_domain = settings.get("adminDomain") or f"admin.{settings['domain']}"
+        self._known = {name: self._describe(name) for name in settings["gateways"]}
+
+    def of(self, entry: Json) -> Gateway:
+        name = entry.get("gateway", "tenant")
+        if name not in self._known:
+            self._known[name] = self._describe(name)
+        return self._known[name]
+
+    def host(self, entry: Json) -> str:
+        domain = entry.get("domain") or self.of(entry).domain
+        return str(domain if entry["host"] == "." else f"{entry['host']}.{domain}").lower()
+
+    def allows_domain(self, entry: Json) -> bool:
+        own = (self.settings["domain"], self._admin_domain, self.of(entry).domain)
+        return entry["domain"].lower() in (*own, *self.settings["allowedDomains"])
+
+    def is_ingress(self, address: str) -> bool:
+        listed = (self._known[name].address for name in self.settings["gateways"])
+        return bool(_CONVENTIONAL_ADDRESS.fullmatch(address)) or address in listed
+
+    def _describe(self, name: str) -> Gateway:
+        listed = self.settings["gateways"].get(name)
+        # By convention part of a name is enough, so `non-admin` is an admin gateway until it is listed.
+        admin, passthrough = (word in name if listed is None else word == name for word in STANDARD[1:])
+        given: Json = listed or {}
+        namespace = given.get("namespace", f"istio-{name}-gateway")
+        return Gateway(
+            name,
+            f"{namespace}/{given.get('name', f'{name}-gateway')}",
+            f"{given.get('service', f'{name}-ingressgateway')}.{namespace}.svc.{self.settings['clusterDomain']}",
+            given.get("domain", self._admin_domain if admin else self.settings["domain"]),
+            given.get("passthrough", passthrough),
+            given.get("allowedNamespaces"),
+        )

@@ -1,0 +1,96 @@
+"""Packages and Istio objects as the filters show them, and the labels and annotations that we read or write."""
+
+from typing import NamedTuple
+
+from meshhooks.protocol.objects import Json, Ref
+
+PACKAGE_API = "uds.dev/v1alpha1"
+ISTIO_API = "networking.istio.io/v1"
+VIRTUAL_SERVICE, SERVICE_ENTRY = "VirtualService", "ServiceEntry"
+
+# On what we write or adopt.
+NAME_LABEL, GENERATION_LABEL = "uds/package", "uds/generation"
+MARK_LABEL = "meshhooks.dev/package-uid"
+SERVES = "meshhooks.dev/serves"  # the entry as it is written, which no setting changes
+GUEST = "meshhooks.dev/guest"  # the host is another's, who shares it
+STORED_AS = "meshhooks.dev/stored-as"  # the API server turns the spec we want into the one that is there
+
+# Set by people.
+PAUSED, RELEASE = "meshhooks.dev/paused", "meshhooks.dev/release"
+SHARE_WITH, TAKE_OVER = "meshhooks.dev/share-with", "meshhooks.dev/adopt-by"
+
+# What only one owner may serve: a gateway (none for a ServiceEntry) and a host.
+Claim = tuple[str, str]
+
+
+class Package(NamedTuple):
+    uid: str
+    namespace: str
+    name: str
+    generation: int
+    created: str
+    deleting: bool
+    annotations: dict[str, str]
+    expose: list[Json]  # any value at all, until it is validated
+    unhandled: list[str]
+    authservice: bool
+    status: Json
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(PACKAGE_API, "Package", self.namespace, self.name, self.uid)
+
+    @property
+    def ready(self) -> Json:
+        """The Ready condition, if it is about this generation."""
+        if self.status["observedGeneration"] != self.generation:
+            return {}
+        return next((c for c in self.status["conditions"] if c["type"] == "Ready"), {})
+
+
+class Live(NamedTuple):
+    """A VirtualService or a ServiceEntry in the cluster."""
+
+    apiVersion: str
+    kind: str
+    uid: str
+    namespace: str
+    name: str
+    hosts: list[str]
+    gateways: list[str]
+    exported: bool
+    labels: dict[str, str] | None  # None where the object has no such map
+    annotations: dict[str, str] | None
+    generation: int | None = None
+    deleting: bool = False
+    owners: tuple[Json, ...] = ()
+    packageUid: str = ""
+    packageName: str = ""
+    spec: Json = {}  # noqa: RUF012
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.apiVersion, self.kind, self.namespace, self.name, self.uid)
+
+    @property
+    def marked(self) -> bool:
+        return self.labels is not None and MARK_LABEL in self.labels
+
+    def label(self, key: str) -> str:
+        return self.labels.get(key, "") if self.labels else ""
+
+    def annotation(self, key: str) -> str:
+        return self.annotations.get(key, "") if self.annotations else ""
+
+    @property
+    def claims(self) -> list[Claim]:
+        if self.kind == SERVICE_ENTRY:
+            return [("", host) for host in self.hosts]
+        return [(self._qualified(gateway), host) for gateway in self.gateways or ["mesh"] for host in self.hosts]
+
+    def _qualified(self, gateway: str) -> str:
+        """Istio takes NAME, ./NAME, NAMESPACE/NAME and the older NAME.NAMESPACE.svc.cluster.local."""
+        namespace, slash, name = gateway.rpartition("/")
+        if not slash and "." in gateway:
+            name, namespace = gateway.split(".")[:2]
+        return f"{self.namespace if namespace in ('', '.') else namespace}/{name}"

@@ -1,0 +1,74 @@
+"""A Package's status, which tells what was seen, and the Event that goes with a change in it."""
+
+from typing import NamedTuple
+
+from meshhooks.engine import clock
+from meshhooks.engine.plan import Case, Finding
+from meshhooks.packages.model import Package
+from meshhooks.protocol import operations
+from meshhooks.protocol.objects import Json
+from meshhooks.protocol.operations import step
+
+_MAX_MESSAGE = 4000
+# A refusal may carry a request's number, and each new message wakes the hook.
+_REFUSAL_SECONDS = 60
+
+
+class State(NamedTuple):
+    phase: str
+    reason: str
+    message: str
+
+    @classmethod
+    def failed(cls, case: Case) -> "State | None":
+        errors = [finding for finding in case.findings if finding.severity == "error"]
+        # A refusal is named first, since the next run reads this reason to know that it must rehearse.
+        errors.sort(key=lambda finding: finding.reason != "WriteRefused")
+        return cls("Failed", errors[0].reason, " ".join(error.message for error in errors)) if errors else None
+
+
+EXPOSED = State("Ready", "Exposed", "Every route is in place. meshhooks writes no network or authorization policy.")
+RECONCILING = State("Pending", "Reconciling", "Its objects have not yet been seen as desired.")
+RELEASED = State("Pending", "Released", "Its objects no longer belong to it, and it can be deleted.")
+
+
+def report(case: Case, package: Package, state: State, endpoints: list[str]) -> None:
+    before = package.ready
+    warnings = [finding for finding in case.findings if finding.severity == "warning"]
+    message = " ".join([state.message, *(finding.message for finding in warnings)])[:_MAX_MESSAGE]
+    refused_again = state.reason == before.get("reason") == "WriteRefused"
+    if refused_again and clock.seconds_since(before["lastTransitionTime"], case.now) < _REFUSAL_SECONDS:
+        message = before["message"]
+    conditions = [_condition("Ready", state.phase == "Ready", state.reason, message)]
+    conditions += [_condition("FullyHandled", False, w.reason, w.message) for w in warnings if w.reason == "NotHandled"]
+    status = {"phase": state.phase, "observedGeneration": package.generation, "endpoints": endpoints}
+    if _says(package.status, status, conditions):
+        return
+
+    since = (
+        {}
+        if refused_again
+        else {(c["type"], c["status"]): c["lastTransitionTime"] for c in package.status["conditions"]}
+    )
+    for condition in conditions:
+        condition["lastTransitionTime"] = since.get((condition["type"], condition["status"])) or clock.stamp(case.now)
+        condition["observedGeneration"] = package.generation
+    guards = [step("test", ("metadata", "generation"), package.generation)] if package.generation else []
+    patch = [*guards, step("add", ("status",), {**status, "conditions": conditions})]
+    case.write(operations.json_patch(package.ref, patch, subresource="status"))
+    if state.phase == "Failed" and state.reason != before.get("reason"):
+        case.announce(Finding("error", state.reason, state.message), package.generation)
+    elif state.phase != "Failed" and package.status["phase"] == "Failed":
+        case.announce(Finding("info", "Recovering", "What made it fail is gone."), package.generation)
+
+
+def _condition(kind: str, status: bool | str, reason: str, message: str) -> Json:
+    return {"type": kind, "status": str(status), "reason": reason, "message": message}
+
+
+def _says(seen: Json, status: Json, conditions: list[Json]) -> bool:
+    if seen["foreign"] or any(seen[key] != value for key, value in status.items()):
+        return False
+    # UDS Core v0.22's CRD drops conditions, and writing them again would never end.
+    stored = [_condition(c["type"], c["status"], c["reason"], c["message"]) for c in seen["conditions"]]
+    return not stored or stored == conditions
