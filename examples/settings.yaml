@@ -1,0 +1,5 @@
+packages:
+  domain: example.com
+proxies:
+  enabled: true
+  minStaleSeconds: 0

@@ -1,0 +1,147 @@
+"""`meshhooks apply`: the hooks' work, once, with nothing installed. It has no watch, queue or schedule."""
+
+import json
+import sys
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from meshhooks.cli import display, preview, process, releases
+from meshhooks.cli.preview import Preview
+from meshhooks.cli.sources import Cluster
+from meshhooks.cli.terminal import say, warn
+from meshhooks.cluster import writes
+from meshhooks.cluster.api import ApiError, UnavailableError
+from meshhooks.engine.hook import Hook
+from meshhooks.engine.plan import Case
+from meshhooks.engine.runner import SCOPE_VARIABLE
+from meshhooks.errors import InputError
+from meshhooks.protocol import operations
+from meshhooks.protocol.context import Snapshots
+from meshhooks.protocol.objects import Json
+
+_PAUSE_BETWEEN_PASSES = 0.5
+# No further pass would change these, but the work is not done.
+_UNFINISHED = ("Paused", "StopAbandoned", "SidecarUnstoppable", "RolloutTimedOut", "IstioMissing")
+
+
+def run(hooks: Sequence[Hook], cluster: Cluster, given: Json, namespace: str, *, yes: bool, timeout: float) -> int:
+    if any(hook.section == "packages" for hook in hooks) and "domain" not in given.get("packages", {}):
+        raise InputError("expose_packages would use the domain uds.dev; set packages.domain in the settings (--config)")
+    say(f"Applying to {cluster.title}, {f'namespace {namespace}' if namespace else 'all namespaces'}")
+    _warn_of_releases(cluster)
+    shown = preview.of(hooks, cluster, given, datetime.now(UTC), namespace)
+    display.show(shown, cluster)
+    if all(each.view.results is None for each in shown):
+        raise InputError("no hook may read all that it watches; see above for the rights that are missing")
+
+    acting = [each for each in shown if not each.dry_run]
+    scope = {case.subject.uid for each in acting for case in each.cases if case.busy}
+    if not scope:
+        say("Nothing was changed." if acting else "dryRun is set, so nothing was changed.")
+        return _exit_status(acting)
+    if not yes and not _confirmed(cluster):
+        say("Nothing was changed.")
+        return 1
+    with TemporaryDirectory(prefix="meshhooks-") as folder:
+        passes = _Passes(cluster, given, namespace, scope, Path(folder))
+        last = passes.until_done([each.hook for each in acting if each.view.results is not None], timeout)
+    return max(_exit_status(last), int(any(each.view.results is None for each in acting)))
+
+
+class _Passes:
+    def __init__(self, cluster: Cluster, given: Json, namespace: str, scope: set[str], folder: Path):
+        self.cluster, self.given, self.namespace, self.scope, self.folder = cluster, given, namespace, scope, folder
+        (folder / "scope.json").write_text(json.dumps(sorted(scope)), encoding="utf-8")
+        self.env = {
+            SCOPE_VARIABLE: str(folder / "scope.json"),
+            "KUBE_CONFIG": cluster.kubeconfig,
+            "KUBE_CONTEXT": cluster.api.credentials.context,
+        }
+
+    def until_done(self, hooks: Sequence[Hook], timeout: float) -> list[Preview]:
+        deadline, first = time.monotonic() + timeout, True
+        while True:
+            late = not first and time.monotonic() >= deadline
+            try:
+                current = [self._decide(hook) for hook in hooks]
+            except UnavailableError as error:
+                if late:
+                    raise
+                warn(str(error))
+            else:
+                busy = [each for each in current if any(case.busy for case in each.cases)]
+                if late or not busy:
+                    _conclude(current)
+                    return current
+                for each in busy:
+                    self._pass(each)
+            first = False
+            time.sleep(_PAUSE_BETWEEN_PASSES)
+
+    def _decide(self, hook: Hook) -> Preview:
+        view = preview.look(hook, self.cluster, self.given, self.namespace)
+        return preview.decide(hook, view, self.given, datetime.now(UTC), lambda ref: ref.uid in self.scope)
+
+    def _pass(self, current: Preview) -> None:
+        if not any(case.writes or case.stops for case in current.cases):
+            return
+        hook = current.hook
+        command = [sys.executable, "-P", "-c", f"from meshhooks.{hook.section} import HOOK; HOOK.main()"]
+        context = Snapshots(current.view.results or {}).as_context(hook.name)
+        result = process.run(command, self.folder, context, self.given, self.env)
+        for line in result.log:
+            if line["msg"] == "audit":
+                what = " ".join(filter(None, (line["object"], line.get("container"))))
+                say(f"{what} (uid {line['uid']}): {line['reason']}, {line['method']}: {line['outcome']}")
+            elif result.status or line.get("reason") in ("WriteRefused", "StopForbidden"):
+                warn(f"{line.get('object', hook.name)}: {line['msg']}")
+        for operation in result.operations:
+            try:
+                writes.send(self.cluster.api, operation)
+            except ApiError as error:  # like the runtime, go on with the rest
+                warn(f"{operations.target(operation)}: {error}")
+
+
+def _warn_of_releases(cluster: Cluster) -> None:
+    try:
+        running = [release for release in releases.find(cluster.api) if release.wanted]
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        warn("Deployments cannot be listed, so a running release of meshhooks would not be seen")
+        return
+    for release in running:
+        warn(f"meshhooks is already running as {release.ref}, with settings that may differ from these")
+
+
+def _confirmed(cluster: Cluster) -> bool:
+    if not sys.stdin.isatty():
+        raise InputError("there is no terminal to ask on, so nothing was changed; pass --yes to go ahead")
+    say(f"Do this on {cluster.title}? [y/N]")
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _remaining(previews: Sequence[Preview]) -> list[Case]:
+    return [
+        case
+        for each in previews
+        for case in each.cases
+        if case.busy or any(f.severity == "error" or f.reason in _UNFINISHED for f in case.findings)
+    ]
+
+
+def _exit_status(previews: Sequence[Preview]) -> int:
+    return int(bool(_remaining(previews)) or any(each.view.results is None for each in previews))
+
+
+def _conclude(previews: Sequence[Preview]) -> None:
+    say(("Not everything was done. What remains:" if _exit_status(previews) else "Done.", "bold"))
+    for each in previews:
+        for _, finding in each.view.gaps if each.view.results is None else ():
+            display.show_finding(finding, "  ")
+    for case in _remaining(previews):
+        say("  ", (str(case.subject), "bold"), f": {case.verdict}")
+        display.show_consequences(case, None)

@@ -1,0 +1,98 @@
+"""`meshhooks explain`: the checks that each hook made on one object, as its `decide` recorded them."""
+
+from datetime import datetime
+
+from meshhooks.cli import display, hooks, preview
+from meshhooks.cli.sources import Source, mismatches
+from meshhooks.cli.terminal import say
+from meshhooks.engine import settings
+from meshhooks.engine.hook import Hook
+from meshhooks.errors import InputError
+from meshhooks.protocol.bindings import Binding
+from meshhooks.protocol.objects import Json, Ref
+
+_SHORT_NAMES = {
+    "po": "pod",
+    "pkg": "package",
+    "iop": "istiooperator",
+    "io": "istiooperator",
+    "deploy": "deployment",
+    "sts": "statefulset",
+    "ds": "daemonset",
+    "ns": "namespace",
+    "vs": "virtualservice",
+    "se": "serviceentry",
+    "serviceentries": "serviceentry",
+}
+
+
+def run(target: str, source: Source, given: Json, now: datetime, namespace: str) -> int:
+    watching = {hook: hook.bindings(settings.section(given, hook.section)) for hook in hooks.HOOKS.values()}
+    manifest = _find(target, source, [binding for bindings in watching.values() for binding in bindings], namespace)
+    meta = manifest["metadata"]
+    ref = Ref(manifest["apiVersion"], manifest["kind"], meta.get("namespace", ""), meta["name"])
+    say((str(ref), "bold"), f", from {source.title}")
+
+    unseen: dict[str, str] = {}
+    watched = False
+    for hook, bindings in watching.items():
+        objections = [mismatches(binding, manifest) for binding in bindings if binding.kind == ref.kind]
+        if objections and not hooks.is_enabled(hook, given):
+            unseen[hook.name] = f"it is switched off; set {hook.section}.enabled to true"
+        elif objections and all(objections):
+            unseen[hook.name] = _common(objections)
+        elif objections:
+            watched = True
+            _show_checks(hook, ref, source, given, now)
+    if unseen:
+        say()
+        say("The other hooks do not watch it:" if watched else "No hook watches this, because:")
+    for name, why in unseen.items():
+        say("  ", (name, "bold"), f": {why}.")
+    return 0
+
+
+def _find(target: str, source: Source, bindings: list[Binding], namespace: str) -> Json:
+    word, _, name = target.partition("/")
+    word = word.lower().partition(".")[0]
+    word = _SHORT_NAMES.get(word, word)
+    binding = next((b for b in bindings if word in (b.kind.lower(), f"{b.kind.lower()}s")), None)
+    if binding is None or not name:
+        raise InputError(
+            f"cannot explain {target!r}: write pod/NAME, package/NAME, istiooperator/NAME or deployment/NAME"
+        )
+    version = next((v for v in binding.versions if source.served(v, binding.kind)), binding.api_version)
+    found = source.named(Ref(version, binding.kind, "" if binding.kind == "Namespace" else namespace, name))
+    if not found:
+        raise InputError(
+            f"there is no {binding.kind} {name} in {f'the namespace {namespace}' if namespace else source.title}"
+        )
+    if len(found) > 1:
+        places = ", ".join(sorted(manifest["metadata"]["namespace"] for manifest in found))
+        raise InputError(f"{binding.kind} {name} is in several namespaces: choose one of {places} with -n")
+    return found[0]
+
+
+def _common(objections: list[list[str]]) -> str:
+    """An objection that most bindings share says it best: the pod is finished, or its namespace is left out."""
+    every = [objection for each in objections for objection in each]
+    shared = [objection for objection in every if every.count(objection) * 2 > len(objections)]
+    return "; ".join(dict.fromkeys(shared or (each[0] for each in objections)))
+
+
+def _show_checks(hook: Hook, ref: Ref, source: Source, given: Json, now: datetime) -> None:
+    seen = preview.decide(hook, preview.look_closely(hook, source, given, ref.namespace), given, now)
+    cases = [case for case in seen.cases if any(other[1:4] == ref[1:4] for other in (case.subject, *case.related))]
+    say()
+    say((hook.name, "bold"))
+    for _, finding in seen.view.gaps:
+        display.show_finding(finding, "  ")
+    if not cases and seen.view.results is not None:
+        say("  It sees this object, but nothing that it decides is about it.")
+    for case in cases:
+        if case.subject[1:4] != ref[1:4]:
+            say(f"  It goes with {case.subject}:")
+        for question, answer in case.checks:
+            say("  ", ("yes  ", "green") if answer else ("no   ", "yellow"), question)
+        say("  ", ("Verdict: ", "bold"), f"{case.verdict}.")
+        display.show_consequences(case, source)

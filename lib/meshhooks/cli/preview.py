@@ -1,0 +1,122 @@
+"""What the runtime would hand a hook, built with the hook's own selectors and filters, and what it then decides."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
+from functools import cache
+from itertools import islice
+from typing import Any, NamedTuple
+
+import jq
+
+from meshhooks.cli.sources import Source
+from meshhooks.cluster.api import ApiError
+from meshhooks.engine import pause, settings, startup
+from meshhooks.engine.hook import Hook
+from meshhooks.engine.plan import Case, Finding, Outcome
+from meshhooks.protocol.bindings import Binding
+from meshhooks.protocol.context import Snapshots
+from meshhooks.protocol.objects import Json, Ref
+
+_BATCH = 500
+
+
+class View(NamedTuple):
+    results: dict[str, list[Json]] | None  # None if the hook may not read all that it watches
+    gaps: list[tuple[Binding, Finding]]
+
+
+class Preview(NamedTuple):
+    hook: Hook
+    view: View
+    cases: list[Case]
+    dry_run: bool
+
+
+def look(hook: Hook, source: Source, given: Json, namespace: str = "") -> View:
+    """`namespace` narrows only the bindings that no decision about another namespace reads."""
+    present, absent = startup.resolve(hook.bindings(settings.section(given, hook.section)), source.served)
+    gaps = [(b, Finding("info", "KindMissing", f"The cluster has no {b.kind} kind.")) for b in absent]
+    results: dict[str, list[Json]] = {}
+    blocked = False
+    for binding in (*present, pause.binding()):
+        if namespace and binding.local:
+            if binding.namespaces and namespace not in binding.namespaces:
+                continue
+            binding = binding._replace(namespaces=(namespace,))
+        try:
+            found = filtered(binding.program, source.selected(binding))
+            results[binding.name] = sorted(found, key=_runtime_order)
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            essential = binding.name != pause.SNAPSHOT
+            effect = f"{hook.name} was left out" if essential else "A pause switch would not be seen"
+            gaps.append((binding, Finding("warning", "KindForbidden", f"{effect}: {error}")))
+            if blocked := essential:
+                break
+    if not results.get(pause.SNAPSHOT):
+        results.pop(pause.SNAPSHOT, None)
+    return View(None if blocked else results, list({(b.kind, f): (b, f) for b, f in gaps}.values()))
+
+
+def look_closely(hook: Hook, source: Source, given: Json, namespace: str) -> View:
+    """Like `look`, but the decisions about other namespaces stay true as well, or are not made at all."""
+    local = all(binding.local for binding in hook.bindings(settings.section(given, hook.section)))
+    return look(hook, source, given, namespace if local else "")
+
+
+def decide(
+    hook: Hook, view: View, given: Json, now: datetime, in_scope: Callable[[Ref], bool] = lambda _: True
+) -> Preview:
+    own = settings.section(given, hook.section)
+    cases = [] if view.results is None else hook.plan(Snapshots(view.results, in_scope), own, now).cases
+    for case in cases:
+        case.conclude(Outcome())
+    return Preview(hook, view, cases, own["dryRun"])
+
+
+def of(hooks: Sequence[Hook], source: Source, given: Json, now: datetime, namespace: str = "") -> list[Preview]:
+    def in_scope(ref: Ref) -> bool:
+        return namespace in ("", ref.name if ref.kind == "Namespace" else ref.namespace)
+
+    return [decide(hook, look(hook, source, given, namespace), given, now, in_scope) for hook in hooks]
+
+
+def as_json(previews: Sequence[Preview]) -> Json:
+    answer: dict[str, list[Json]] = {"operations": [], "stops": [], "findings": []}
+    for preview in previews:
+        hook = {"hook": preview.hook.name}
+        for binding, finding in preview.view.gaps:
+            answer["findings"].append({**hook, "kind": binding.kind, "namespace": "", "name": "", **finding._asdict()})
+        for case in preview.cases:
+            _, kind, namespace, name, _ = case.subject
+            answer["operations"] += [{**hook, **write.operation} for write in case.writes]
+            answer["stops"] += [
+                {"namespace": namespace, "pod": name, "container": stop.container, "method": stop.methods[0].type}
+                for stop in case.stops
+            ]
+            about = {**hook, "kind": kind, "namespace": namespace, "name": name}
+            answer["findings"] += [{**about, **finding._asdict()} for finding in case.findings]
+    return answer
+
+
+def has_error(previews: Sequence[Preview]) -> bool:
+    return any(f.severity == "error" for preview in previews for case in preview.cases for f in case.findings)
+
+
+def filtered(program: str, objects: Iterable[Json]) -> Iterator[Json]:
+    remaining = iter(objects)
+    while batch := list(islice(remaining, _BATCH)):
+        # Like the API server, replace the half of a surrogate pair that jq would refuse.
+        text = "\n".join(json.dumps(item, ensure_ascii=False) for item in batch).encode(errors="replace").decode()
+        yield from (result for result in _compiled(program).input_text(text) if isinstance(result, dict))
+
+
+@cache
+def _compiled(program: str) -> Any:
+    return jq.compile(program)
+
+
+def _runtime_order(result: Json) -> str:
+    return f"{result.get('namespace')}/{result.get('name')}"

@@ -1,0 +1,69 @@
+"""A recorded case: a binding context, with the time and the settings that it was seen under."""
+
+import json
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from meshhooks.cli import preview
+from meshhooks.cli.hooks import HOOKS
+from meshhooks.cli.preview import Preview, View
+from meshhooks.documents import reader
+from meshhooks.engine import clock, settings
+from meshhooks.engine.hook import Hook
+from meshhooks.errors import InputError
+from meshhooks.protocol import context
+from meshhooks.protocol.objects import Json
+
+FORMAT_VERSION = 1
+CASE_FILE, CONTEXT_FILE = "case.json", "context.json"
+
+
+class Recording(NamedTuple):
+    hook: Hook
+    now: datetime
+    settings: Json
+
+    def save(self, folder: Path, contexts: list[Json]) -> None:
+        own = {key: value for key, value in self.settings.items() if key in ("dryRun", self.hook.section)}
+        case = {"formatVersion": FORMAT_VERSION, "hook": self.hook.name, "now": clock.stamp(self.now), "settings": own}
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            for name, value in ((CASE_FILE, case), (CONTEXT_FILE, contexts)):
+                (folder / name).write_text(json.dumps(value, indent=1) + "\n", encoding="utf-8")
+        except OSError as error:
+            raise InputError(f"cannot write to {folder}: {error.strerror}") from None
+
+    @classmethod
+    def load(cls, folder: Path) -> "Recording":
+        path = str(folder / CASE_FILE)
+        documents = reader.parse(reader.read(path), path)
+        case = documents[0].value if documents and isinstance(documents[0].value, dict) else {}
+        version = case.get("formatVersion")
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has the format version {version}, but this reads {FORMAT_VERSION}; upgrade meshhooks"
+            )
+        if version != FORMAT_VERSION or str(case.get("hook")) not in HOOKS or not clock.parse(case.get("now")):
+            raise InputError(f"{path}: line 1: this is not a case that `meshhooks record` wrote")
+        return cls(HOOKS[case["hook"]], clock.now(case["now"]), settings.checked(case.get("settings", {}), path))
+
+
+def replay(folder: Path) -> Preview:
+    hook, now, given = Recording.load(folder)
+    path = folder / CONTEXT_FILE
+    results = context.read(str(path)).results or {}
+    try:
+        return preview.decide(hook, View(results, []), given, now)
+    except (LookupError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{path}: its snapshots are not what {hook.name} records ({error!r}); record it again"
+        ) from None
+
+
+def cases_under(path: Path) -> list[Path]:
+    """The case that `path` is or is a file of, or else all those below it."""
+    folder = path.parent if path.is_file() else path
+    if not (found := sorted(file.parent for file in folder.rglob(CASE_FILE))):
+        raise InputError(f"{path} holds no {CASE_FILE}; name a folder that `meshhooks record` wrote")
+    return found
