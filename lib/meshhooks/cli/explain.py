@@ -36,11 +36,11 @@ def run(target: str, source: Source, given: Json, now: datetime, namespace: str)
     unseen: dict[str, str] = {}
     watched = False
     for hook, bindings in watching.items():
-        objections = [mismatches(binding, manifest) for binding in bindings if binding.kind == ref.kind]
+        objections = {binding: mismatches(binding, manifest) for binding in bindings if binding.kind == ref.kind}
         if objections and not hooks.is_enabled(hook, given):
             unseen[hook.name] = f"it is switched off; set {hook.section}.enabled to true"
-        elif objections and all(objections):
-            unseen[hook.name] = _common(objections)
+        elif objections and all(objections.values()):
+            unseen[hook.name] = _common([each for binding, each in objections.items() if not binding.bookkeeping])
         elif objections:
             watched = True
             _show_checks(hook, ref, source, given, now)

@@ -77,8 +77,8 @@ def _reads(node: Any) -> list[tuple[Path, bool]]:
         return [(path, False) for child in children for path, _ in _reads(child)]
     found = _reads(children[0])
     for child in children[1:]:
-        if kind == "subexpression" and child["type"] == "field" and len(found) == 1 and found[0][1]:
-            found = [((*found[0][0], child["value"]), True)]
-        else:
+        leads_on = kind == "subexpression" and child["type"] in ("field", "index_expression")
+        if not (leads_on and len(found) == 1 and found[0][1]):
             return [(path, False) for path, _ in found]
+        found = [((*found[0][0], *path), exact) for path, exact in _reads(child)]
     return found

@@ -7,7 +7,7 @@ from meshhooks.packages import claims, desired, matching
 from meshhooks.packages.gateways import Gateways
 from meshhooks.packages.model import (
     ISTIO_API,
-    NAME_LABEL,
+    MARK_LABEL,
     PACKAGE_API,
     PAUSED,
     RELEASE,
@@ -69,9 +69,10 @@ class _World:
         self.packages: dict[str, Package] = {}
         self.taken: dict[tuple[str, str], set[str]] = {}
         self.naming: dict[tuple[str, str], list[Live]] = {}
+        names = {record["uid"]: record["name"] for record in snapshots["packages"] if record["uid"]}
         for live in (*self.objects[VIRTUAL_SERVICE], *self.objects[SERVICE_ENTRY]):
             self.taken.setdefault((live.kind, live.namespace), set()).add(live.name)
-            if name := live.packageName or live.annotation(TAKE_OVER) or live.label(NAME_LABEL):
+            if name := live.packageName or live.annotation(TAKE_OVER) or names.get(live.label(MARK_LABEL)):
                 self.naming.setdefault((live.namespace, name), []).append(live)
 
     def admits(self, work: Reconciliation) -> bool:

@@ -26,6 +26,7 @@ class Binding(NamedTuple):
     optional: bool = False  # a custom resource, which a cluster may lack
     older_versions: tuple[str, ...] = ()  # tried in order where `api_version` is not served
     local: bool = False  # no decision about another namespace reads it, so `-n` may narrow it
+    bookkeeping: bool = False  # it follows a label of our own, so `explain` does not offer it as a way in
 
     @property
     def program(self) -> str:

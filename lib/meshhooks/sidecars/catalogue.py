@@ -64,7 +64,7 @@ def takes_any_name(entry: Json) -> bool:
 
 def _recognises(entry: Json, container: Container) -> bool:
     if signs := entry.get("signs"):
-        by_image = any(part in f"/{container.image}" for part in signs.get("images", ()))
-        if not by_image and container.flags.keys().isdisjoint(signs.get("flags", ())):
+        image = container.image.partition("@")[0].rpartition("/")[2].partition(":")[0]
+        if image not in signs.get("images", ()) and container.flags.keys().isdisjoint(signs.get("flags", ())):
             return False
     return "when" not in entry or expressions.holds(entry["when"], container.parts)

@@ -29,7 +29,7 @@ def bindings(settings: Json) -> list[Binding]:
     return [
         *([pods("all-pods")] if settings["watchAllPods"] else chosen),
         pods("kubitzer-pods", Requirement(pod.KUBITZER_LABEL, "In", ("true",)), finished_too=True),
-        pods("stopping-pods", Requirement(pod.STOPPING_LABEL, "Exists"), finished_too=True),
+        pods("stopping-pods", Requirement(pod.STOPPING_LABEL, "Exists"), finished_too=True)._replace(bookkeeping=True),
     ]
 
 
