@@ -53,7 +53,7 @@ class Gateways:
             name,
             f"{namespace}/{given.get('name', f'{name}-gateway')}",
             f"{given.get('service', f'{name}-ingressgateway')}.{namespace}.svc.{self.settings['clusterDomain']}",
-            given.get("domain", self._admin_domain if admin else self.settings["domain"]),
+            given.get("domain") or (self._admin_domain if admin else self.settings["domain"]),
             given.get("passthrough", passthrough),
             given.get("allowedNamespaces"),
         )

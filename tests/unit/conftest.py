@@ -1,0 +1,27 @@
+import os
+
+import pytest
+
+from meshhooks.cli.main import main
+
+
+@pytest.fixture(autouse=True)
+def no_cluster(monkeypatch, tmp_path):
+    """Nothing here may find the user's kubeconfig or settings."""
+    for name in [name for name in os.environ if name.startswith(("KUBE", "MESHHOOKS_", "FORCE_COLOR", "NO_COLOR"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path))
+
+
+@pytest.fixture
+def meshhooks(capsys):
+    """Run the command, and return its exit status, output and errors."""
+
+    def run(*arguments):
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run

@@ -1,0 +1,93 @@
+"""Objects in, decisions out, through the real selectors and filters."""
+
+import copy
+import uuid
+from datetime import timedelta
+
+import jsonpatch
+
+from meshhooks.cli import preview
+from meshhooks.cli.sources import Files
+from meshhooks.engine import clock, settings
+from meshhooks.engine.plan import Outcome
+from meshhooks.protocol import operations
+from meshhooks.protocol.context import Snapshots
+from tests.builders import NOW, stored
+
+
+def later(seconds):
+    return clock.stamp(clock.now(NOW) + timedelta(seconds=seconds))
+
+
+class Run:
+    """One run of a hook. `outcome` gives what the cluster would say of a case."""
+
+    def __init__(self, hook, objects, own=None, *, now=NOW, outcome=lambda _: Outcome(), scope=lambda _: True):
+        self.objects = list(objects)
+        given = settings.checked({hook.section: own}, "settings") if own else {}
+        self.results = preview.look(hook, Files(self.objects), given).results
+        plan = hook.plan(Snapshots(self.results, scope), settings.section(given, hook.section), clock.now(now))
+        for case in plan.cases:
+            case.conclude(outcome(case))
+        self.cases, self.gauges = plan.cases, plan.gauges
+        self.findings = [finding for case in plan.cases for finding in case.findings]
+        self.reasons = [finding.reason for finding in self.findings]
+        self.operations = [write.operation for case in plan.cases for write in case.writes]
+        self.stops = [stop for case in plan.cases for stop in case.stops]
+        self.busy = any(case.busy for case in plan.cases)
+
+    def targets(self, operation):
+        refs = (operations.target(each) for each in self.operations if each["operation"] == operation)
+        return [ref.name for ref in refs if ref.kind != "Event"]
+
+    def created(self, kind):
+        return [each["object"] for each in self.operations if each.get("object", {}).get("kind") == kind]
+
+    @property
+    def deleted(self):
+        return self.targets(operations.DELETE)
+
+    @property
+    def events(self):
+        return [event["reason"] for event in self.created("Event")]
+
+    def message(self, reason):
+        return " ".join(finding.message for finding in self.findings if finding.reason == reason)
+
+    def gauge(self, name, /, **labels):
+        return sum(v for (each, have), v in self.gauges.items() if each == name and labels.items() <= set(have))
+
+    def after(self):
+        """The objects with the operations applied. Nothing else happens to them: no pod starts or ends."""
+        objects = {_key(item): copy.deepcopy(item) for item in self.objects}
+        for operation in copy.deepcopy(self.operations):
+            key = operations.target(operation)[1:4]
+            if operation["operation"] == operations.DELETE:
+                del objects[key]
+            elif "mergePatch" in operation:
+                assert operation["mergePatch"]["metadata"]["uid"] == objects[key]["metadata"]["uid"]
+                objects[key] = _merge(objects[key], operation["mergePatch"])
+            elif "jsonPatch" in operation:
+                assert operation["jsonPatch"][0]["path"] == "/metadata/uid"
+                objects[key] = jsonpatch.apply_patch(objects[key], operation["jsonPatch"])
+            elif key[0] != "Event":
+                assert key not in objects
+                objects[key] = stored(operation["object"], uid=str(uuid.uuid4()))
+        return list(objects.values())
+
+
+def edit(item, patch):
+    return _merge(copy.deepcopy(item), patch)
+
+
+def _key(item):
+    return item["kind"], item["metadata"].get("namespace", ""), item["metadata"]["name"]
+
+
+def _merge(item, patch):
+    if not isinstance(patch, dict):
+        return patch
+    merged = dict(item) if isinstance(item, dict) else {}
+    for key, value in patch.items():
+        merged[key] = _merge(merged.get(key), value)
+    return {key: value for key, value in merged.items() if value is not None}

@@ -1,0 +1,142 @@
+"""Files as people have them."""
+
+import json
+
+import pytest
+import yaml
+
+from meshhooks.cli.display import as_yaml
+from meshhooks.documents import limits, reader
+from tests.builders import entry, package
+from tests.unit.world import container, ended, pod
+
+PODS = [pod(container("work", ended()), container("istio-proxy"), name=name) for name in ("a", "b")]
+AS_YAML, AS_JSON = yaml.safe_dump_all(PODS), json.dumps({"apiVersion": "v1", "kind": "List", "items": PODS}, indent=2)
+KINDLESS = [{key: value for key, value in each.items() if key not in ("apiVersion", "kind")} for each in PODS]
+BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 30))
+
+FORMS = {
+    "YAML documents": AS_YAML.encode(),
+    "a List": AS_JSON.encode(),
+    "a PodList": json.dumps({"apiVersion": "v1", "kind": "PodList", "items": KINDLESS}).encode(),
+    "a bare array": json.dumps(PODS).encode(),
+    "a YAML array": yaml.safe_dump(PODS).encode(),
+    "JSON lines": "\n".join(map(json.dumps, PODS)).encode(),
+    "JSON values in a row": "".join(json.dumps(each, indent="\t") for each in PODS).encode(),
+    "JSON between document markers": "\n---\n".join(map(json.dumps, PODS)).encode(),
+    "flow style": yaml.safe_dump_all(PODS, default_flow_style=True).encode(),
+    "helm template": f"---\n# Source: a.yaml\n---\n\n---\n# Source: b.yaml\n{AS_YAML}---\n".encode(),
+    "unquoted timestamps": AS_YAML.replace("'2026-03-02T08:00:00Z'", "2026-03-02T08:00:00Z").encode(),
+    "an object twice": f"{AS_YAML}---\n{AS_YAML}".encode(),
+    "a BOM and CRLF": AS_YAML.replace("\n", "\r\n").encode("utf-8-sig"),
+    "two files with BOMs, joined": b"\n".join(json.dumps(each).encode("utf-8-sig") for each in PODS),
+    "PowerShell's UTF-16": AS_JSON.replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16 with no BOM": AS_YAML.encode("utf-16-be"),
+    "UTF-32": AS_YAML.encode("utf-32"),
+    "half a surrogate pair": AS_JSON.replace("registry.example", "\\ud800").encode(),
+}
+
+BROKEN = {
+    "an indent": ("kind: Pod\nmetadata:\n  name: a\n labels: {}\n", "line 4: not valid YAML"),
+    "a tab": ("kind: Pod\nmetadata:\n\tname: a\n", "line 3: not valid YAML: indent with spaces"),
+    "an open quote": ("kind: Pod\na: 'b\nc: d\n", "line 2: not valid YAML"),
+    "JSON cut short": (AS_JSON[:200], "line 12: not valid JSON"),
+    "a missing comma": ('{\n"a": 1\n"b": 2}', "line 3: not valid JSON"),
+    "a bad JSON line": ('{"a": 1}\n{"a": 1}\n{"a": \n', "not valid JSON: the file is cut short"),
+    "NaN": ('{"a": NaN}', "line 1: in the value that starts here, NaN"),
+    "a huge number": ('{"a": ' + "9" * 5000 + "}", "line 1"),
+    "a template": ("kind: Pod\nname: {{ .Values.name }}\n", "line 2: a key must be text"),
+    "a wildcard": ("kind: Package\nhost: *pages\n", "line 2: *pages names no earlier anchor"),
+    "a loop of aliases": ("a: &a [*a]", "line 1"),
+    "a control character": ("kind: Pod\né: \x1b", "line 2: a control character"),
+    "kubectl's table": ("NAME  READY\na     1/2\n", "line 1: expected a Kubernetes object"),
+    "no kind": (f"{AS_YAML}---\nmetadata: {{name: c}}\n", f"line {AS_YAML.count(chr(10)) + 2}: an object"),
+    "a name that is no text": ("apiVersion: v1\nkind: Pod\nmetadata: {name: 7}", "line 1: the metadata of a Pod"),
+    "nothing": ("# nothing\n", "line 1: there is nothing in it"),
+    "deep YAML": ("a: " + "[" * 101 + "]" * 101, "line 1: nested more than 100"),
+    "very deep YAML": ("a: " + "[" * 100_000, "nest"),
+    "deep JSON": ("[" * 200 + "]" * 200, "line 1: nested more than 100"),
+    "very deep JSON": ("[" * 100_000, "line 1: nested more than 100"),
+    "depth by aliases": (
+        "a0: &a0 []\n" + "".join(f"a{n}: &a{n} [*a{n - 1}]\n" for n in range(1, 200)),
+        "line 100: nested",
+    ),
+    "an alias bomb": (BOMB, "line 8: aliases expand to more than 16 MiB"),
+    "a binary file": ("\0" * 64, "line 1: this is a binary file"),
+}
+
+
+def stops(meshhooks, *arguments):
+    status, output, errors = meshhooks("plan", *arguments, "-o", "json")
+    assert status == 0, errors
+    return [stop["pod"] for stop in json.loads(output)["stops"]]
+
+
+@pytest.mark.parametrize("data", FORMS.values(), ids=FORMS)
+def test_every_form_gives_the_same_plan(data, meshhooks, tmp_path):
+    (tmp_path / "dump").write_bytes(data)
+    assert stops(meshhooks, tmp_path / "dump") == ["a", "b"]
+
+
+@pytest.mark.parametrize(("text", "message"), BROKEN.values(), ids=BROKEN)
+def test_a_broken_file_gets_its_name_its_line_and_the_cause(text, message, meshhooks, tmp_path):
+    (tmp_path / "broken.yaml").write_text(text)
+    status, output, errors = meshhooks("plan", tmp_path / "broken.yaml")
+    assert (status, output, errors.count("\n")) == (2, "", 1)
+    assert "broken.yaml: line " in errors
+    assert message in errors
+
+
+def test_a_file_past_the_size_limit_is_refused_unread(meshhooks, tmp_path):
+    with open(tmp_path / "huge.json", "wb") as file:
+        file.truncate(limits.MAX_BYTES + 1)
+    assert "larger than 8 GiB" in meshhooks("plan", tmp_path / "huge.json")[2]
+    assert "absent.yaml: cannot be read" in meshhooks("plan", tmp_path / "absent.yaml")[2]
+
+
+def test_folders_are_read_in_depth_and_what_is_no_object_is_skipped_aloud(meshhooks, tmp_path):
+    for name, text in (
+        ("a.YML", json.dumps(PODS[0])),
+        ("in/b.json", json.dumps(PODS[1])),
+        ("values.yaml", "a: b"),
+        ("x.md", "{"),
+        (".git/c.json", "{"),
+    ):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert stops(meshhooks, tmp_path) == stops(meshhooks, tmp_path / "a.YML", "-A", tmp_path / "in") == ["a", "b"]
+    assert "skipped" in meshhooks("plan", tmp_path)[2]
+
+
+def test_standard_input_and_manifests_with_no_namespace(meshhooks, tmp_path, monkeypatch):
+    (tmp_path / "in").write_text(json.dumps(package(entry(), namespace=None)))
+    for flags, namespace in (([], "default"), (["-n", "shop"], "shop")):
+        with open(tmp_path / "in") as file:
+            monkeypatch.setattr("sys.stdin", file)
+            assert f"create ServiceEntry {namespace}/web-tenant-app" in meshhooks("plan", "-", *flags)[1]
+
+
+def test_a_label_that_kubectl_would_refuse_is_pointed_out(meshhooks, tmp_path):
+    (tmp_path / "pod.yaml").write_text(
+        "apiVersion: v1\nkind: Pod\nmetadata: {name: a, labels: {meshhooks.dev/stop-sidecars: on}}"
+    )
+    assert "put its value in quotes" in meshhooks("plan", tmp_path / "pod.yaml")[2]
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("[on, No, y, N, oN, 'on', ~, !!str yes]", [True, False, True, False, "oN", "on", None, "yes"]),
+        ("[2026-03-02, 22:00, =, 1.2.3]", ["2026-03-02", "22:00", "=", "1.2.3"]),
+        ("[0644, 0o17, 0x1F, 1_000, -0, 089, 1e3, .5]", [420, 15, 31, 1000, 0, 89.0, 1000.0, 0.5]),
+        ("{80: a, on: b, a: 1, a: 2}", {"80": "a", "true": "b", "a": 2}),
+        ("[&a {a: 1, b: 1}, {b: 2, <<: [*a, {a: 3, c: 3}]}]", [{"a": 1, "b": 1}, {"a": 1, "b": 2, "c": 3}]),
+    ],
+)
+def test_yaml_means_what_it_means_to_kubectl(text, value):
+    assert reader.parse(text.encode(), "")[0].value == value
+
+
+def test_what_we_print_as_yaml_reads_back_the_same():
+    texts = ["y", "on", "1e3", "0o17", "089", "", "22:00", "a\nb", "\x1b[31m", "*.a", "~"]
+    assert reader.parse(as_yaml(texts).encode(), "")[0].value == texts

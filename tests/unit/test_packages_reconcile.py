@@ -1,0 +1,269 @@
+"""Drift, orphans, adoption and status."""
+
+import pytest
+
+from meshhooks.engine.plan import Outcome
+from meshhooks.packages import HOOK
+from meshhooks.protocol import operations
+from tests.builders import by_uds_core, entry, package, prefix, service_entry, stored, virtual_service
+from tests.unit.harness import Run, edit, later
+from tests.unit.packages import annotated, changed, exposing, names, of_kind, ready, served, settled, stored_package
+
+WEB = stored_package(entry())
+AUTHSERVICE = {"spec": {"sso": [{"enableAuthserviceSelector": {}}]}}
+
+
+@pytest.fixture
+def objects():
+    """The Package, its VirtualService and its ServiceEntry."""
+    return settled([WEB]).objects
+
+
+def legacy(owner, item):
+    return stored(by_uds_core(item, owner))
+
+
+def test_ready_means_that_the_objects_were_seen():
+    first = Run(HOOK, [WEB])
+    assert [ready(first.after())[key] for key in ("phase", "status", "endpoints")] == [
+        "Pending",
+        "False",
+        ["app.uds.dev"],
+    ]
+    assert Run(HOOK, first.after()[:2]).gauge("packages", phase="Pending") == 1
+
+    second = Run(HOOK, first.after(), now=later(5))
+    status = ready(second.after())
+    assert [status[key] for key in ("phase", "status", "observedGeneration", "lastTransitionTime")] == [
+        "Ready",
+        "True",
+        1,
+        later(5),
+    ]
+    assert (len(second.operations), second.operations[0]["subresource"]) == (1, "status")
+    assert not Run(HOOK, second.after(), now=later(999)).busy
+
+
+def test_a_new_generation_alone_rewrites_no_object(objects):
+    run = Run(HOOK, exposing(objects, entry(targetPort=8080)), now=later(60))
+    assert run.targets("JSONPatch") == ["web"]
+    assert ready(run.after())["lastTransitionTime"] == ready(objects)["lastTransitionTime"]
+
+
+@pytest.mark.parametrize(
+    "drift",
+    [
+        {"spec": {"hosts": ["evil.uds.dev"]}},
+        {"spec": {"gateways": ["mesh"], "exportTo": ["."]}},
+        {"spec": None},
+        {"metadata": {"labels": {"uds/package": "other"}}},
+        {"metadata": {"labels": None, "annotations": None}},
+        {"metadata": {"ownerReferences": None, "labels": {"uds/package": None}}},
+    ],
+)
+def test_drift_is_repaired_in_place(objects, drift):
+    assert settled(changed(objects, 1, drift)).objects == objects
+
+
+def test_a_repair_keeps_what_others_put_there_and_tests_the_generation(objects):
+    theirs = {"labels": {"team": "a"}, "annotations": {"a/b": "c"}, "ownerReferences": [{"kind": "Other", "uid": "1"}]}
+    run = Run(HOOK, changed(objects, 1, {"metadata": theirs, "spec": {"http": []}}))
+    assert run.operations[0]["jsonPatch"][1] == {"op": "test", "path": "/metadata/generation", "value": 1}
+    meta = run.after()[1]["metadata"]
+    assert (meta["labels"]["team"], meta["annotations"]["a/b"]) == ("a", "c")
+    assert [owner["kind"] for owner in meta["ownerReferences"]] == ["Other", "Package"]
+
+
+def test_a_suffixed_object_whose_host_was_edited_is_repaired_under_its_name():
+    before = settled([stored_package(entry("app1"), entry("app2"))]).objects
+    assert settled(changed(before, 4, {"spec": {"hosts": ["app1.uds.dev"]}})).objects == before
+
+
+def test_a_changed_domain_moves_the_objects_in_place():
+    before = settled([stored_package(entry("app1"), entry("app2"))]).objects
+    run = Run(HOOK, before, {"domain": "example.com"})
+    assert {each["operation"] for each in run.operations} == {"JSONPatch"}
+    assert list(names(run.after(), "ServiceEntry")) == ["app1.example.com", "app2.example.com"]
+
+
+def test_an_object_keeps_its_name_when_its_entry_changes(objects):
+    assert names(settled(exposing(objects, entry(port=81, description="new"))).objects) == names(objects)
+
+
+def test_an_unwanted_object_whose_name_is_wanted_is_changed_in_place():
+    before = settled([stored_package(entry("a", description="main"))]).objects
+    assert names(settled(exposing(before, entry("b", description="main"))).objects) == {"b.uds.dev": "web-tenant-main"}
+
+
+def test_an_orphan_goes_only_once_its_replacement_is_seen(objects):
+    first = Run(HOOK, exposing(objects, entry("new")))
+    assert first.deleted == Run(HOOK, first.after()[:-1]).deleted == []
+    second = Run(HOOK, first.after())
+    assert second.deleted == ["web-tenant-app-80-web", "web-tenant-app"]
+    assert ready(second.after())["phase"] == "Pending"
+    assert not second.cases[0].premises[-1].holds(exposing(second.objects)[0])
+
+
+def test_nothing_is_deleted_or_reused_on_the_word_of_an_older_package():
+    old = stored_package(entry("app1"))
+    newer = settled(exposing([old], entry("app2"))).objects
+    run = settled([old, *newer[1:]])
+    assert served(run.objects, "ServiceEntry") == ["shop:app1.uds.dev", "shop:app2.uds.dev"]
+
+
+def test_an_orphan_that_is_already_going_is_not_deleted_again(objects):
+    going = changed(exposing(objects), 1, {"metadata": {"deletionTimestamp": later(0)}})
+    assert Run(HOOK, going).deleted == ["web-tenant-app"]
+
+
+def test_what_is_not_ours_is_never_touched(objects):
+    copy = edit(objects[1], {"metadata": {"name": "copy", "uid": "2", "ownerReferences": None}})
+    foreign = [
+        stored(virtual_service("shop", "web-tenant-new-80-web", "x.example", labels={"uds/package": "web"})),
+        legacy(WEB, service_entry("shop", "web-egress", "api.example", address="api.example")),
+        legacy(WEB, virtual_service("shop", "left-by-uds-core", "gone.uds.dev")),
+        edit(copy, {"spec": {"hosts": ["copy.uds.dev"]}}),
+        edit(copy, {"metadata": {"name": "twin"}}),
+    ]
+    for entries in ([entry(), entry("new")], []):
+        run = settled(exposing([*objects, *foreign], *entries))
+        assert all(item in run.objects for item in foreign)
+    assert "left-by-uds-core" in run.message("NotAdopted")
+    assert "egress" not in run.message("NotAdopted")
+
+
+def test_a_recreated_package_neither_takes_nor_waits_for_its_predecessors_objects(objects):
+    run = settled([stored(package(entry()), uid="new"), *objects[1:]])
+    assert (run.objects[1:3], len(run.objects), run.findings) == (objects[1:], 5, [])
+
+
+@pytest.mark.parametrize("change", [{"deletionTimestamp": later(0)}, {"annotations": {"meshhooks.dev/paused": "True"}}])
+def test_a_terminating_or_paused_package_gets_no_writes(objects, change):
+    assert not Run(HOOK, changed(exposing(objects, entry("new")), 0, {"metadata": change})).busy
+
+
+def test_a_manifest_is_planned_against_the_objects_of_its_name(objects):
+    run = Run(HOOK, [package(entry()), *objects[1:]])
+    assert [operations.target(each).kind for each in run.operations] == ["Package"]
+
+
+def test_uds_cores_objects_are_adopted_and_merged():
+    web = stored_package(entry(), entry(service="api", **prefix("/api")))
+    web["status"] = {"phase": "Ready", "observedGeneration": 1, "endpoints": ["app.uds.dev"], "networkPolicyCount": 5}
+    old = [
+        legacy(web, virtual_service("shop", "web-tenant-app-80-api", "app.uds.dev", service="api")),
+        legacy(web, virtual_service("shop", "web-tenant-app-80-web", "app.uds.dev")),
+        legacy(web, service_entry("shop", "web-tenant-app", "app.uds.dev")),
+    ]
+    first = Run(HOOK, [web, *old])
+    assert {each["operation"] for each in first.operations} == {"JSONPatch"}
+    assert Run(HOOK, first.after()).deleted == ["web-tenant-app-80-api"]
+    assert "networkPolicyCount" not in ready(settled(first.after()).objects)
+
+
+def test_adoption_follows_a_listed_gateway():
+    old = [
+        legacy(WEB, virtual_service("shop", "web-tenant-app-80-web", "app.uds.dev")),
+        legacy(WEB, service_entry("shop", "inner", "app.uds.dev", address="lb.in.svc.cluster.local")),
+    ]
+    run = settled([WEB, *old], {"gateways": {"tenant": {"namespace": "in", "service": "lb"}}})
+    assert (len(run.objects), run.objects[1]["spec"]["gateways"]) == (3, ["in/tenant-gateway"])
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "old_host"), [("app", "app", "app.old.example"), (".", "root-domain", "old.example")]
+)
+def test_adoption_never_changes_a_host(host, name, old_host):
+    web = stored_package(entry(host))
+    old = legacy(web, virtual_service("shop", f"web-tenant-{name}-80-web", old_host))
+    run = settled([web, old])
+    assert (run.objects[1:], run.reasons, ready(run.objects)["endpoints"]) == ([old], ["DomainMismatch"], [])
+
+
+def test_a_namesake_for_another_host_is_no_wrong_domain():
+    web = stored_package(entry("app2"))
+    assert settled([web, legacy(web, service_entry("shop", "web-tenant-app", "app1.uds.dev"))]).reasons == [
+        "NotAdopted"
+    ]
+
+
+def test_a_hand_written_route_is_taken_over_only_when_it_says_so_and_loses_no_traffic():
+    manual = [WEB, stored(virtual_service("shop", "manual", "app.uds.dev"))]
+    beside = settled(manual)
+    assert (beside.objects[1], beside.reasons) == (manual[1], ["HostAlsoRouted"])
+    assert names(settled(annotated(beside.objects, 1, "adopt-by", "web")).objects) == {
+        "app.uds.dev": "web-tenant-app-80-web"
+    }
+
+    offered = annotated(manual, 1, "adopt-by", "web")
+    assert names(settled(offered).objects) == {"app.uds.dev": "manual"}
+    assert settled(annotated(manual, 1, "adopt-by", "other")).reasons == ["HostAlsoRouted"]
+    wider = settled(changed(offered, 1, {"spec": {"hosts": ["app.uds.dev", "more.uds.dev"]}}))
+    assert (wider.reasons, len(wider.objects)) == (["TakeOverRefused"], 2)
+
+
+def test_released_objects_keep_their_spec_and_lose_every_tie(objects):
+    first = Run(HOOK, annotated(objects, 0, "release", "true"))
+    assert ready(first.after())["reason"] == "Reconciling"
+    run = settled(first.after())
+    assert ready(run.objects)["reason"] == "Released"
+    for before, after in zip(objects[1:], run.objects[1:], strict=True):
+        assert after["spec"] == before["spec"]
+        assert not any(after["metadata"][key] for key in ("ownerReferences", "labels", "annotations"))
+
+
+def test_authservice_keeps_what_it_has_and_gains_nothing():
+    entries = entry(**prefix("/a")), entry(**prefix("/b"))
+    objects = changed(settled([stored_package(*entries)]).objects, 0, AUTHSERVICE)
+    assert settled(objects).reasons == ["NotHandled"]
+    assert len(settled(exposing(objects, entries[0])).objects[1]["spec"]["http"]) == 1
+
+    for more, own in (
+        ([*entries, entry(**prefix("/c"))], None),
+        ([entry("new")], None),
+        (entries, {"domain": "new.example"}),
+    ):
+        run = settled(exposing(objects, *more), own)
+        assert (run.objects[1:], ready(run.objects)["reason"]) == (objects[1:], "AuthserviceNotHandled")
+    assert ready(settled(exposing(objects, *entries, entry())).objects)["endpoints"] == ["app.uds.dev"]
+    assert served(settled([edit(WEB, AUTHSERVICE)], {"exposeWithoutAuthservice": True}).objects) == ["shop:app.uds.dev"]
+
+
+def refusing(words):
+    def outcome(case):
+        case.find("error", "WriteRefused", words)
+        case.writes = ()
+        return Outcome(refused={case.subject: words})
+
+    return outcome
+
+
+def test_a_refusal_is_told_once_rehearsed_from_then_on_and_cannot_spin():
+    refused = Run(HOOK, [WEB], outcome=refusing("request 1"))
+    assert (refused.events, ready(refused.after())["message"]) == (["WriteRefused"], "request 1")
+    assert [write.rehearse for write in Run(HOOK, refused.after()).cases[0].writes[:2]] == [True, True]
+    assert Run(HOOK, refused.after(), now=later(59), outcome=refusing("request 2")).operations == []
+
+    again = Run(HOOK, refused.after(), now=later(60), outcome=refusing("request 2"))
+    assert (again.events, ready(again.after())["message"], ready(again.after())["lastTransitionTime"]) == (
+        [],
+        "request 2",
+        later(60),
+    )
+    assert Run(HOOK, refused.after(), outcome=lambda _: Outcome(held="no answer")).targets("JSONPatch") == []
+    assert Run(HOOK, refused.after()).events == ["Recovering"]
+
+
+def test_a_dry_run_tells_a_default_from_drift(objects):
+    defaulted = changed(objects, 1, {"spec": {"exportTo": ["*"]}})
+    ref = operations.target({"object": objects[1]})
+    assert Run(HOOK, defaulted).cases[0].writes[0].rehearse
+    assert Run(HOOK, defaulted, outcome=lambda _: Outcome(rehearsed={ref: objects[1]})).after()[1] == objects[1]
+
+    run = settled(Run(HOOK, defaulted, outcome=lambda _: Outcome(rehearsed={ref: defaulted[1]})).after())
+    assert (run.objects[1]["spec"], run.reasons) == (defaulted[1]["spec"], ["StoredDifferently"])
+    assert settled(changed(run.objects, 1, {"spec": {"exportTo": ["."]}})).objects[1] == objects[1]
+    assert (
+        of_kind(settled(exposing(run.objects, entry(port=81))).objects, "VirtualService")[0]["spec"]
+        != defaulted[1]["spec"]
+    )

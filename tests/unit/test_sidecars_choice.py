@@ -1,0 +1,195 @@
+"""Which pods stop_sidecars acts on. A project and a number name a public bug report of that peer."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from meshhooks.sidecars import HOOK
+from tests.builders import manifest, stored
+from tests.unit.harness import Run, edit
+from tests.unit.world import RUNNING, WAITING, container, ended, pod
+
+PROXY, DONE = container("istio-proxy"), container("work", ended())
+
+
+def stopped(*pods, **own):
+    return [stop.container for stop in Run(HOOK, pods, own).stops]
+
+
+def rule(operator, *codes, action="Restart"):
+    return [{"action": action, "exitCodes": {"operator": operator, "values": list(codes)}}]
+
+
+@pytest.mark.parametrize(
+    ("policy", "state", "stops"),
+    [
+        ("Never", ended(0), True),
+        pytest.param("Never", ended(1), True, id="uds-core 687: failed work frees its proxy"),
+        ("OnFailure", ended(0), True),
+        pytest.param("OnFailure", ended(1), False, id="uds-core 913, sidecar-cleaner 3: a retry needs its proxy"),
+        ("OnFailure", {"terminated": {"exitCode": 137, "reason": "OOMKilled"}}, False),
+        pytest.param("Always", ended(0), False, id="kuma 1497: never under Always"),
+        ("Never", RUNNING, False),
+        ("Never", WAITING, False),
+        pytest.param("Never", None, False, id="uds-core 54: a status that is not there yet"),
+    ],
+)
+def test_work_must_have_ended_for_good(policy, state, stops):
+    assert stopped(pod(container("work", state), PROXY, restartPolicy=policy)) == ["istio-proxy"] * stops
+
+
+@pytest.mark.parametrize(
+    ("policy", "code", "own", "stops"),
+    [
+        ("Never", 42, {"restartPolicy": "Never", "restartPolicyRules": rule("In", 42)}, False),
+        ("Never", 1, {"restartPolicy": "Never", "restartPolicyRules": rule("In", 42)}, True),
+        ("Never", 0, {"restartPolicy": "Never", "restartPolicyRules": rule("NotIn", 42)}, False),
+        ("Never", 7, {"restartPolicyRules": rule("In", 7, action="RestartAllContainers")}, False),
+        ("Never", 1, {"restartPolicy": "OnFailure"}, False),
+        ("OnFailure", 1, {"restartPolicy": "Never"}, True),
+    ],
+)
+def test_a_containers_own_restart_rules_come_first(policy, code, own, stops):
+    assert stopped(pod(container("work", ended(code), **own), PROXY, restartPolicy=policy)) == ["istio-proxy"] * stops
+
+
+@pytest.mark.parametrize(
+    ("labels", "stops"),
+    [
+        ({"job-name": "a"}, True),
+        ({"batch.kubernetes.io/job-name": "a"}, True),
+        ({"job-name": "a", "batch.kubernetes.io/job-name": "a", "kubitzer.io/terminate-sidecars": "true"}, True),
+        ({"kubitzer.io/terminate-sidecars": "true"}, True),
+        pytest.param({"meshhooks.dev/stop-sidecars": "true"}, True, id="kuma 2848: any pod can opt in"),
+        ({}, False),
+        ({"kubitzer.io/terminate-sidecars": "already-handled"}, False),
+        ({"meshhooks.dev/stopping": "true"}, False),
+        ({"job-name": "a", "meshhooks.dev/stop-sidecars": "false"}, False),
+        ({"meshhooks.dev/stop-sidecars": "true", "kubitzer.io/terminate-sidecars": "false"}, False),
+    ],
+)
+@pytest.mark.parametrize("watch_all", [False, True])
+def test_labels_choose_the_pods(labels, stops, watch_all):
+    assert stopped(pod(DONE, PROXY, labels=labels), watchAllPods=watch_all) == ["istio-proxy"] * stops
+
+
+@pytest.mark.parametrize(
+    "spared",
+    [
+        pod(DONE, PROXY, annotations={"aoe.com/sidecar-cleaner": "embedded"}),
+        pod(DONE, PROXY, container("istio-quitquitquit", ended())),
+        pod(PROXY),
+        pod(DONE, PROXY, phase="Unknown"),
+        stored(pod(DONE, PROXY), deletionTimestamp="2026-03-02T09:59:59Z"),
+        pytest.param(pod(DONE, container("wait"), PROXY), id="argo 1282: wait is work"),
+        pod(DONE, container("istio-worker"), PROXY),
+        pytest.param(pod(DONE, container("istio-proxy", ended())), id="uds-core 972, airflow 34500: already stopped"),
+        pytest.param(pod(DONE, initContainers=[{"name": "istio-proxy", "restartPolicy": "Always"}]), id="istio 51883"),
+    ],
+)
+def test_these_pods_are_left_alone(spared):
+    run = Run(HOOK, [spared])
+    assert (run.stops, run.operations) == ([], [])
+    assert run.cases[0].checks[-1][1] is False
+    assert run.cases[0].verdict != "nothing to do"
+
+
+def test_statuses_are_matched_by_name():
+    """airflow 67934."""
+    assert stopped(pod(container("work"), container("istio-proxy", ended()))) == []
+    assert stopped(pod(PROXY, DONE)) == ["istio-proxy"]
+
+
+def test_a_classic_sidecar_is_stopped_beside_a_native_one():
+    native = [{"name": "istio-proxy", "restartPolicy": "Always"}]
+    assert stopped(pod(DONE, container("daprd"), initContainers=native)) == ["daprd"]
+
+
+def test_a_manual_selector_job_is_found_by_its_owner_when_all_pods_are_watched():
+    def owned(api_version):
+        return stored(pod(DONE, PROXY, labels={}), owner=stored(manifest(api_version, "Job", "jobs", "j")))
+
+    assert stopped(owned("batch/v1")) == []
+    assert stopped(owned("batch/v1"), watchAllPods=True) == ["istio-proxy"]
+    assert stopped(owned("batch.volcano.sh/v1alpha1"), watchAllPods=True) == []
+
+
+def test_settings_include_and_exclude_namespaces():
+    pods = [pod(DONE, PROXY, namespace=name) for name in "abc"]
+    run = Run(HOOK, pods, {"namespaces": {"include": ["a", "b"], "exclude": ["b"]}})
+    assert [case.subject.namespace for case in run.cases if case.stops] == ["a"]
+
+
+@pytest.mark.parametrize("phase", ["Succeeded", "Failed"])
+def test_finished_job_pods_stay_out_of_the_watch(phase):
+    assert not any(Run(HOOK, [pod(DONE, phase=phase)], {"watchAllPods": phase == "Failed"}).results.values())
+
+
+def test_an_unknown_container_is_named():
+    run = Run(HOOK, [pod(DONE, container("fluent-bit"), PROXY)])
+    assert "fluent-bit has not" in run.message("HeldByUnknownContainer")
+    assert run.gauge("sidecar_pods_waiting", reason="HeldByUnknownContainer", namespace="jobs") == 1
+    assert Run(HOOK, [pod(container("work"), container("fluent-bit"), PROXY)]).findings == []
+
+
+def test_a_sidecar_that_never_started_is_named():
+    run = Run(HOOK, [pod(DONE, PROXY, container("daprd", WAITING), phase="Pending")])
+    assert (run.reasons, run.stops) == (["SidecarNeverStarted"], [])
+    assert "daprd never started" in run.message("SidecarNeverStarted")
+
+
+def test_a_running_pod_is_warned_in_advance_and_gets_no_write():
+    pods = [
+        pod(container("work"), container("cloud-sql-proxy", args=args), container("kuma-sidecar"), name=name)
+        for name, args in (("a", []), ("b", ["--quitquitquit"]), ("c", []))
+    ]
+    run = Run(HOOK, pods)
+    assert [case.subject.name for case in run.cases if case.findings] == ["a", "c"]
+    assert "--quitquitquit" in run.message("WillNotStop")
+    assert not run.busy
+
+
+def test_an_annotation_assigns_a_container_to_an_entry_and_supplies_nothing_else():
+    """airflow 39694."""
+
+    def assigned(text):
+        return Run(
+            HOOK, [pod(DONE, container("db", args=["--quitquitquit"]), annotations={"meshhooks.dev/sidecars": text})]
+        )
+
+    assert str(assigned(" db = cloud-sql-proxy,").stops[0].methods[0]) == "POST :9091/quitquitquit"
+    for text in ("db=rm -rf /", "db", "absent=istio"):
+        assert (assigned(text).stops, assigned(text).reasons[0]) == ([], "BadAssignment")
+
+
+def test_the_filter_is_quiet_about_what_does_not_matter_and_keeps_secrets_out():
+    env = [{"name": "PASSWORD", "value": "hunter2"}, {"name": "CSQL_PROXY_ADMIN_PORT", "value": "hunter2"}]
+    sidecar = container(
+        "cloud-sql-proxy", args=["--token", "hunter2", "--quitquitquit", "hunter2", "-instances=hunter2"], env=env
+    )
+    before = pod(container("work", args=["hunter2"], env=env), sidecar, annotations={"note": "hunter2"})
+    after = edit(before, {"metadata": {"resourceVersion": "9", "labels": {"a": "b"}}, "status": {"podIP": "10.1.1.1"}})
+    assert Run(HOOK, [before]).results == Run(HOOK, [after]).results
+    assert "hunter2" not in str(Run(HOOK, [before]).results)
+
+
+STATES = st.sampled_from([RUNNING, WAITING, None, ended(0), ended(0), ended(1), ended(42)])
+POLICIES = st.sampled_from(["Never", "Never", "OnFailure", "Always"])
+OWN = st.fixed_dictionaries(
+    {},
+    optional={"restartPolicy": POLICIES, "restartPolicyRules": st.sampled_from([rule("In", 42), rule("NotIn", 0, 1)])},
+)
+
+
+@settings(max_examples=300)
+@given(POLICIES, st.lists(st.tuples(STATES, OWN), max_size=3), st.tuples(STATES, OWN))
+def test_no_pod_with_work_that_may_still_run_has_a_sidecar_stopped(policy, work, sidecar):
+    def may_run(state, own):
+        code = (state or {}).get("terminated", {}).get("exitCode")
+        kept = {"Never": (0, 1, 42), "OnFailure": (0,), "Always": ()}[own.get("restartPolicy", policy)]
+        return code not in kept or (code == 42 and "restartPolicyRules" in own)
+
+    containers = [container(f"work-{n}", state, **own) for n, (state, own) in enumerate(work)]
+    stops = stopped(pod(*containers, container("istio-proxy", sidecar[0], **sidecar[1]), restartPolicy=policy))
+    done = bool(work) and not any(may_run(*each) for each in work)
+    assert bool(stops) == (done and sidecar[0] == RUNNING and not may_run(ended(0), sidecar[1]))

@@ -1,0 +1,180 @@
+"""Retries, order and Events, from run to run. A project and a number name a public bug report."""
+
+import pytest
+
+from meshhooks.engine.plan import Outcome
+from meshhooks.protocol.stops import Attempt
+from meshhooks.sidecars import HOOK
+from tests.builders import manifest, stored
+from tests.unit.harness import Run, edit, later
+from tests.unit.world import WAITING, container, ended, pod
+
+DONE, PROXY = container("work", ended()), container("istio-proxy")
+
+
+def at(seconds, objects, error="", own=None, forbidden=False):
+    """A run in which the first method of each stop that is due ends with `error`."""
+
+    def outcome(case):
+        due = [stop for stop in case.stops if not stop.held]
+        return Outcome(attempts=tuple(Attempt(stop.container, stop.methods[0], error, forbidden) for stop in due))
+
+    return Run(HOOK, objects, own, now=later(seconds), outcome=outcome)
+
+
+def then(run, *containers, phase="Running"):
+    """The pod after a run, once the kubelet reports these states."""
+    return [edit(run.after()[0], {"status": pod(DONE, *containers, phase=phase)["status"]})]
+
+
+def labels(objects):
+    return objects[0]["metadata"]["labels"]
+
+
+def test_success_is_the_containers_status_and_gets_one_event():
+    asked = at(0, [pod(DONE, PROXY)], "the stream broke")
+    assert asked.events == []
+    assert labels(asked.after())["meshhooks.dev/stopping"] == "true"
+
+    seen = at(3, then(asked, container("istio-proxy", ended()), phase="Succeeded"))
+    assert seen.events == ["SidecarStopped"]
+    assert seen.created("Event")[0]["type"] == "Normal"
+    assert at(4, seen.after()).cases == []
+
+
+def test_an_injected_sidecar_is_found_in_the_live_pod_whose_spec_is_never_changed():
+    """tekton 4731, 3906."""
+    job = stored(manifest("batch/v1", "Job", "jobs", "job", spec={"template": {"spec": {"containers": [DONE]}}}))
+    run = at(0, [job, stored(pod(DONE, PROXY), owner=job)])
+    assert [stop.container for stop in run.stops] == ["istio-proxy"]
+    assert [list(operation["mergePatch"]) for operation in run.operations] == [["metadata"]]
+
+
+def test_a_stop_rests_on_the_pods_uid_container_and_record():
+    """kuma 13617."""
+    stuck = pod(DONE, PROXY)
+    [case] = at(0, [stuck]).cases
+    [premise] = case.premises
+    assert (premise.ref.uid, case.stops[0].container_id) == (stuck["metadata"]["uid"], "containerd://istio-proxy")
+    assert premise.holds(stuck)
+    assert not premise.holds(None)
+    assert not premise.holds(at(0, [stuck]).after()[0])
+    assert not premise.holds(edit(stuck, {"metadata": {"deletionTimestamp": later(0)}}))
+    assert at(20, at(0, [stuck]).after()).cases[0].premises[0].holds(at(0, [stuck]).after()[0])
+
+
+def test_an_accepted_stop_that_ends_nothing_has_failed_and_the_next_method_follows():
+    """linkerd2 8033."""
+    asked = at(0, [pod(DONE, PROXY)])
+    waiting = at(14, asked.after())
+    assert (waiting.reasons, waiting.stops, waiting.operations, waiting.busy) == (["Stopping"], [], [], True)
+    assert waiting.gauge("sidecar_pods_waiting", reason="Stopping") == 1
+
+    again = at(15, asked.after())
+    assert [method.port for method in again.stops[0].methods] == [15000, 15020, 0]
+    assert again.events == ["StopFailed"]
+    assert "was accepted, but it did not end" in again.message("StopFailed")
+
+
+def test_retries_back_off_to_a_cap_and_each_outcome_is_told_once():
+    objects, tried, events = [pod(DONE, PROXY)], [], []
+    for seconds in range(0, 1800, 15):
+        run = at(seconds, objects, "exit 126")
+        objects, tried, events = run.after(), tried + [seconds] * len(run.stops), events + run.events
+    assert tried == [0, 15, 45, 105, 225, 465, 765, 1065]
+    assert events == ["StopFailed", "StopAbandoned"]
+    assert "after 8 attempts" in run.message("StopAbandoned")
+    assert "exit 126" in run.message("StopAbandoned")
+    assert (run.busy, run.gauge("sidecar_pods_given_up", reason="StopAbandoned")) == (False, 1)
+
+    reset = edit(objects[0], {"metadata": {"annotations": None}})
+    assert at(1800, [reset]).stops
+
+
+def test_a_failure_is_shown_while_it_backs_off():
+    run = at(1, at(0, [pod(DONE, container("linkerd-proxy"))], "HTTP 404").after())
+    assert (run.stops, run.events, run.busy) == ([], [], True)
+    assert "proxy-admin-shutdown" in run.message("StopFailed")
+
+
+def test_a_denial_is_told_at_once_and_only_once():
+    first = at(0, [pod(DONE, PROXY)], "forbidden: grant `get`", forbidden=True)
+    assert first.events == ["StopForbidden"]
+    assert "grant `get`" in first.created("Event")[0]["message"]
+    assert at(20, first.after(), "forbidden", forbidden=True).events == ["StopFailed"]
+
+
+def test_a_sidecar_that_exits_non_zero_is_reported():
+    """cloud-sql-proxy 2372."""
+    run = at(3, then(at(0, [pod(DONE, PROXY)]), container("istio-proxy", ended(2)), phase="Failed"))
+    [event] = run.created("Event")
+    assert (event["reason"], event["type"]) == ("SidecarFailed", "Warning")
+    assert "exited 2" in event["message"]
+
+
+def test_attempts_count_across_a_sidecars_restarts():
+    asked = at(0, [pod(DONE, PROXY, restartPolicy="OnFailure")], own={"maxAttempts": 1})
+    assert at(20, then(asked, container("istio-proxy", ended(1))), own={"maxAttempts": 1}).events == ["StopAbandoned"]
+    assert at(20, then(asked, container("istio-proxy", WAITING))).reasons[-1] == "SidecarRestarting"
+
+
+def test_the_mesh_proxy_waits_for_the_others_to_end():
+    """opentelemetry-operator 4065."""
+    first = at(0, [pod(DONE, PROXY, container("daprd"))])
+    assert [(stop.container, stop.held) for stop in first.stops] == [("daprd", False), ("istio-proxy", True)]
+    assert [stop.held for stop in at(5, first.after()).stops] == [True]
+
+    second = at(5, then(first, PROXY, container("daprd", ended())))
+    assert [(stop.container, stop.held) for stop in second.stops] == [("istio-proxy", False)]
+    assert second.events == ["SidecarStopped"]
+
+
+def test_no_failure_holds_the_mesh_proxy_for_ever():
+    failing = at(15, at(0, [pod(DONE, PROXY, container("daprd"))], "HTTP 401").after(), "HTTP 401").after()
+    assert [stop.held for stop in at(29, failing).stops] == [True]
+    assert [stop.held for stop in at(30, failing).stops] == [False]
+    for other in (container("cloud-sql-proxy"), container("daprd", WAITING), container("linkerd-proxy")):
+        assert at(0, [pod(DONE, other, PROXY)]).stops[-1].held is False
+
+
+def test_kubitzers_marks_come_only_once_the_sidecars_have_stopped():
+    asked = at(0, [pod(DONE, PROXY, labels={"kubitzer.io/terminate-sidecars": "true"})])
+    assert labels(asked.after())["kubitzer.io/terminate-sidecars"] == "true"
+
+    [marked] = at(3, then(asked, container("istio-proxy", ended()), phase="Succeeded")).after()
+    assert marked["metadata"]["labels"] == {"kubitzer.io/terminate-sidecars": "already-handled"}
+    assert marked["metadata"]["annotations"]["events.kubitzer.io/prevent-processing"] == "true"
+
+
+def test_a_pod_that_opts_out_midway_leaves_the_watch():
+    opted_out = edit(
+        at(0, [pod(DONE, PROXY)]).after()[0], {"metadata": {"labels": {"meshhooks.dev/stop-sidecars": "false"}}}
+    )
+    assert "meshhooks.dev/stopping" not in labels(at(20, [opted_out]).after())
+
+
+def test_a_held_case_records_nothing():
+    assert (
+        Run(HOOK, [pod(DONE, PROXY, container("cloud-sql-proxy"))], outcome=lambda _: Outcome(held="stale")).operations
+        == []
+    )
+
+
+def test_untried_pods_go_before_those_that_may_hang():
+    """argo 10612."""
+    tried = at(0, [pod(DONE, PROXY, name="a")], "no answer").after()
+    assert [case.subject.name for case in at(20, [*tried, pod(DONE, PROXY, name="b")]).cases] == ["b", "a"]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        "{",
+        "[]",
+        '{"istio-proxy": 3}',
+        '{"istio-proxy": {"attempts": "9"}}',
+        '{"istio-proxy": {"attempts": 1, "last": "2999-01-01"}}',
+    ],
+)
+def test_a_damaged_record_holds_nothing_up(record):
+    assert at(0, [pod(DONE, PROXY, annotations={"meshhooks.dev/stop-attempts": record})]).stops
