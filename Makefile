@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint e2e soak bench mutants snapshots generate lock
+.PHONY: demo test test-tools lint e2e soak bench mutants snapshots generate lock
 
 demo: $(READY) ## Show what the hooks would do to the example cluster
 	@$(BIN)/meshhooks plan examples/cluster --config examples/settings.yaml --now 2026-03-02T10:00:00Z
@@ -18,6 +18,20 @@ lint: $(READY)
 
 e2e: $(READY) ## The tests on a real cluster, once for each driver; needs root
 	tests/cluster/e2e $(ARGS)
+
+test-tools: $(READY) ## The tests that need Helm, promtool, gojq or PyPI; needs root, to install them
+	tests/cluster/install
+	bash -c 'source tests/cluster/paths && pytest -q tests/tools'
+
+soak: $(READY) ## The long soak; `make e2e` has a short one
+	SOAK_SECONDS=$(or $(SECONDS),1200) SOAK_SEED=$(or $(SEED),1) tests/cluster/e2e -s -k test_soak
+
+bench: $(READY) ## Every figure of docs/performance.md; needs root
+	tests/cluster/install
+	tests/cluster/with-cluster python -m benchmarks $(ARGS)
+
+generate: $(READY) ## The files that derive from the settings schema and the CRD
+	$(BIN)/python scripts/generate.py
 
 snapshots: $(READY) ## Record snapshots/ again from the real shell-operator
 	MESHHOOKS_RECORD=1 DRIVERS=shell-operator tests/cluster/e2e -k test_recorded_context

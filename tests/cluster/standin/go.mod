@@ -1,0 +1,3 @@
+module meshhooks.dev/standin
+
+go 1.22

@@ -1,0 +1,110 @@
+"""`plan`, `explain`, `doctor` and `record` on a live cluster."""
+
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from meshhooks.cli.hooks import HOOKS
+from meshhooks.cli.rights import Right
+from meshhooks.engine import clock
+from meshhooks.protocol import operations
+from tests.builders import entry, istio_operator, package, virtual_service
+from tests.e2e import crds
+from tests.e2e.command import meshhooks, plan
+from tests.e2e.kube import eventually, kubectl
+from tests.e2e.routes import reaches
+from tests.e2e.workloads import cloud_sql, completes_once, deployment, istio, job, running_pod, work_has_ended
+
+KINDS = (
+    "pods,rs,deploy,sts,ds,ns,cm,mutatingwebhookconfigurations,istiooperators,packages,virtualservices,serviceentries"
+)
+
+
+@pytest.fixture
+def reader(account):
+    return account({Right(verb, "*", "*", "") for verb in ("get", "list")})
+
+
+def test_the_live_plan_the_plan_of_a_dump_and_the_real_run_agree(kube, mesh, new_namespace, reader, start, tmp_path):
+    ns, home = new_namespace(), new_namespace("d8-istio")
+    in_mesh = new_namespace(labels={"istio.io/rev": "stable", "meshhooks.dev/refresh-proxies": "true"})
+    app = kube.create(deployment(in_mesh, "app"))
+    victim = running_pod(kube, kube.create(deployment(home, "operator", {"app": "operator", "revision": "a"})))
+    kube.create(istio_operator(home, "a", "a"))
+    web = kube.create(package(entry("app1"), entry("app2"), namespace=ns))
+    jobs = [kube.create(job(ns, "one", istio())), kube.create(job(ns, "two", istio(), cloud_sql("--quitquitquit")))]
+    for each in jobs:
+        work_has_ended(kube, each)
+    eventually(lambda: kube.fresh(app)["status"]["availableReplicas"])
+    mesh.move_tag("new")
+    (settings := tmp_path / "settings.yaml").write_text("proxies: {enabled: true, minStaleSeconds: 0}")
+    options = ["--config", settings, "--now", clock.stamp(datetime.now(UTC) + timedelta(hours=1))]
+
+    live = plan("-A", "--kubeconfig", reader.kubeconfig, *options)
+    (dump := tmp_path / "dump.yaml").write_text(kubectl("get", KINDS, "-A", "-o", "yaml").stdout)
+    assert plan(dump, *options) == live
+
+    hooks = start(*HOOKS)
+    stopped = {completes_once(kube, each)["metadata"]["name"] for each in jobs}
+    reaches(kube, web)
+    eventually(lambda: kube.events(in_mesh, "ProxyRefreshed") and not kube.fresh(victim))
+    done = [r["objectRef"] for r in kube.requests(hooks.account.user) if "name" in r.get("objectRef", {})]
+    streams = {"exec": "exec", "portforward": "http"}
+    assert {(each["name"], streams[each["subresource"]]) for each in done if each.get("subresource") in streams} == {
+        (stop["pod"], stop["method"]) for stop in live["stops"]
+    }
+    planned = [operations.target(operation) for operation in live["operations"]]
+    assert {each["name"] for each in done if each["resource"] != "events"} - stopped == {
+        ref.name for ref in planned if ref.kind != "Event"
+    }
+    for operation in live["operations"]:
+        if "spec" in operation.get("object", ()):
+            assert kube.fresh(operation["object"])["spec"] == operation["object"]["spec"]
+    assert reader.writes() == []
+
+
+def test_explain_doctor_and_record_need_only_to_read(kube, ns, reader, tmp_path):
+    pod = work_has_ended(kube, kube.create(job(ns, "stuck", istio())))["metadata"]["name"]
+    kube.create(deployment(ns, "sidecar-cleaner"))
+    as_reader = ("--kubeconfig", reader.kubeconfig)
+
+    explained = meshhooks("explain", f"pod/{pod}", "-n", ns, *as_reader)
+    assert "yes  Has all its work ended for good?" in explained.stdout
+    assert "stop istio-proxy" in explained.stdout
+
+    doctor = meshhooks("doctor", *as_reader)
+    assert doctor.returncode == 1
+    assert f"AOE's sidecar-cleaner ({ns}/sidecar-cleaner) does the job of stop_sidecars" in doctor.stdout
+    assert "create pods/exec" in doctor.stdout
+
+    assert meshhooks("record", "surprise", "-n", ns, *as_reader, cwd=tmp_path).returncode == 0
+    replayed = meshhooks("replay", "snapshots", "-o", "json", cwd=tmp_path, env={"PATH": os.environ["PATH"]})
+    assert json.loads(replayed.stdout)["stops"] == plan("-n", ns, *as_reader)["stops"] != []
+    assert reader.writes() == []
+
+
+def test_a_missing_or_forbidden_kind_is_named_and_the_other_hooks_go_on(kube, ns, account, request):
+    kube.uninstall(crds.ISTIO_OPERATOR)
+    request.addfinalizer(lambda: kube.install(crds.ISTIO_OPERATOR))
+    work_has_ended(kube, kube.create(job(ns, "stuck", istio())))
+
+    answer = plan("-A", "--kubeconfig", account({Right("list", "", "pods", "")}).kubeconfig)
+    assert len(answer["stops"]) == 1
+    gaps = {(finding["hook"], finding["kind"], finding["reason"]) for finding in answer["findings"]}
+    assert {("punch_operator", "IstioOperator", "KindMissing"), ("expose_packages", "Package", "KindForbidden")} <= gaps
+
+
+def test_lists_are_paged_and_a_namespace_still_sees_the_hosts_of_others(kube, new_namespace, reader):
+    ours, theirs = new_namespace(), new_namespace()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(kube.create, (virtual_service(theirs, f"r{n:03}", f"h{n:03}.uds.dev") for n in range(520))))
+    kube.create(package(entry("h519"), namespace=ours))
+    kube.create(package(entry("free"), namespace=theirs))
+
+    answer = plan("-n", ours, "--kubeconfig", reader.kubeconfig)
+    assert [finding["reason"] for finding in answer["findings"]] == ["HostConflict"]
+    assert {operations.target(operation).namespace for operation in answer["operations"]} == {ours}
+    assert any("continue=" in request["requestURI"] for request in kube.requests(reader.user))

@@ -1,0 +1,238 @@
+"""The image and the chart, from inside the cluster, with only the chart's service account."""
+
+import json
+import os
+import re
+import subprocess
+
+import pytest
+
+from meshhooks.cli.hooks import HOOKS
+from meshhooks.cli.rights import Right
+from meshhooks.engine.settings import merged
+from tests.builders import entry, istio_operator, manifest, package
+from tests.charts import CHART, granted, helm, only, render
+from tests.e2e import crds
+from tests.e2e.command import meshhooks
+from tests.e2e.kube import eventually, kubectl
+from tests.e2e.routes import expose, hosts, reaches, uids
+from tests.e2e.workloads import (
+    IMAGE,
+    cloud_sql,
+    completes_once,
+    container,
+    deployment,
+    istio,
+    job,
+    pods_of,
+    running_pod,
+    stopped_by,
+    work_has_ended,
+)
+
+VALUES = {
+    "image": {"tag": "test", "pullPolicy": "Never"},
+    "crds": {"install": False},
+    "metrics": {"address": "127.0.0.1"},
+}
+
+
+class Release:
+    """Under the `apply` driver its Deployment is scaled to 0, and a Job with the same pod does the work."""
+
+    def __init__(self, kube, home, has_runtime):
+        self.kube, self.home, self.has_runtime = kube, home, has_runtime
+        self.user = f"system:serviceaccount:{home}:meshhooks"
+        self.deployment = manifest("apps/v1", "Deployment", home, "meshhooks")
+
+    def install(self, values, wait=True):
+        self.values = merged(VALUES, values)
+        done = helm(
+            "upgrade", "--install", "--force-conflicts", "meshhooks", CHART, "-n", self.home, values=self.values
+        )
+        assert done.returncode == 0, done.stderr
+        if not self.has_runtime:
+            self.kube.patch(self.deployment, {"spec": {"replicas": 0}})
+        elif wait:
+            kubectl("-n", self.home, "rollout", "status", "deploy/meshhooks", "--timeout=120s")
+
+    def work(self, *hooks):
+        if self.has_runtime:
+            return
+        pod = self.kube.fresh(self.deployment)["spec"]["template"]["spec"] | {"restartPolicy": "Never"}
+        [own] = pod["containers"]
+        own |= {
+            "command": ["meshhooks", "apply", "--yes", "--hook", *hooks],
+            "startupProbe": None,
+            "livenessProbe": None,
+        }
+        name = f"apply-{len(self.kube.all('Job', self.home))}"
+        run = self.kube.create(manifest("batch/v1", "Job", self.home, name, spec={"template": {"spec": pod}}))
+        completes_once(self.kube, run, 120)
+
+    def uninstall(self):
+        helm("uninstall", "meshhooks", "-n", self.home)
+
+    def run(self, *command, check=True):
+        return kubectl("-n", self.home, "exec", "deploy/meshhooks", "--", *command, check=check)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def image():
+    subprocess.run(["ctr", "-n=k8s.io", "images", "import", f"{os.environ['TOOLS']}/meshhooks.tar"], check=True)
+
+
+@pytest.fixture
+def release(kube, new_namespace, request):
+    home = new_namespace(labels={"pod-security.kubernetes.io/enforce": "restricted"})
+    made = Release(kube, home, request.config.getoption("driver") == "shell-operator")
+    yield made
+    print(kubectl("-n", home, "logs", "deploy/meshhooks", "--tail=40", check=False).stdout)
+    made.uninstall()
+
+
+def used(kube, user):
+    rights = set()
+    for request in kube.requests(user):
+        if (about := request.get("objectRef")) and request["responseStatus"]["code"] != 403:
+            resource = "/".join(filter(None, (about["resource"], about.get("subresource"))))
+            rights.add((request["verb"], about.get("apiGroup", ""), resource))
+    return rights
+
+
+def test_every_hook_works_from_inside_and_uses_every_verb_it_is_granted(kube, mesh, new_namespace, release):
+    ns, operators = new_namespace(), new_namespace("d8-istio")
+    in_mesh = new_namespace(labels={"istio.io/rev": "stable", "meshhooks.dev/refresh-proxies": "true"})
+    victim = running_pod(kube, kube.create(deployment(operators, "operator", {"app": "operator", "revision": "a"})))
+    kube.create(istio_operator(operators, "a", "a"))
+    for kind in ("Deployment", "StatefulSet", "DaemonSet"):
+        wanted = {**deployment(in_mesh, kind.lower(), labels={"meshhooks.dev/refresh-proxies": "true"}), "kind": kind}
+        del wanted["spec"]["replicas"]
+        running_pod(kube, kube.create(wanted))
+    mesh.move_tag("new")
+    as_user = {"securityContext": {"runAsUser": 1234}}
+    jobs = [
+        kube.create(job(ns, "by-exec", istio())),
+        kube.create(job(ns, "by-http", cloud_sql("--quitquitquit"))),
+        kube.create(job(ns, "by-ephemeral", container("vault-agent", "standin", "vault"), **as_user)),
+    ]
+    for each in jobs:
+        work_has_ended(kube, each)
+    web = kube.create(package(entry("app"), entry("docs"), namespace=ns))
+    settings = {
+        "sidecars": {"methods": ["exec", "http", "ephemeral"], "ephemeralImage": IMAGE},
+        "punch": {"rules": {"deckhouse": {"minAgeSeconds": 0}}},
+        "packages": {"domain": "first.example"},
+        "proxies": {"enabled": True, "minStaleSeconds": 0, "maxRollouts": 3},
+    }
+
+    release.install({"settings": settings})
+    release.work(*HOOKS)
+    for each in jobs:
+        completes_once(kube, each)
+    eventually(lambda: not kube.fresh(victim) and len(kube.events(in_mesh, "ProxyRefreshed")) == 3)
+    assert reaches(kube, web)["status"]["endpoints"] == ["app.first.example", "docs.first.example"]
+
+    before = uids(kube, ns)
+    release.install({"settings": merged(settings, {"packages": {"domain": "second.example"}})})
+    release.work("expose_packages")
+    eventually(lambda: reaches(kube, web)["status"]["endpoints"] == ["app.second.example", "docs.second.example"])
+    assert uids(kube, ns) == before
+    expose(kube, web, entry("app"))
+    release.work("expose_packages")
+    reaches(kube, web)
+
+    kept = uids(kube, ns)
+    release.uninstall()
+    assert hosts(kube, ns) == ["app.second.example"]
+    assert uids(kube, ns) == kept
+    unused = {right[:3] for right in granted(render(release.values))} - used(kube, release.user)
+    # From Kubernetes 1.35 on, a stream needs `create` too, though it is logged as a `get`.
+    assert {right for right in unused if release.has_runtime or right[0] != "watch"} == {
+        ("create", "", "pods/exec"),
+        ("create", "", "pods/portforward"),
+    }
+
+
+def test_port_forward_alone_completes_a_job_with_roles_in_one_namespace(kube, ns, release):
+    stuck = kube.create(job(ns, "stuck", istio()))
+    work_has_ended(kube, stuck)
+    sidecars = {"methods": ["http"], "namespaces": {"include": [ns]}}
+    release.install({"settings": {"sidecars": sidecars, "punch": {"enabled": False}}})
+    release.work("stop_sidecars")
+
+    assert stopped_by(completes_once(kube, stuck), "istio-proxy") == "meshhooks:15000"
+    for question in (["get", "pods", "--subresource=exec", "-n", ns], ["list", "pods", "-A"]):
+        assert kubectl("auth", "can-i", *question, "--as", release.user, check=False).stdout == "no\n"
+
+
+def test_the_crd_follows_its_value_and_outlives_the_release(kube, ns, release):
+    kube.uninstall(crds.package())
+    release.install({"crds": {"install": True}}, wait=False)
+    web = eventually(lambda: kube.create(package(entry(), namespace=ns)))
+
+    release.uninstall()
+    assert "deletionTimestamp" not in kube.fresh(crds.package())["metadata"]
+    assert kube.fresh(web)
+
+
+@pytest.mark.runtime("the chart's pod runs shell-operator")
+def test_the_pod_restarts_for_a_late_crd_pauses_and_serves_what_the_dashboard_asks(
+    kube, mesh, new_namespace, account, release, request
+):
+    ns, operators = new_namespace(labels={"istio.io/rev": "stable"}), new_namespace("d8-istio")
+    running_pod(kube, kube.create(deployment(ns, "app")))
+    mesh.move_tag("new")
+    outside = new_namespace()
+    kube.create(job(outside, "unstoppable", cloud_sql()))
+    kube.create(job(outside, "deaf", istio("deaf")))
+    running_pod(kube, kube.create(deployment(operators, "operator", {"app": "operator", "revision": "a"})))
+    kube.create(istio_operator(operators, "a", "a", annotations={"meshhooks.dev/punches": '{"restarts": 1}'}))
+    kube.uninstall(*crds.istio())
+    request.addfinalizer(lambda: kube.install(*(crd for crd in crds.istio() if not kube.fresh(crd))))
+    release.install({"settings": {"packages": {"domain": "uds.dev"}, "proxies": {"enabled": True}}})
+    web = reaches(kube, kube.create(package(entry(), namespace=ns)), "IstioMissing")
+
+    kube.install(*crds.istio())
+    reaches(kube, web, timeout=90)
+    assert release.run("id", "-u").stdout == "65532\n"
+    assert "Read-only" in release.run("touch", "/hooks/x", check=False).stderr
+    kubectl("-n", release.home, "rollout", "status", "deploy/meshhooks", "--timeout=60s")
+    reader = account({Right(verb, "*", "*", "") for verb in ("get", "list")})
+    doctor = ("doctor", "-n", release.home, "--kubeconfig", reader.kubeconfig)
+    assert meshhooks(*doctor).stdout.endswith("0 problems.\n")
+
+    def metrics():
+        return "".join(
+            release.run("wget", "-qO-", f"http://127.0.0.1:9115/{path}").stdout for path in ("metrics", "metrics/hooks")
+        )
+
+    queries = "".join((CHART / "files" / name).read_text() for name in ("dashboard.json", "alerts.yaml"))
+    asked = set(re.findall(r"\b(?:meshhooks|shell_operator)_\w+", queries))
+    eventually(lambda: asked - set(re.findall(r"^(\w+)\{", metrics(), re.MULTILINE)) == set())
+
+    kubectl("-n", release.home, "create", "configmap", "pause", "--from-literal=expose_packages=true")
+    kubectl("-n", release.home, "label", "configmap", "pause", "meshhooks.dev/pause=true")
+    eventually(lambda: 'meshhooks_paused{hook="expose_packages.py"} 1' in metrics(), 15)
+    assert "Paused by ConfigMap" in meshhooks(*doctor).stdout
+    [pod] = pods_of(kube, kube.fresh(release.deployment))
+    assert pod["status"]["containerStatuses"][0]["restartCount"] == 1
+
+
+@pytest.mark.runtime("the chart's pod runs shell-operator")
+def test_the_probe_and_doctor_notice_hooks_that_never_started(kube, release):
+    release.install({})
+    role = manifest("rbac.authorization.k8s.io/v1", "ClusterRole", None, f"meshhooks:{release.home}:meshhooks")
+    kube.patch(role, {"rules": []})
+    kube.empty(release.home, ["Pod"])
+
+    eventually(lambda: "has not started" in json.dumps(kube.all("Event", release.home)))
+    eventually(
+        lambda: "shell_operator_hook_enable" in release.run("wget", "-qO-", "http://127.0.0.1:9115/metrics").stdout
+    )
+    probe = only(render(release.values), "Deployment")["spec"]["template"]["spec"]["containers"][0]["startupProbe"]
+    assert release.run(*probe["exec"]["command"], check=False).returncode == 1
+    doctor = meshhooks("doctor")
+    assert doctor.returncode == 1
+    assert "Its hooks are not running" in doctor.stdout
+    assert "list pods" in doctor.stdout

@@ -1,0 +1,76 @@
+"""Jobs and Packages under every fault at once. `make soak` runs it for longer."""
+
+import os
+import time
+from collections import Counter
+
+from tests.builders import service_entry, virtual_service
+from tests.e2e.kube import eventually
+from tests.e2e.routes import hosts, reaches
+from tests.e2e.soak import History, Soak
+from tests.e2e.workloads import completes_once
+
+SECONDS, SEED = int(os.environ.get("SOAK_SECONDS", "0")), int(os.environ.get("SOAK_SEED", "1"))
+STEPS_IN_A_ROUND = 7
+
+
+def wanted_hosts(package):
+    return {f"{each['host']}.uds.dev" for each in package["spec"]["network"]["expose"]}
+
+
+def lost_routes(changes, excused):
+    """The hosts that lost their last route while their Package wanted them, replayed change by change."""
+    packages, routes, lost, removals = {}, {}, [], 0
+    for before, after in changes:
+        item = after or before
+        (packages if item["kind"] == "Package" else routes)[item["metadata"]["uid"]] = after
+        if item["kind"] == "Package" or not before or item["metadata"]["uid"] in excused:
+            continue
+        gone = set(before["spec"]["hosts"]) - {
+            host for route in routes.values() if route for host in route["spec"]["hosts"]
+        }
+        owner = packages.get(before["metadata"]["labels"].get("meshhooks.dev/package-uid"))
+        removals += len(gone)
+        lost += gone & wanted_hosts(owner) if owner else []
+    return lost, removals
+
+
+def test_soak(kube, ns, start, create, webhooks, tmp_path):
+    history = History(ns, "uds.dev/packages", "networking.istio.io/virtualservices")
+    foreign = [
+        kube.create(virtual_service(ns, "a-tenant-a-red-80-web", "foreign.example", labels={"uds/package": "a"})),
+        kube.create(service_entry(ns, "b-tenant-b-app", "foreign.example", labels={"uds/package": "b"})),
+    ]
+    # Enough attempts to outlast any fault, and soon enough after one another for a short soak.
+    hooks = start("stop_sidecars", "expose_packages", settings={"sidecars": {"retrySeconds": 3, "flushSeconds": 10}})
+    (runs := tmp_path / "runs").mkdir()
+    soak = Soak(kube, ns, hooks, runs, SEED)
+    create(webhooks.configuration(soak.admit, ns, "virtualservices", "serviceentries"))
+
+    end, faults = time.monotonic() + SECONDS, Counter()
+    for step, fault in enumerate(soak.faults()):
+        if step and step % STEPS_IN_A_ROUND == 0 and time.monotonic() > end:
+            break
+        for _ in range(5):
+            soak.churn()
+            time.sleep(0.6)  # the pace of the load, not a wait for anything
+        fault()
+        faults[fault.__name__] += 1
+
+    for each in soak.jobs.values():
+        completes_once(kube, each, 400)
+    for each in soak.packages.values():
+        reaches(kube, each, timeout=180)
+    wanted = sorted(["foreign.example", *(host for each in soak.packages.values() for host in wanted_hosts(each))])
+    eventually(lambda: hosts(kube, ns) == hosts(kube, ns, "ServiceEntry") == wanted, 180)
+    eventually(lambda: not kube.all("Pod", ns, "meshhooks.dev/stopping"))
+    hooks.sweep()
+    writes = hooks.account.writes()
+    hooks.sweep()
+    lost, removals = lost_routes(history.close(), soak.excused)
+
+    print(f"\nsoak: {dict(soak.counts)}, {dict(faults)}, {removals} routes removed, {len(writes)} writes")
+    assert {token: (runs / token).read_text() for token in soak.tokens} == dict.fromkeys(soak.tokens, "run\n")
+    assert (lost, removals > 0) == ([], True)
+    assert [kube.fresh(item) for item in foreign] == foreign
+    assert hooks.account.writes() == writes
