@@ -1,0 +1,4 @@
+#!/usr/bin/env python3
+from meshhooks.packages import HOOK
+
+HOOK.main(module="meshhooks")

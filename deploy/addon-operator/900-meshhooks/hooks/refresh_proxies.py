@@ -1,0 +1,4 @@
+#!/usr/bin/env python3
+from meshhooks.proxies import HOOK
+
+HOOK.main(module="meshhooks")

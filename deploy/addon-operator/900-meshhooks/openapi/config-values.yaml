@@ -1,0 +1,311 @@
+# From `make generate`.
+description: meshhooks settings
+type: object
+additionalProperties: false
+properties:
+  dryRun:
+    description: Decide, log and report, but change nothing.
+    type: boolean
+  sidecars:
+    type: object
+    additionalProperties: false
+    properties:
+      enabled:
+        description: Stop the sidecars of finished Job pods.
+        type: boolean
+      dryRun:
+        description: Overrides the top-level `dryRun` for this hook.
+        type: boolean
+      maxActsPerRun:
+        description: The most pods whose sidecars are stopped in one run. The rest wait for the next.
+        type: integer
+        minimum: 1
+      concurrency:
+        description: How many objects a run works on at once.
+        type: integer
+        minimum: 1
+        maximum: 256
+      callTimeoutSeconds:
+        description: The deadline of one call to the API server, handshake included.
+        type: integer
+        minimum: 1
+        maximum: 9
+      deadlineSeconds:
+        description: The deadline of all the calls of one run.
+        type: integer
+        minimum: 3
+        maximum: 10
+      namespaces:
+        type: object
+        additionalProperties: false
+        properties:
+          include:
+            description: Only these namespaces. Empty means all.
+            type: array
+            items:
+              type: string
+              pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+              title: a lower-case name such as istio-system
+          exclude:
+            description: Never these namespaces.
+            type: array
+            items:
+              type: string
+              pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+              title: a lower-case name such as istio-system
+      methods:
+        description: 'The methods that may be used: `exec`, `http`, `signal`, `ephemeral`.'
+        type: array
+        items:
+          type: string
+          enum:
+          - exec
+          - http
+          - signal
+          - ephemeral
+      ephemeralImage:
+        description: An image with `kill`, for the `ephemeral` method.
+        type: string
+        minLength: 1
+      maxAttempts:
+        description: Attempts for each sidecar before giving up.
+        type: integer
+        minimum: 1
+      retrySeconds:
+        description: The wait after the first attempt. It doubles, up to 5 minutes.
+        type: integer
+        minimum: 1
+      flushSeconds:
+        description: The longest that a mesh proxy waits for the other sidecars to end.
+        type: integer
+        minimum: 0
+  punch:
+    type: object
+    additionalProperties: false
+    properties:
+      enabled:
+        description: Restart operators that are stuck on an error.
+        type: boolean
+      dryRun:
+        description: Overrides the top-level `dryRun` for this hook.
+        type: boolean
+      maxActsPerRun:
+        description: The most pods deleted in one run. The rest wait for the next.
+        type: integer
+        minimum: 1
+      concurrency:
+        description: How many objects a run works on at once.
+        type: integer
+        minimum: 1
+        maximum: 256
+      callTimeoutSeconds:
+        description: The deadline of one call to the API server, handshake included.
+        type: integer
+        minimum: 1
+        maximum: 9
+      deadlineSeconds:
+        description: The deadline of all the calls of one run.
+        type: integer
+        minimum: 3
+        maximum: 10
+      backOffSeconds:
+        description: The wait after the first restart. It doubles, up to 6 hours.
+        type: integer
+        minimum: 1
+      recoverySeconds:
+        description: How long a resource must stay unstuck before its back-off resets.
+        type: integer
+        minimum: 1
+  packages:
+    type: object
+    additionalProperties: false
+    properties:
+      enabled:
+        description: Generate mesh resources from Packages.
+        type: boolean
+      dryRun:
+        description: Overrides the top-level `dryRun` for this hook.
+        type: boolean
+      maxActsPerRun:
+        description: The most objects deleted in one run. The rest wait for the next.
+        type: integer
+        minimum: 1
+      concurrency:
+        description: How many objects a run works on at once.
+        type: integer
+        minimum: 1
+        maximum: 256
+      callTimeoutSeconds:
+        description: The deadline of one call to the API server, handshake included.
+        type: integer
+        minimum: 1
+        maximum: 9
+      deadlineSeconds:
+        description: The deadline of all the calls of one run.
+        type: integer
+        minimum: 3
+        maximum: 10
+      domain:
+        description: The domain under which hosts are exposed.
+        type: string
+        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+        title: a lower-case domain such as example.com
+        maxLength: 200
+      adminDomain:
+        description: The admin gateway's domain; `admin.` and the domain if not given.
+        type: string
+        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+        title: a lower-case domain such as example.com
+        maxLength: 200
+      allowedDomains:
+        description: The other domains that an entry may name.
+        type: array
+        items:
+          type: string
+          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+          title: a lower-case domain such as example.com
+          maxLength: 200
+      clusterDomain:
+        description: The cluster's DNS domain.
+        type: string
+        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+        title: a lower-case domain such as example.com
+        maxLength: 200
+      exposeWithoutAuthservice:
+        description: Expose Packages that leave their login to Authservice, which meshhooks does not set up.
+        type: boolean
+      gateways:
+        description: Gateways that depart from UDS Core's conventions, by name.
+        type: object
+        additionalProperties:
+          type: object
+          additionalProperties: false
+          properties:
+            namespace:
+              description: '`istio-NAME-gateway` if not given.'
+              type: string
+              pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+              title: a lower-case name such as istio-system
+            name:
+              description: Of the Gateway object; `NAME-gateway` if not given.
+              type: string
+              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+              title: the name of a Gateway object
+              maxLength: 200
+            service:
+              description: Its Service; `NAME-ingressgateway` if not given.
+              type: string
+              pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+              title: a lower-case name such as istio-system
+            domain:
+              description: '`domain` if not given, or `adminDomain` for the gateway `admin`.'
+              type: string
+              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+              title: a lower-case domain such as example.com
+              maxLength: 200
+            passthrough:
+              description: It routes TLS by SNI. If not given, true only for the gateway `passthrough`.
+              type: boolean
+            allowedNamespaces:
+              description: The namespaces whose Packages may use it; all if not given.
+              type: array
+              items:
+                type: string
+                pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                title: a lower-case name such as istio-system
+  proxies:
+    type: object
+    additionalProperties: false
+    properties:
+      enabled:
+        description: Report stale proxies, and roll the workloads that opt in.
+        type: boolean
+      dryRun:
+        description: Overrides the top-level `dryRun` for this hook.
+        type: boolean
+      maxActsPerRun:
+        description: The most rollouts started in one run. The rest wait for the next.
+        type: integer
+        minimum: 1
+      concurrency:
+        description: How many objects a run works on at once.
+        type: integer
+        minimum: 1
+        maximum: 256
+      callTimeoutSeconds:
+        description: The deadline of one call to the API server, handshake included.
+        type: integer
+        minimum: 1
+        maximum: 9
+      deadlineSeconds:
+        description: The deadline of all the calls of one run.
+        type: integer
+        minimum: 3
+        maximum: 10
+      namespaces:
+        type: object
+        additionalProperties: false
+        properties:
+          include:
+            description: Only these namespaces. Empty means all.
+            type: array
+            items:
+              type: string
+              pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+              title: a lower-case name such as istio-system
+          exclude:
+            description: Never these namespaces.
+            type: array
+            items:
+              type: string
+              pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+              title: a lower-case name such as istio-system
+      maxRollouts:
+        description: The most rollouts under way at once. With 0 the hook only reports, and needs no write verb.
+        type: integer
+        minimum: 0
+      minStaleSeconds:
+        description: How long a workload must have been seen stale before it is rolled.
+        type: integer
+        minimum: 0
+      rolloutTimeoutSeconds:
+        description: When an unfinished rollout is reported.
+        type: integer
+        minimum: 1
+      timeZone:
+        description: Of the windows.
+        type: string
+      windows:
+        description: When a rollout may start. Empty means at any time.
+        type: array
+        items:
+          type: object
+          additionalProperties: false
+          properties:
+            days:
+              description: The days on which it opens, `Mon` to `Sun`; all if not given.
+              type: array
+              items:
+                type: string
+                enum:
+                - Mon
+                - Tue
+                - Wed
+                - Thu
+                - Fri
+                - Sat
+                - Sun
+              minItems: 1
+            start:
+              description: When it opens.
+              type: string
+              pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+              title: a time such as 22:00
+            end:
+              description: When it closes; on the next day unless this is after `start`.
+              type: string
+              pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+              title: a time such as 22:00
+          required:
+          - start
+          - end

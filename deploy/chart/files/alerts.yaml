@@ -1,0 +1,69 @@
+# The chart puts the release's namespace and name into each selector.
+groups:
+  - name: meshhooks
+    rules:
+      - alert: MeshhooksPodStuck
+        expr: >-
+          sum by (release, namespace, reason) (meshhooks_sidecar_pods_given_up{release="RELEASE"}
+          or meshhooks_sidecar_pods_waiting{release="RELEASE", reason=~"StopFailed|Stopping|SidecarRestarting"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "A sidecar keeps finished pods alive in {{ $labels.namespace }} ({{ $labels.reason }})."
+          runbook: docs/runbook.md#meshhookspodstuck
+      - alert: MeshhooksPackageFailed
+        expr: >-
+          sum by (release, namespace, reason) (meshhooks_packages{release="RELEASE", phase="Failed"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "A Package in {{ $labels.namespace }} has failed ({{ $labels.reason }})."
+          runbook: docs/runbook.md#meshhookspackagefailed
+      - alert: MeshhooksPunchIneffective
+        expr: >-
+          max by (release, namespace, kind, name) (max_over_time(meshhooks_punch_ineffective{release="RELEASE"}[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Restarting its operator does not help {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}."
+          runbook: docs/runbook.md#meshhookspunchineffective
+      - alert: MeshhooksRolloutStuck
+        expr: >-
+          sum by (release) (meshhooks_findings{release="RELEASE", reason="RolloutTimedOut"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A proxy rollout has not finished, and holds up the others."
+          runbook: docs/runbook.md#meshhooksrolloutstuck
+      - alert: MeshhooksPaused
+        expr: >-
+          max by (release, hook) (meshhooks_paused{release="RELEASE"}) > 0
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.hook }} is paused."
+          runbook: docs/runbook.md#meshhookspaused
+      - alert: MeshhooksHookFailing
+        expr: >-
+          sum by (release, hook) (increase(shell_operator_hook_run_allowed_errors_total{release="RELEASE"}[11m])) > 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Runs of {{ $labels.hook }} keep failing."
+          runbook: docs/runbook.md#meshhookshookfailing
+      - alert: MeshhooksHookStopped
+        expr: >-
+          time() - max by (release, hook) (meshhooks_last_run_timestamp_seconds{release="RELEASE"}) > 900
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.hook }} has not finished a run for 15 minutes."
+          runbook: docs/runbook.md#meshhookshookstopped
+      - alert: MeshhooksDown
+        expr: >-
+          absent(meshhooks_last_run_timestamp_seconds{release="RELEASE"})
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "No hook of {{ $labels.release }} reports."
+          runbook: docs/runbook.md#meshhooksdown

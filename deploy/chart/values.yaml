@@ -1,0 +1,48 @@
+# The settings file: see docs/settings.md. Packages stay off until `packages.domain` is given.
+settings: {}
+
+# Build it from the Dockerfile and push it: no image is published.
+image:
+  registry: localhost
+  repository: meshhooks
+  tag: "" # the chart's appVersion if empty
+  digest: "" # wins over the tag
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+crds:
+  # The Package CRD. Set this to false where UDS Core's, or another release's, is installed.
+  install: true
+
+rbac:
+  # Grant the rights in Istio's own namespaces there alone, and not in the whole cluster.
+  # Those namespaces must then exist, so switch off the built-in punch rules that you do not need.
+  istioNamespacesOnly: false
+
+# The memory grows with the objects watched: see docs/performance.md.
+resources:
+  requests: {cpu: 50m, memory: 192Mi}
+
+# The runtime's own default is 5 writes a second.
+patcher: {qps: 500, burst: 1000}
+
+metrics:
+  address: 0.0.0.0
+  serviceMonitor: false
+  prometheusRule: false
+  dashboard: false # a ConfigMap for Grafana's sidecar
+  labels: {} # on the three objects above
+
+# The metrics port also serves pprof, with no authentication.
+networkPolicy:
+  enabled: true
+  from:
+    - namespaceSelector:
+        matchLabels: {kubernetes.io/metadata.name: monitoring}
+
+podLabels: {}
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}

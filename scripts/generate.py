@@ -1,0 +1,72 @@
+"""Write the files that derive from the settings schema and the CRD: `make generate`. A test keeps them current."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from meshhooks.cli.display import as_yaml
+from meshhooks.cli.hooks import HOOKS
+from meshhooks.documents import yaml_values
+from meshhooks.engine import settings
+from meshhooks.packages.validation import crd_text
+from meshhooks.protocol.objects import Json
+from meshhooks.punch.rules import BUILT_IN
+
+ROOT = Path(__file__).parent.parent
+TABLES_START = "<!-- From here on, `make generate` writes this page. -->\n"
+# addon-operator asks for bindings before it has values, so these can come only from the settings file.
+SHAPE_BINDINGS = ("schedule", "watchAllPods", "catalogue", "rules", "istioNamespaces")
+
+
+def files() -> dict[str, str]:
+    schema = {key: value for key, value in settings.schema().items() if key not in ("$schema", "definitions")}
+    values = json.loads((ROOT / "deploy/chart/values.schema.json").read_text(encoding="utf-8"))
+    values["properties"]["settings"] = _without(schema, ("format",))
+    defaults = {name: {"section": h.section, "defaults": settings.section({}, h.section)} for name, h in HOOKS.items()}
+    defaults["punch_operator"]["defaults"]["rules"] = BUILT_IN  # type: ignore[index]
+    # A default there would hide the settings file's value.
+    module = _without(schema, ("format", "default"))
+    for section in module["properties"].values():
+        for key in SHAPE_BINDINGS:
+            section.get("properties", {}).pop(key, None)
+    introduction = (ROOT / "docs/settings.md").read_text(encoding="utf-8").partition(TABLES_START)[0]
+    return {
+        "deploy/chart/values.schema.json": json.dumps(values, indent=2) + "\n",
+        "deploy/chart/files/defaults.json": json.dumps(defaults, indent=2) + "\n",
+        "deploy/chart/files/crd.json": json.dumps(yaml_values.parse(crd_text(), unique_keys=True)[0].value) + "\n",
+        "deploy/addon-operator/900-meshhooks/openapi/config-values.yaml": "# From `make generate`.\n" + as_yaml(module),
+        "docs/settings.md": introduction + TABLES_START + "".join(_tables(schema)),
+    }
+
+
+def _without(schema: Any, keywords: tuple[str, ...]) -> Any:
+    if not isinstance(schema, dict):
+        return schema
+    kept = {key: _without(value, keywords) for key, value in schema.items() if key not in keywords}
+    if "properties" in schema:  # a setting may have a keyword's name
+        kept["properties"] = {key: _without(value, keywords) for key, value in schema["properties"].items()}
+    return kept
+
+
+def _tables(schema: Json) -> Iterator[str]:
+    sections = {name: shape for name, shape in schema["properties"].items() if "properties" in shape}
+    top = {"properties": {name: shape for name, shape in schema["properties"].items() if name not in sections}}
+    for name, shape in {"Top level": top, **sections}.items():
+        yield f"\n## {name}\n\n| Key | Default | Meaning |\n| --- | --- | --- |\n"
+        yield from _rows(shape, "")
+
+
+def _rows(shape: Json, prefix: str) -> Iterator[str]:
+    for key, child in shape.get("properties", {}).items():
+        if "description" in child:
+            default = f"`{json.dumps(child['default'])}`" if "default" in child else ""
+            yield f"| `{prefix}{key}` | {default} | {child['description']} |\n"
+        yield from _rows(child, f"{prefix}{key}.")
+        yield from _rows(child.get("items", {}), f"{prefix}{key}[].")
+        yield from _rows(child.get("additionalProperties") or {}, f"{prefix}{key}.NAME.")
+
+
+if __name__ == "__main__":
+    for path, text in files().items():
+        (ROOT / path).write_text(text, encoding="utf-8")

@@ -1,0 +1,67 @@
+"""The alerts and the dashboard's queries, under promtool."""
+
+import json
+import subprocess
+
+import pytest
+
+from tests.builders import ROOT
+from tests.charts import CHART, only, render
+
+RULES = only(render({"metrics": {"prometheusRule": True}}), "PrometheusRule")["spec"]
+HOOK = 'hook="stop_sidecars.py"'
+
+# A series, its values for each minute when all is well, and when it is not.
+CASES = {
+    "MeshhooksPodStuck": ('meshhooks_sidecar_pods_given_up{namespace="a",reason="StopAbandoned"}', "1x5 stale", "1x60"),
+    "MeshhooksPackageFailed": (
+        'meshhooks_packages{namespace="a",phase="Failed",reason="HostConflict"}',
+        "1x5 stale",
+        "1x60",
+    ),
+    "MeshhooksPunchIneffective": (
+        'meshhooks_punch_ineffective{namespace="a",kind="B",name="c"}',
+        "1x2 stale",
+        "1x35 stale _ 1x20",
+    ),
+    "MeshhooksRolloutStuck": ('meshhooks_findings{reason="RolloutTimedOut"}', "1x2 stale", "1x60"),
+    "MeshhooksPaused": (f"meshhooks_paused{{{HOOK}}}", "1x20 0x40", "1x60"),
+    "MeshhooksHookFailing": (f"shell_operator_hook_run_allowed_errors_total{{{HOOK}}}", "0x20 1x40", "0+1x60"),
+    "MeshhooksHookStopped": (f"meshhooks_last_run_timestamp_seconds{{{HOOK}}}", "0+60x60", "0x60"),
+    "MeshhooksDown": (f"meshhooks_last_run_timestamp_seconds{{{HOOK}}}", "0+60x60", "0 stale"),
+}
+
+
+def promtool(*arguments, folder):
+    done = subprocess.run(["promtool", *arguments], cwd=folder, capture_output=True, text=True)
+    return done.returncode, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("rule", RULES["groups"][0]["rules"], ids=lambda rule: rule["alert"])
+def test_an_alert_fires_only_when_it_should_and_has_a_runbook_entry(rule, tmp_path):
+    series, healthy, sick = CASES[rule["alert"]]
+    firing = f'count(ALERTS{{alertname="{rule["alert"]}",alertstate="firing"}}) or vector(0)'
+    tests = [
+        {
+            "interval": "1m",
+            "input_series": [{"series": series.replace("{", '{release="home/meshhooks",'), "values": values}],
+            "promql_expr_test": [
+                {"expr": firing, "eval_time": "40m", "exp_samples": [{"labels": "{}", "value": count}]}
+            ],
+        }
+        for values, count in ((healthy, 0), (sick, 1))
+    ]
+    (tmp_path / "rules.yaml").write_text(json.dumps(RULES))
+    (tmp_path / "test.yaml").write_text(json.dumps({"rule_files": ["rules.yaml"], "tests": tests}))
+
+    status, output = promtool("test", "rules", "test.yaml", folder=tmp_path)
+    assert status == 0, output
+    assert f"\n## {rule['alert']}\n" in (ROOT / "docs/runbook.md").read_text()
+
+
+def test_the_dashboards_queries_parse(tmp_path):
+    panels = json.loads((CHART / "files/dashboard.json").read_text())["panels"]
+    rules = [{"record": f"panel:{panel['id']}", "expr": panel["targets"][0]["expr"]} for panel in panels]
+    (tmp_path / "rules.yaml").write_text(json.dumps({"groups": [{"name": "dashboard", "rules": rules}]}))
+    status, output = promtool("check", "rules", "rules.yaml", folder=tmp_path)
+    assert status == 0, output
