@@ -1,0 +1,34 @@
+"""`make bench [ARGS="burst idle"]`: each figure beside its baseline. docs/performance.md has the method."""
+
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks import cluster, processes
+from benchmarks.report import MissingProgramError
+
+BENCHMARKS = {
+    "idle": processes.idle,
+    "converged": processes.converged,
+    "scale": processes.scale,
+    "burst": cluster.burst,
+    "single": cluster.single,
+    "packages": cluster.packages,
+    "crowded": cluster.crowded,  # last, since its pods stay
+}
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(BENCHMARKS):
+        sys.exit(f"no benchmark {', '.join(unknown)}: choose among {', '.join(BENCHMARKS)}")
+    print("| Work | Measured | Baseline | Ratio | Target |\n| --- | --- | --- | --- | --- |")
+    for name in names or BENCHMARKS:
+        with TemporaryDirectory() as folder:
+            try:
+                for row in BENCHMARKS[name](Path(folder)):
+                    print(row, flush=True)
+            except MissingProgramError as error:
+                print(f"| {name} | not measured: {error} | | | |")
+
+
+main(sys.argv[1:])

@@ -1,0 +1,233 @@
+"""Figures from the test cluster. Each controller runs on loopback with a service account, as it would in a pod."""
+
+import itertools
+import json
+import os
+import random
+import re
+import shutil
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from benchmarks.report import MissingProgramError, clean_python, faster, within
+from meshhooks import testing
+from meshhooks.cli import rights
+from meshhooks.cli.hooks import HOOKS
+from meshhooks.protocol.objects import Json
+from tests.builders import NOW, ROOT, entry, manifest, package
+from tests.e2e import crds
+from tests.e2e.accounts import Account
+from tests.e2e.drivers import Runtime
+from tests.e2e.kube import Kube, eventually, kubectl
+from tests.e2e.workloads import Gate, completes_once, container, is_complete, istio, stopped_at
+
+JOBS, PACKAGES, FINISHED_PODS = 50, 1000, 20_000
+BURSTS, SINGLE_JOBS = 3, 15
+
+_numbers = itertools.count()
+
+
+class Lab:
+    def __init__(self, folder: Path):
+        _need("shell-operator")
+        self.folder, self.kube = folder, Kube()
+        self.kube.install(*(crd for crd in (*crds.istio(), crds.package()) if not self.kube.fresh(crd)))
+        needed = rights.needed(HOOKS["stop_sidecars"], {}) | rights.needed(HOOKS["expose_packages"], {})
+        needed |= {rights.Right(verb, "", "configmaps", "") for verb in ("list", "watch")}
+        self.account = Account(self.kube, f"bench-{next(_numbers)}", needed, folder)
+        mounted = Path("/run/secrets/kubernetes.io/serviceaccount")  # /run is the test cluster's own
+        mounted.mkdir(parents=True, exist_ok=True)
+        (mounted / "token").write_text(self.account.token)
+        shutil.copy(self.kube.folder / "certs/apiserver.crt", mounted / "ca.crt")
+        self.env = {
+            "PATH": f"{clean_python(folder).parent}:{os.environ['PATH']}",
+            "HOME": str(folder),
+            "KUBE_CONFIG": "",
+            "KUBERNETES_SERVICE_HOST": "localhost",
+            "KUBERNETES_SERVICE_PORT": "443",
+            "MESHHOOKS_NAMESPACE": "default",
+        }
+
+    @contextmanager
+    def runtime(self, name: str = "stop_sidecars", hooks_dir: Path = ROOT / "hooks") -> Iterator[Runtime]:
+        (folder := self.folder / f"runtime-{next(_numbers)}").mkdir()
+        settings = {hook.section: {"enabled": hook.name == name} for hook in HOOKS.values()}
+        runtime = Runtime([name], settings, self.account, folder, self.env, hooks_dir)
+        runtime.start()
+        try:
+            eventually(lambda: runtime.metric("shell_operator_hook_run_seconds_count"), 120)
+            yield runtime
+        finally:
+            runtime.stop()
+
+    @contextmanager
+    def cleaner(self, *flags: str) -> Iterator[None]:
+        _need("sidecar-cleaner")
+
+        def watches() -> int:
+            return sum(request["verb"] == "watch" for request in self.kube.requests(self.account.user))
+
+        before = watches()
+        with subprocess.Popen(["sidecar-cleaner", *flags], env=self.env, stderr=subprocess.DEVNULL) as process:
+            try:
+                eventually(lambda: watches() > before)
+                yield
+            finally:
+                process.kill()
+
+    def namespace(self) -> str:
+        name = f"bench-{next(_numbers)}"
+        self.kube.create(manifest("v1", "Namespace", None, name))
+        eventually(lambda: self.kube.all("ServiceAccount", name))
+        return name
+
+    def burst(self) -> float:
+        """From the end of the work until the last sidecar is told, by the sidecars' own clocks."""
+        ns, gate = self.namespace(), Gate(self.folder)
+        jobs = [self.kube.create(gate.job(ns, f"job-{number}", istio())) for number in range(JOBS)]
+        gate.wait_for(self.kube, ns, JOBS)
+        _wait_until_idle()
+        start = time.time()
+        gate.open()
+        _wait_until_idle()  # looking would take the processor from what is measured
+        last = max(stopped_at(completes_once(self.kube, each, 300), "istio-proxy") for each in jobs)
+        self.kube.empty(ns, ["Job", "Pod"])
+        return last - start
+
+    def single(self) -> float:
+        """The kubelet looks once a second, so the trials start at random points of that second."""
+        ns, phases, seconds = self.namespace(), random.Random(1), []
+        for number in range(SINGLE_JOBS):
+            gate = Gate(self.folder)
+            job = self.kube.create(gate.job(ns, f"job-{number}", istio()))
+            gate.wait_for(self.kube, ns, 1)
+            time.sleep(1 + phases.random())
+            seconds.append(_timed(gate.open, lambda: is_complete(self.kube.fresh(job)), 0.03))  # noqa: B023
+        self.kube.empty(ns, ["Job", "Pod"])
+        return statistics.mean(seconds)
+
+
+def burst(folder: Path) -> Iterator[str]:
+    lab, work = Lab(folder), f"{JOBS} Jobs end together, until the last sidecar is told"
+    with lab.runtime():
+        ours = statistics.median(lab.burst() for _ in range(BURSTS))
+    with lab.runtime(hooks_dir=ROOT / "benchmarks/bash_hook"):
+        yield faster(work, ours, "a bash and kubectl hook", statistics.median(lab.burst() for _ in range(BURSTS)), 2.5)
+    with lab.cleaner("-workers", "16"):
+        yield faster(
+            work, ours, "sidecar-cleaner -workers 16", statistics.median(lab.burst() for _ in range(BURSTS)), 2
+        )
+    with lab.cleaner():
+        yield faster(work, ours, "sidecar-cleaner as shipped", lab.burst(), 15)
+
+
+def single(folder: Path) -> Iterator[str]:
+    lab = Lab(folder)
+    with lab.cleaner():
+        theirs = lab.single()
+    with lab.runtime():
+        yield within("One Job, from the end of its work to Complete", lab.single(), "sidecar-cleaner", theirs, 1.1)
+
+
+def crowded(folder: Path) -> Iterator[str]:
+    lab = Lab(folder)
+    ns = lab.namespace()
+
+    def measure() -> tuple[float, float]:
+        _wait_until_idle()
+        with lab.runtime() as runtime:
+            return lab.single(), _mebibytes(runtime)
+
+    def finished_pod(number: int) -> None:
+        spec = {"restartPolicy": "Never", "schedulerName": "none", "containers": [container("work", "true"), istio()]}
+        made = lab.kube.create(
+            manifest("v1", "Pod", ns, f"old-{number}", labels={"job-name": f"old-{number}"}, spec=spec)
+        )
+        lab.kube.patch(made, {"status": {"phase": "Succeeded"}}, "status")
+
+    alone = measure()
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(finished_pod, range(FINISHED_PODS)))
+    beside, work = measure(), f"One Job beside {FINISHED_PODS:,} finished Job pods"
+    yield within(f"{work}: time", beside[0], "with none", alone[0], 1.2)
+    yield within(f"{work}: the runtime's memory", beside[1], "with none", alone[1], 1.2, "MiB")
+
+
+def packages(folder: Path) -> Iterator[str]:
+    lab = Lab(folder)
+
+    def batch() -> list[Json]:
+        ns = lab.namespace()
+        return [package(entry(f"{ns}-{n}x"), namespace=ns, name=f"app{n}") for n in range(PACKAGES)]
+
+    def apply(objects: list[Json]) -> None:
+        kubectl("apply", "-f", "-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
+
+    def until_ready(runtime: Runtime, begin: Callable[[], object]) -> float:
+        return _timed(begin, lambda: runtime.metric("meshhooks_packages", phase="Ready") == PACKAGES, 0.1)
+
+    def clear(objects: list[Json]) -> None:
+        lab.kube.empty(objects[0]["metadata"]["namespace"], ["VirtualService", "ServiceEntry", "Package"])
+        _wait_until_idle()
+
+    plan = testing.plan(HOOKS["expose_packages"], batch(), now=NOW)
+    generated = [operation["object"] for operation in plan["operations"] if "object" in operation]
+    theirs, baseline = (
+        _timed(lambda: apply(generated), lambda: True, 0),
+        f"`kubectl apply` of the {len(generated):,} objects",
+    )
+    clear(generated)
+
+    pause = lab.kube.create(
+        manifest("v1", "ConfigMap", "default", "pause", labels={"meshhooks.dev/pause": ""}, data={"all": "true"})
+    )
+    apply(waiting := batch())
+    with lab.runtime("expose_packages") as runtime:
+        _wait_until_idle()
+        ours = until_ready(runtime, lambda: lab.kube.delete(pause))
+        yield within(f"{PACKAGES:,} new Packages, until all are Ready", ours, baseline, theirs, 1.5)
+        yield f"| The runtime's memory after that | {_mebibytes(runtime):.0f} MiB | | | |"
+    clear(waiting)
+    with lab.runtime("expose_packages") as runtime:
+        arriving = batch()
+        ours = until_ready(runtime, lambda: apply(arriving))
+        yield within("The same, with the `kubectl apply` of the Packages", ours, baseline, theirs, None)
+    clear(arriving)
+
+
+def _need(program: str) -> None:
+    if not shutil.which(program):
+        raise MissingProgramError(f"{program} is not on PATH")
+
+
+def _timed(begin: Callable[[], object], done: Callable[[], bool], interval: float) -> float:
+    start = time.perf_counter()
+    begin()
+    while time.perf_counter() - start < 600:
+        with suppress(LookupError):
+            if done():
+                return time.perf_counter() - start
+        time.sleep(interval)
+    raise TimeoutError("not done in 10 minutes")
+
+
+def _mebibytes(runtime: Runtime) -> float:
+    status = Path(f"/proc/{runtime.process.pid}/status").read_text()
+    return int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) / 1024
+
+
+def _wait_until_idle() -> None:
+    def ticks() -> tuple[int, int]:
+        fields = [int(field) for field in Path("/proc/stat").read_text().split()[1:9]]
+        return fields[3] + fields[4], sum(fields)
+
+    for _ in range(60):
+        idle, total = ticks()
+        time.sleep(2)
+        if (ticks()[0] - idle) / (ticks()[1] - total) > 0.7:
+            return
