@@ -5,7 +5,7 @@ groups:
       - alert: MeshhooksPodStuck
         expr: >-
           sum by (release, namespace, reason) (meshhooks_sidecar_pods_given_up{release="RELEASE"}
-          or meshhooks_sidecar_pods_waiting{release="RELEASE", reason=~"StopFailed|Stopping|SidecarRestarting"}) > 0
+          or meshhooks_sidecar_pods_waiting{release="RELEASE", reason=~"StopFailed|SidecarRestarting"}) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
