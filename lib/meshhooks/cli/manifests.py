@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from meshhooks.cli import terminal
+from meshhooks.cli import slips, terminal
 from meshhooks.documents import reader
 from meshhooks.errors import InputError
 from meshhooks.protocol.objects import Json
@@ -74,6 +74,8 @@ def _placed(manifest: Json, namespace: str, file: str) -> Json:
     meta = manifest.get("metadata") or {}
     if not isinstance(meta, dict) or not all(isinstance(meta.get(key) or "", str) for key in ("name", "namespace")):
         raise _NotAnObjectError(f"the metadata of a {manifest['kind']} needs a name and a namespace that are text")
+    if slip := slips.find(manifest):
+        raise _NotAnObjectError(slip)
     meta = {key: value for key, value in meta.items() if value is not None}
     if not meta.get("namespace") and manifest["kind"] not in _CLUSTER_SCOPED and "resourceVersion" not in meta:
         meta["namespace"] = namespace

@@ -21,6 +21,12 @@ _WORDS: dict[str, bool | None] = {
 } | {"": None}
 _INTEGER = re.compile(r"[-+]?(?:(0[0-7]{1,22})|0|[1-9][0-9]{0,19}|0x[0-9a-fA-F]{1,16}|0o[0-7]{1,22}|0b[01]{1,64})")
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
+_SLIPS = {
+    r" *\t": "not valid YAML: indent with spaces, not tabs",
+    r" *```": "a Markdown fence is not part of the file; remove the lines with ```",
+    r" *//": "neither JSON nor YAML has // comments; remove this one",
+    r"[^#'\"]*\xa0": "a no-break space, as pasted from a web page, is not a space; type it again",
+}
 
 
 def parse(text: str, unique_keys: bool) -> list[Document]:
@@ -138,7 +144,9 @@ def _explained(error: yaml.MarkedYAMLError, text: str) -> BrokenError:
     scanning = error.context_mark and any(word in str(error.context) for word in ("quoted", "simple key"))
     mark = error.context_mark if scanning else error.problem_mark
     line = mark.line + 1 if mark else 1
-    source = "".join(text.split("\n", line)[line - 1 : line])
-    tabbed = "\t" in source[: len(source) - len(source.lstrip())]
-    cause = "indent with spaces, not tabs" if tabbed else " ".join(filter(None, (error.problem, error.context)))
-    return BrokenError(line, f"not valid YAML: {cause}")
+    # The parser may stumble a few lines after the slip.
+    for number, source in reversed(list(enumerate(text.split("\n", line)[:line], 1))[-3:]):
+        for pattern, cause in _SLIPS.items():
+            if re.match(pattern, source):
+                return BrokenError(number, cause)
+    return BrokenError(line, f"not valid YAML: {' '.join(filter(None, (error.problem, error.context)))}")
