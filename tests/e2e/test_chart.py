@@ -87,7 +87,7 @@ def release(kube, new_namespace, request):
     home = new_namespace(labels={"pod-security.kubernetes.io/enforce": "restricted"})
     made = Release(kube, home, request.config.getoption("driver") == "shell-operator")
     yield made
-    print(kubectl("-n", home, "logs", "deploy/meshhooks", "--tail=40", check=False).stdout)
+    print(kubectl("-n", home, "logs", "deploy/meshhooks", "--tail=40", "--pod-running-timeout=1s", check=False).stdout)
     made.uninstall()
 
 

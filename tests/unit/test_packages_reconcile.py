@@ -59,6 +59,7 @@ def test_a_new_generation_alone_rewrites_no_object(objects):
         {"metadata": {"labels": {"uds/package": "other"}}},
         {"metadata": {"labels": None, "annotations": None}},
         {"metadata": {"ownerReferences": None, "labels": {"uds/package": None}}},
+        {"metadata": {"ownerReferences": None}, "spec": {"hosts": ["evil.uds.dev"]}},
     ],
 )
 def test_drift_is_repaired_in_place(objects, drift):

@@ -66,9 +66,10 @@ def _offered(case: Case, package: Package, slots: list[Slot], ownerless: list[Li
     for live in ownerless:
         overlapping = [slot for slot in slots if slot.claim in live.claims]
         if live.annotation(TAKE_OVER) != package.name:
-            # A copy has the mark too, so this counts only where the slot is empty.
+            # A copy has the mark too, so this counts only for an empty slot whose host or name it has.
             stripped = package.uid and live.label(MARK_LABEL) == package.uid
-            if stripped and any(slot.live is None and live.claims == [slot.claim] for slot in slots):
+            empty = (slot for slot in slots if slot.live is None)
+            if stripped and any(live.claims == [slot.claim] or _is_namesake(slot, live) for slot in empty):
                 found.append(live)
         elif len(live.claims) == 1 and overlapping:
             found.append(live)
