@@ -30,6 +30,9 @@ bench: $(READY) ## Every figure of docs/performance.md; needs root
 	tests/cluster/install
 	tests/cluster/with-cluster python -m benchmarks $(ARGS)
 
+mutants: $(READY) ## Mutation testing of the deciding code
+	tests/mutants $(ARGS)
+
 generate: $(READY) ## The files that derive from the settings schema and the CRD
 	$(BIN)/python scripts/generate.py
 

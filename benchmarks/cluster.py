@@ -18,12 +18,13 @@ from benchmarks.report import MissingProgramError, clean_python, faster, within
 from meshhooks import testing
 from meshhooks.cli import rights
 from meshhooks.cli.hooks import HOOKS
+from meshhooks.cluster import streams
 from meshhooks.protocol.objects import Json
 from tests.builders import NOW, ROOT, entry, manifest, package
 from tests.e2e import crds
 from tests.e2e.accounts import Account
 from tests.e2e.drivers import Runtime
-from tests.e2e.kube import Kube, eventually, kubectl
+from tests.e2e.kube import Kube, eventually, kubectl, ref_of
 from tests.e2e.workloads import Gate, completes_once, container, is_complete, istio, stopped_at
 
 JOBS, PACKAGES, FINISHED_PODS = 50, 1000, 20_000
@@ -88,16 +89,29 @@ class Lab:
 
     def burst(self) -> float:
         """From the end of the work until the last sidecar is told, by the sidecars' own clocks."""
-        ns, gate = self.namespace(), Gate(self.folder)
-        jobs = [self.kube.create(gate.job(ns, f"job-{number}", istio())) for number in range(JOBS)]
-        gate.wait_for(self.kube, ns, JOBS)
-        _wait_until_idle()
+        ns, gate = self._waiting_jobs()
         start = time.time()
         gate.open()
-        _wait_until_idle()  # looking would take the processor from what is measured
-        last = max(stopped_at(completes_once(self.kube, each, 300), "istio-proxy") for each in jobs)
-        self.kube.empty(ns, ["Job", "Pod"])
-        return last - start
+        return self._last_stop(ns) - start
+
+    def burst_by_hand(self) -> tuple[float, float]:
+        """What no controller can avoid: the kubelet's report of every exit, and then the execs, all at once."""
+        ns, gate = self._waiting_jobs()
+        command = ["kubectl", "get", "pods", "-n", ns, "--watch-only", "-o", "name"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as watch:
+            _wait_until_idle()
+            start, changed = time.time(), set()
+            gate.open()
+            while watch.stdout and len(changed) < JOBS:
+                changed.add(watch.stdout.readline())
+            reported = time.time() - start
+            watch.kill()
+        pods, stop = self.kube.all("Pod", ns), ["pilot-agent", "request", "POST", "/quitquitquit"]
+        _wait_until_idle()
+        start = time.time()
+        with ThreadPoolExecutor(JOBS) as pool:
+            list(pool.map(lambda pod: streams.execute(self.kube.api, ref_of(pod), "istio-proxy", stop, 30), pods))
+        return reported, self._last_stop(ns) - start
 
     def single(self) -> float:
         """The kubelet looks once a second, so the trials start at random points of that second."""
@@ -110,6 +124,20 @@ class Lab:
             seconds.append(_timed(gate.open, lambda: is_complete(self.kube.fresh(job)), 0.03))  # noqa: B023
         self.kube.empty(ns, ["Job", "Pod"])
         return statistics.mean(seconds)
+
+    def _waiting_jobs(self) -> tuple[str, Gate]:
+        ns, gate = self.namespace(), Gate(self.folder)
+        for number in range(JOBS):
+            self.kube.create(gate.job(ns, f"job-{number}", istio()))
+        gate.wait_for(self.kube, ns, JOBS)
+        _wait_until_idle()
+        return ns, gate
+
+    def _last_stop(self, ns: str) -> float:
+        _wait_until_idle()  # looking would take the processor from what is measured
+        last = max(stopped_at(completes_once(self.kube, job, 300), "istio-proxy") for job in self.kube.all("Job", ns))
+        self.kube.empty(ns, ["Job", "Pod"])
+        return last
 
 
 def burst(folder: Path) -> Iterator[str]:
@@ -124,6 +152,9 @@ def burst(folder: Path) -> Iterator[str]:
         )
     with lab.cleaner():
         yield faster(work, ours, "sidecar-cleaner as shipped", lab.burst(), 15)
+    reported, execs = lab.burst_by_hand()
+    yield f"| With no controller: the kubelet reports the last exit | {reported:.2f} s | | | |"
+    yield f"| With no controller: then {JOBS} bare execs at once | {execs:.2f} s | | | |"
 
 
 def single(folder: Path) -> Iterator[str]:

@@ -20,7 +20,7 @@ from tests.unit.packages import settled, stored_package
 from tests.unit.world import container, istiod, namespace, operator_pod, pod, pods_of, workload
 
 SETTINGS = {"packages": {"domain": "uds.dev"}, "proxies": {"enabled": True}}
-PARSE = "import json, os; json.loads(open(os.environ['BINDING_CONTEXT_PATH'], 'rb').read())"
+PARSE = "import gc, json, os; gc.disable(); json.loads(open(os.environ['BINDING_CONTEXT_PATH'], 'rb').read())"
 
 
 class Cost(NamedTuple):

@@ -104,7 +104,18 @@ class Api:
         authorization = self.credentials.authorization()
         return {"User-Agent": "meshhooks", **({"Authorization": authorization} if authorization else {})}
 
-    def dial(self, timeout: float) -> socket.socket:
+    def take_socket(self, timeout: float) -> socket.socket:
+        """The one that this thread has just used, which saves a TLS handshake, or else a new one."""
+        idle, last_used = getattr(self._thread, "idle", None) or (None, 0)
+        self._thread.idle = None
+        # One that has waited may have been closed, and a write cannot be sent twice to find out.
+        if idle and time.monotonic() - last_used < 1:
+            return idle
+        if idle:
+            idle.close()
+        return self._dial(timeout)
+
+    def _dial(self, timeout: float) -> socket.socket:
         host = self._url.hostname or ""
         port = self._url.port or (443 if self._url.scheme == "https" else 80)
         connection = HTTPConnection(host, port, timeout=timeout)
@@ -122,16 +133,12 @@ class Api:
         return self.credentials.tls.wrap_socket(plain, server_hostname=self.credentials.tls_name or host)
 
     def _exchange(self, method: str, target: str, data: bytes | None, headers: dict[str, str]) -> tuple[int, bytes]:
-        connection, last_used = getattr(self._thread, "idle", None) or (HTTPConnection(self._url.netloc), 0)
-        self._thread.idle = None
-        # An idle connection may have been closed, and a write cannot be sent twice to find out.
-        if connection.sock is None or time.monotonic() - last_used > 1:
-            connection.close()
-            connection.sock = self.dial(self.timeout)
+        connection = HTTPConnection(self._url.netloc)
+        connection.sock = self.take_socket(self.timeout)
         connection.request(method, target, data, headers)
         response = connection.getresponse()
         answer = response.read()
-        self._thread.idle = connection, time.monotonic()
+        self._thread.idle = connection.sock, time.monotonic()
         return response.status, answer
 
 

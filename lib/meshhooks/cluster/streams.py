@@ -77,7 +77,7 @@ def _open(api: Api, path: str, timeout: float) -> Iterator[_Channels]:
     url = api.credentials.server.replace("http", "ws", 1).rstrip("/") + path
     socket = websocket.WebSocket(skip_utf8_validation=True)
     try:
-        with api.dial(timeout) as connection:
+        with api.take_socket(timeout) as connection:
             connection.settimeout(max(deadline - time.monotonic(), 0.01))
             options = {"subprotocols": ["v4.channel.k8s.io"], "suppress_origin": True, "redirect_limit": 0}
             socket.connect(url, socket=connection, header=api.headers(), **options)  # type: ignore[no-untyped-call]
