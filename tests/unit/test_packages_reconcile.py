@@ -44,6 +44,13 @@ def test_ready_means_that_the_objects_were_seen():
     assert not Run(HOOK, second.after(), now=later(999)).busy
 
 
+@pytest.mark.parametrize(("count", "pending"), [(100, 100), (101, 0)])
+def test_in_a_flood_new_packages_go_straight_to_ready(count, pending):
+    first = Run(HOOK, [stored_package(entry(f"app{n}x"), name=f"app{n}x") for n in range(count)])
+    assert len(first.targets("JSONPatch")) == pending
+    assert {each["status"]["phase"] for each in of_kind(Run(HOOK, first.after()).after(), "Package")} == {"Ready"}
+
+
 def test_a_new_generation_alone_rewrites_no_object(objects):
     run = Run(HOOK, exposing(objects, entry(targetPort=8080)), now=later(60))
     assert run.targets("JSONPatch") == ["web"]

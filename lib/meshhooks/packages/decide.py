@@ -23,6 +23,7 @@ from meshhooks.packages.watch import SNAPSHOTS
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Json, Ref
 
+_FLOOD = 100
 _ENTRY_KEYS = {
     *("host", "gateway", "domain", "service", "port", "description", "protocol", "match", "advancedHTTP"),
     *("targetPort", "selector", "podLabels", "annotations"),
@@ -48,6 +49,10 @@ def decide(snapshots: Snapshots, settings: Json, now: datetime) -> Plan:
             ready.append(work)
     world.settle_claims(SERVICE_ENTRY, ready)
 
+    # The runtime writes one object at a time, so in a flood the routes must not queue behind a passing "Pending".
+    newcomers = [work for work in ready if not work.package.status["phase"]]
+    for work in newcomers if len(newcomers) > _FLOOD else ():
+        work.tells_progress = False
     for work in ready:
         with work.case:
             work.converge(world.api_versions, world.taken)

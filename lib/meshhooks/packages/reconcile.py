@@ -17,6 +17,7 @@ class Reconciliation:
         self.spare: list[Live] = []
         self.state = status.EXPOSED
         self.endpoints: list[str] = []
+        self.tells_progress = True
         self._rehearsed: list[tuple[Slot, Live, Json]] = []
         # What was refused once is rehearsed from then on, across restarts.
         self._wary = package.ready.get("reason") == "WriteRefused"
@@ -114,7 +115,9 @@ class Reconciliation:
                 case.write(changes.update(slot, live, stored_as_is=True) or operation)
         state = State.failed(case) or self.state
         self.plan.count("packages", namespace=self.package.namespace, phase=state.phase, reason=state.reason)
-        if not (outcome.held and self._wary and not outcome.refused):  # nothing was learned of the refusal
+        if outcome.held and self._wary and not outcome.refused:
+            return  # nothing was learned of the refusal
+        if self.tells_progress or state != status.RECONCILING:
             status.report(case, self.package, state, self.endpoints)
 
 
