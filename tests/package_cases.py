@@ -66,6 +66,7 @@ INVALID = {
     "a service elsewhere": ([entry(service="db.other")], "service"),
     "a port of 0": ([entry(port=0)], "port"),
     "a port with a fraction": ([entry(port=80.5)], "port"),
+    "a service with no port": ([entry(port=None)], "service and port"),
     "no backend": ([entry(**NO_BACKEND, advancedHTTP={"timeout": "5s"})], "service and port"),
     "a domain on tenant": ([entry(gateway="tenant", domain="uds.dev")], "custom gateways"),
     "a domain with no gateway": ([entry(domain="uds.dev")], "custom gateways"),

@@ -145,3 +145,17 @@ def test_a_host_under_anothers_wildcard_is_a_warning(wildcard, host, warned):
     assert Run(HOOK, packages).reasons == settled(packages).reasons == ["HostUnderWildcard"] * warned
     assert len(served(settled(packages).objects)) == 2
     assert settled([stored_package(entry(wildcard), entry(host))]).findings == []
+
+
+def test_the_loser_is_told_whom_to_ask_and_only_that_packages_word_counts():
+    paused = annotated(contested(), 1, "paused", "true")
+    assert "Package young/web already has" in settled(paused).message("HostConflict")
+    assert "meshhooks.dev/share-with=z-old" in settled(paused).message("HostConflict")
+    assert settled(annotated(paused, 1, "share-with", "z-old")).reasons == ["PackagePaused"]
+
+
+def test_a_guest_does_not_mind_a_service_entry_that_is_not_shared():
+    route = stored(virtual_service("other", "manual", "app.uds.dev", annotations={"meshhooks.dev/share-with": "*"}))
+    run = settled([YOUNG, route, stored(service_entry("other", "manual", "app.uds.dev"))])
+    assert (run.findings, served(run.objects, "ServiceEntry")) == ([], ["other:app.uds.dev"])
+    assert ready(run.objects)["endpoints"] == ["app.uds.dev"]

@@ -3,6 +3,7 @@
 import pytest
 
 from meshhooks.packages import HOOK
+from meshhooks.packages.names import free
 from tests.builders import entry, package, prefix, service_entry, virtual_service
 from tests.package_cases import EVERY_KEY, INVALID, NO_BACKEND, UDP, VALID
 from tests.unit.harness import Run
@@ -281,3 +282,22 @@ def test_settings_limit_gateways_and_domains():
             [],
             ["DomainNotAllowed"],
         )
+
+
+def test_a_suffix_never_changes_and_a_taken_one_gets_another():
+    """A run on a stale snapshot must pick the name that the last run picked, also across an upgrade."""
+    taken = {"web"}
+    for _ in range(3):
+        taken.add(free("web", "web", ("", "app.uds.dev"), taken))
+    assert sorted(taken) == ["web", "web-78b51e12", "web-a4a597d6", "web-e4402e04"]
+
+
+def test_a_rule_is_compared_with_all_that_come_before_it():
+    assert generated(*(entry(**prefix(path)) for path in ("/a", "/b", "/a/x"))).reasons == ["UnreachableRule"]
+
+
+def test_the_limits_themselves_are_allowed():
+    domain = ".".join(["y" * 60] * 2)
+    longest = entry(f"{'x' * 60}.{'x' * 60}.{'x' * 9}", gateway="edge", domain=domain, advancedHTTP={"timeout": "1ms"})
+    assert len(route(longest, own={"allowedDomains": [domain]})["hosts"][0]) == 253
+    assert generated(longest | {"host": longest["host"] + "x"}).reasons == ["InvalidPackage"]

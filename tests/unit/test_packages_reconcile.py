@@ -275,3 +275,30 @@ def test_a_dry_run_tells_a_default_from_drift(objects):
         of_kind(settled(exposing(run.objects, entry(port=81))).objects, "VirtualService")[0]["spec"]
         != defaulted[1]["spec"]
     )
+
+
+def test_only_a_spec_that_changed_under_an_unchanged_package_is_rehearsed(objects):
+    for edited in (
+        exposing(objects, entry(port=81)),
+        changed(objects, 1, {"metadata": {"labels": {"uds/package": "x"}}}),
+    ):
+        [case] = Run(HOOK, edited).cases
+        assert (case.writes[0].rehearse, case.pending) == (False, True)
+
+
+def test_a_release_keeps_other_owners(objects):
+    other = {"kind": "Application", "uid": "1"}
+    shared = changed(objects, 1, {"metadata": {"ownerReferences": [*objects[1]["metadata"]["ownerReferences"], other]}})
+    assert settled(annotated(shared, 0, "release", "true")).objects[1]["metadata"]["ownerReferences"] == [other]
+
+
+def test_of_two_routes_for_a_host_the_one_that_was_never_offered_stays():
+    offered = stored(virtual_service("shop", "a", "app.uds.dev", annotations={"meshhooks.dev/adopt-by": "web"}))
+    old = legacy(WEB, virtual_service("shop", "z", "app.uds.dev"))
+    assert names(settled([WEB, offered, old]).objects) == {"app.uds.dev": "z"}
+
+
+def test_of_two_objects_written_for_an_entry_the_one_that_serves_it_stays(objects):
+    twin = edit(objects[1], {"metadata": {"name": "twin", "uid": "2"}})
+    run = settled([*changed(objects, 1, {"spec": {"hosts": ["edited.uds.dev"]}}), twin])
+    assert names(run.objects) == {"app.uds.dev": "twin"}

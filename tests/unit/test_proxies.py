@@ -170,3 +170,16 @@ def test_gauges_are_by_workload_and_never_by_pod():
     }
     assert series == {("Deployment", "web"): 3, ("Pod", ""): 2, ("Job", ""): 1}
     assert not run.busy
+
+
+def test_a_namespace_that_is_left_out_hides_no_other():
+    objects = [*mesh(), namespace("plain"), namespace("typo", {REV: "nxt"})]
+    for name in ("a", "shop"):
+        objects += [namespace(name, ENABLED), workload(name, "web"), *pods_of(workload(name, "web"), "proxyv2:1")]
+    run = Run(HOOK, objects, {"namespaces": {"include": ["shop", "typo"]}})
+    assert run.reasons == ["RevisionNotServed", "ProxyStale"]
+    assert [pod["namespace"] for pod in run.results["pods"]] == ["shop"]
+
+
+def test_a_pod_with_no_proxy_is_no_concern_while_its_namespace_is_unseen():
+    assert Run(HOOK, [*mesh(), WEB, *pods_of(WEB, None)]).findings == []

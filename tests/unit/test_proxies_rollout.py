@@ -169,3 +169,19 @@ def test_a_roll_waits_for_its_window():
     window = {"windows": [{"start": "11:00", "end": "12:00"}]}
     assert at(0, [shop()], own=window).reasons[-1] == "OutsideWindow"
     assert at(0, [shop()], own={**window, "timeZone": "Europe/Berlin"}).rolled == ["web"]
+
+
+def test_a_workload_that_is_rolled_again_holds_one_place():
+    rolling = edit(at(0, [shop("a")]).workloads[0], UNREADY)
+    run = at(5, [rolling, shop("b")], target="3", own={"maxRollouts": 2})
+    assert (run.rolled, run.gauge("proxy_rollouts")) == (["a", "b"], 2)
+
+
+def test_a_target_that_goes_away_ends_no_rollout_but_earns_a_finished_one_a_new_attempt():
+    rolling = edit(at(0, [shop()]).workloads[0], UNREADY)
+    waiting = at(5, [rolling], target="3", istio=False).workloads
+    assert at(7, at(6, waiting, target="1").workloads, target="1").gauge("proxy_rollouts") == 1
+
+    done = at(10, at(0, [shop()]).workloads).workloads
+    came_right = at(30, at(20, done, target="3", istio=False).workloads, target="1").workloads
+    assert at(40, came_right).rolled == ["web"]

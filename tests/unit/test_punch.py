@@ -176,3 +176,16 @@ def test_sail_is_never_restarted_even_by_a_rule():
 def test_a_bad_rule_is_refused_at_start_up(rule, message):
     with pytest.raises(InputError, match=message):
         Run(HOOK, [], {"rules": {"db": {**DATABASES, **rule}}})
+
+
+def test_two_operators_each_lose_one_pod_whatever_the_order_of_their_resources():
+    stuck = [stored(istio_operator("d8-istio", name, revision)) for name, revision in ("1a", "2b", "3a")]
+    assert Run(HOOK, [*stuck, deckhouse(), deckhouse("operator-b-1", "b")]).deleted == ["operator-a-1", "operator-b-1"]
+
+
+def test_no_revision_pairs_with_an_empty_label():
+    assert Run(HOOK, [stored(istio_operator("d8-istio", "a")), deckhouse(revision="")]).deleted
+
+
+def test_a_cluster_may_lack_the_kind():
+    assert {b.kind for b in HOOK.bindings({"rules": {}}) if b.optional} == {"IstioOperator"}

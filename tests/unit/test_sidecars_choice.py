@@ -193,3 +193,8 @@ def test_no_pod_with_work_that_may_still_run_has_a_sidecar_stopped(policy, work,
     stops = stopped(pod(*containers, container("istio-proxy", sidecar[0], **sidecar[1]), restartPolicy=policy))
     done = bool(work) and not any(may_run(*each) for each in work)
     assert bool(stops) == (done and sidecar[0] == RUNNING and not may_run(ended(0), sidecar[1]))
+
+
+def test_the_watch_is_as_narrow_as_the_settings_allow():
+    unwatched = [pod(DONE, PROXY, labels={}), pod(DONE, PROXY, namespace="other")]
+    assert not any(Run(HOOK, unwatched, {"namespaces": {"include": ["jobs"]}}).results.values())

@@ -178,3 +178,33 @@ def test_untried_pods_go_before_those_that_may_hang():
 )
 def test_a_damaged_record_holds_nothing_up(record):
     assert at(0, [pod(DONE, PROXY, annotations={"meshhooks.dev/stop-attempts": record})]).stops
+
+
+def test_a_restarting_sidecar_does_not_free_the_proxy_while_another_flushes():
+    run = at(0, [pod(DONE, container("daprd"), container("vault-agent", WAITING), PROXY)])
+    assert [(stop.container, stop.held) for stop in run.stops] == [("daprd", False), ("istio-proxy", True)]
+
+
+def test_a_fix_is_offered_only_for_an_endpoint_that_is_off():
+    def message(error):
+        return at(1, at(0, [pod(DONE, container("linkerd-proxy"))], error).after()).message("StopFailed")
+
+    assert "HTTP 404; annotate" in message("HTTP 404")
+    assert "annotate" not in message("HTTP 403")
+
+
+def test_a_pod_leaves_the_watch_once_all_that_was_asked_has_ended():
+    kuma = container("kuma-sidecar")
+    asked = at(0, [pod(DONE, kuma, container("daprd"))])
+    assert "meshhooks.dev/stopping" not in labels(at(3, then(asked, kuma, container("daprd", ended()))).after())
+
+
+def test_a_kubitzer_pod_that_finished_unseen_is_still_marked():
+    finished = pod(
+        DONE, container("istio-proxy", ended()), labels={"kubitzer.io/terminate-sidecars": "true"}, phase="Succeeded"
+    )
+    assert labels(at(0, [finished]).after()) == {"kubitzer.io/terminate-sidecars": "already-handled"}
+
+
+def test_a_second_of_clock_skew_is_no_reason_to_retry():
+    assert at(-1, at(0, [pod(DONE, PROXY)]).after()).stops == []
