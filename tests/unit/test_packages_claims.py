@@ -159,3 +159,19 @@ def test_a_guest_does_not_mind_a_service_entry_that_is_not_shared():
     run = settled([YOUNG, route, stored(service_entry("other", "manual", "app.uds.dev"))])
     assert (run.findings, served(run.objects, "ServiceEntry")) == ([], ["other:app.uds.dev"])
     assert ready(run.objects)["endpoints"] == ["app.uds.dev"]
+
+
+def test_a_conflict_is_found_after_a_host_that_has_none():
+    first = stored_package(entry("own"), entry(), namespace="first")
+    assert served(settled([first, YOUNG]).objects) == ["first:app.uds.dev", "first:own.uds.dev"]
+
+
+def test_a_packages_second_route_for_its_host_is_no_rival():
+    routes = [stored(by_uds_core(virtual_service("young", name, "app.uds.dev"), YOUNG)) for name in "ab"]
+    other = stored(by_uds_core(virtual_service("z-old", "a", "app.uds.dev"), OLD))
+    assert Run(HOOK, [OLD, YOUNG, other, *routes]).reasons.count("HostContested") == 0
+
+
+def test_a_catch_all_route_is_named_with_its_namespace():
+    run = settled([YOUNG, stored(virtual_service("other", "everything", "*"))])
+    assert "takes requests from *, which the namespace other serves" in run.message("HostUnderWildcard")

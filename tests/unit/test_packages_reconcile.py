@@ -302,3 +302,17 @@ def test_of_two_objects_written_for_an_entry_the_one_that_serves_it_stays(object
     twin = edit(objects[1], {"metadata": {"name": "twin", "uid": "2"}})
     run = settled([*changed(objects, 1, {"spec": {"hosts": ["edited.uds.dev"]}}), twin])
     assert names(run.objects) == {"app.uds.dev": "twin"}
+
+
+def test_a_status_is_written_only_on_the_generation_that_it_is_about():
+    assert {"op": "test", "path": "/metadata/generation", "value": 1} in Run(HOOK, [WEB]).operations[-1]["jsonPatch"]
+
+
+def test_a_refusal_is_the_reason_even_beside_another_error():
+    objects = [stored_package(entry(), entry("taken")), stored(virtual_service("other", "a", "taken.uds.dev"))]
+    run = Run(HOOK, objects, outcome=refusing("no"))
+    assert (run.reasons, ready(run.after())["reason"]) == (["HostConflict", "WriteRefused"], "WriteRefused")
+
+
+def test_a_cluster_may_lack_any_of_the_kinds():
+    assert all(binding.optional for binding in HOOK.bindings({}))
