@@ -106,10 +106,10 @@ class Api:
 
     def take_socket(self, timeout: float) -> socket.socket:
         """The one that this thread has just used, which saves a TLS handshake, or else a new one."""
-        idle, last_used = getattr(self._thread, "idle", None) or (None, 0)
+        idle: socket.socket | None = getattr(self._thread, "idle", None)
         self._thread.idle = None
         # One that has waited may have been closed, and a write cannot be sent twice to find out.
-        if idle and time.monotonic() - last_used < 1:
+        if idle and time.monotonic() - self._thread.last_used < 1:
             return idle
         if idle:
             idle.close()
@@ -138,7 +138,7 @@ class Api:
         connection.request(method, target, data, headers)
         response = connection.getresponse()
         answer = response.read()
-        self._thread.idle = connection.sock, time.monotonic()
+        self._thread.idle, self._thread.last_used = connection.sock, time.monotonic()
         return response.status, answer
 
 
