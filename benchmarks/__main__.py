@@ -11,6 +11,7 @@ BENCHMARKS = {
     "idle": processes.idle,
     "converged": processes.converged,
     "scale": processes.scale,
+    "resting": cluster.resting,
     "burst": cluster.burst,
     "single": cluster.single,
     "packages": cluster.packages,

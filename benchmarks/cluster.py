@@ -38,7 +38,7 @@ class Lab:
         _need("shell-operator")
         self.folder, self.kube = folder, Kube()
         self.kube.install(*(crd for crd in (*crds.istio(), crds.package()) if not self.kube.fresh(crd)))
-        needed = rights.needed(HOOKS["stop_sidecars"], {}) | rights.needed(HOOKS["expose_packages"], {})
+        needed = {right for hook in HOOKS.values() for right in rights.needed(hook, {})}
         needed |= {rights.Right(verb, "", "configmaps", "") for verb in ("list", "watch")}
         self.account = Account(self.kube, f"bench-{next(_numbers)}", needed, folder)
         mounted = Path("/run/secrets/kubernetes.io/serviceaccount")  # /run is the test cluster's own
@@ -55,10 +55,10 @@ class Lab:
         }
 
     @contextmanager
-    def runtime(self, name: str = "stop_sidecars", hooks_dir: Path = ROOT / "hooks") -> Iterator[Runtime]:
+    def runtime(self, *names: str, hooks_dir: Path = ROOT / "hooks") -> Iterator[Runtime]:
         (folder := self.folder / f"runtime-{next(_numbers)}").mkdir()
-        settings = {hook.section: {"enabled": hook.name == name} for hook in HOOKS.values()}
-        runtime = Runtime([name], settings, self.account, folder, self.env, hooks_dir)
+        settings = {hook.section: {"enabled": hook.name in names} for hook in HOOKS.values()}
+        runtime = Runtime(names, settings, self.account, folder, self.env, hooks_dir)
         runtime.start()
         try:
             eventually(lambda: runtime.metric("shell_operator_hook_run_seconds_count"), 120)
@@ -142,9 +142,9 @@ class Lab:
 
 def burst(folder: Path) -> Iterator[str]:
     lab, work = Lab(folder), f"{JOBS} Jobs end together, until the last sidecar is told"
-    with lab.runtime():
+    with lab.runtime("stop_sidecars"):
         ours = statistics.median(lab.burst() for _ in range(BURSTS))
-    with lab.runtime(hooks_dir=ROOT / "benchmarks/bash_hook"):
+    with lab.runtime("stop_sidecars", hooks_dir=ROOT / "benchmarks/bash_hook"):
         yield faster(work, ours, "a bash and kubectl hook", statistics.median(lab.burst() for _ in range(BURSTS)), 2.5)
     with lab.cleaner("-workers", "16"):
         yield faster(
@@ -161,7 +161,7 @@ def single(folder: Path) -> Iterator[str]:
     lab = Lab(folder)
     with lab.cleaner():
         theirs = lab.single()
-    with lab.runtime():
+    with lab.runtime("stop_sidecars"):
         yield within("One Job, from the end of its work to Complete", lab.single(), "sidecar-cleaner", theirs, 1.1)
 
 
@@ -171,7 +171,7 @@ def crowded(folder: Path) -> Iterator[str]:
 
     def measure() -> tuple[float, float]:
         _wait_until_idle()
-        with lab.runtime() as runtime:
+        with lab.runtime("stop_sidecars") as runtime:
             return lab.single(), _mebibytes(runtime)
 
     def finished_pod(number: int) -> None:
@@ -229,6 +229,21 @@ def packages(folder: Path) -> Iterator[str]:
         ours = until_ready(runtime, lambda: apply(arriving))
         yield within("The same, with the `kubectl apply` of the Packages", ours, baseline, theirs, None)
     clear(arriving)
+
+
+def resting(folder: Path) -> Iterator[str]:
+    """What the chart's requests rest on."""
+    with Lab(folder).runtime(*HOOKS) as runtime:
+        runtime.wait_until_started()
+
+        def seconds() -> float:  # with those of the hooks that have ended
+            ticks = Path(f"/proc/{runtime.process.pid}/stat").read_text().split()[13:17]
+            return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+        before = seconds()
+        time.sleep(60)
+        yield f"| All four hooks at rest: processor | {(seconds() - before) / 60 * 1000:.0f} millicores | | | |"
+        yield f"| All four hooks at rest: the runtime's memory | {_mebibytes(runtime):.0f} MiB | | | |"
 
 
 def _need(program: str) -> None:
