@@ -81,4 +81,4 @@ def test_a_users_rule_restarts_the_operator_of_another_kind(kube, ns, start, req
     hooks = start("punch_operator", settings={"punch": {"rules": {"databases": rule}}})
 
     eventually(lambda: not kube.fresh(victim))
-    assert "ConditionFailed" in hooks.log()
+    eventually(lambda: "ConditionFailed" in hooks.log())

@@ -121,7 +121,6 @@ def _confirmed(cluster: Cluster) -> bool:
     if not sys.stdin.isatty():
         raise InputError("there is no terminal to ask on, so nothing was changed; pass --yes to go ahead")
     say(f"Do this on {cluster.title}? [y/N]")
-    sys.stdout.flush()
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 

@@ -41,7 +41,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     args = _parse(list(sys.argv[1:] if arguments is None else arguments))
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # What `apply` has done must be on record even if it is killed.
+            stream.reconfigure(errors="backslashreplace", line_buffering=args.command == "apply" or None)
 
     from meshhooks.cli import commands, terminal
     from meshhooks.cluster.api import ApiError
