@@ -6,7 +6,7 @@ from collections import Counter
 
 from tests.builders import service_entry, virtual_service
 from tests.e2e.kube import eventually
-from tests.e2e.routes import hosts, reaches
+from tests.e2e.routes import reaches
 from tests.e2e.soak import History, Soak
 from tests.e2e.workloads import completes_once
 
@@ -16,6 +16,13 @@ STEPS_IN_A_ROUND = 7
 
 def wanted_hosts(package):
     return {f"{each['host']}.uds.dev" for each in package["spec"]["network"]["expose"]}
+
+
+def served(kube, ns, kind):
+    """Less what a deleted Package left behind, which is the garbage collector's, and may outlast its back-off."""
+    living = {None, *(package["metadata"]["uid"] for package in kube.all("Package", ns))}
+    owned = [(item["metadata"].get("ownerReferences", [{}])[0].get("uid"), item) for item in kube.all(kind, ns)]
+    return sorted(host for owner, item in owned if owner in living for host in item["spec"]["hosts"])
 
 
 def lost_routes(changes, excused):
@@ -62,13 +69,20 @@ def test_soak(kube, ns, start, create, webhooks, tmp_path):
     for each in soak.packages.values():
         reaches(kube, each, timeout=180)
     wanted = sorted(["foreign.example", *(host for each in soak.packages.values() for host in wanted_hosts(each))])
-    eventually(lambda: hosts(kube, ns) == hosts(kube, ns, "ServiceEntry") == wanted, 180)
+
+    def nothing_but_the_wanted():
+        assert served(kube, ns, "VirtualService") == wanted
+        assert served(kube, ns, "ServiceEntry") == wanted
+        return True
+
+    eventually(nothing_but_the_wanted)
     eventually(lambda: not kube.all("Pod", ns, "meshhooks.dev/stopping"))
     hooks.sweep()
     writes = hooks.account.writes()
     hooks.sweep()
     lost, removals = lost_routes(history.close(), soak.excused)
 
+    soak.counts["left_to_the_collector"] = len(kube.all("VirtualService", ns)) - len(wanted)
     print(f"\nsoak: {dict(soak.counts)}, {dict(faults)}, {removals} routes removed, {len(writes)} writes")
     assert {token: (runs / token).read_text() for token in soak.tokens} == dict.fromkeys(soak.tokens, "run\n")
     assert (lost, removals > 0) == ([], True)
