@@ -230,6 +230,7 @@ def test_these_are_valid(entries):
         *INVALID.values(),
         ([entry(advancedHTTP={"mirror": {"host": "db.other"}})], "mirror is not a known key"),
         ([entry(match=[{"headers": {}}])], "headers is not a known key"),
+        ([entry(advancedHTTP={"match": [{"queryParams": {"v": {"suffix": "1"}}}]})], "suffix is not a known key"),
         ([entry(advancedHTTP={"headers": {"request": {"set": {"a": "x" * 300_000}}}})], "256 KiB"),
         ([entry(".".join(["x" * 60] * 3), gateway="edge", domain=".".join(["y" * 60] * 2))], "253"),
         ([entry(**UDP, port=None)], "service and port"),
@@ -245,6 +246,11 @@ def test_one_invalid_entry_keeps_the_last_good_objects_and_holds_up_no_other(ent
     assert word in ready(run.objects)["message"]
     assert (ready(run.objects)["phase"], ready(run.objects)["endpoints"]) == ("Failed", ["good.uds.dev"])
     assert served(run.objects) == ["other:other.uds.dev", "shop:good.uds.dev"]
+
+
+def test_an_invalid_package_lists_no_endpoint_whose_route_has_gone():
+    objects = exposing(settled([stored_package(entry())]).objects, entry(port=None))
+    assert ready(settled([item for item in objects if item["kind"] != "VirtualService"]).objects)["endpoints"] == []
 
 
 @pytest.mark.parametrize("options", [{"namespace": "kube-system"}, {"namespace": "pepr-system"}, {"name": "n" * 64}])

@@ -4,8 +4,12 @@ import json
 
 import pytest
 
+from meshhooks.cli import preview
+from meshhooks.cli.sources import Files
+from meshhooks.engine import clock, settings
+from meshhooks.protocol.context import Snapshots
 from meshhooks.proxies import HOOK
-from tests.builders import injector_config, injector_webhooks, manifest, stored
+from tests.builders import NOW, injector_config, injector_webhooks, manifest, stored
 from tests.unit.harness import Run, edit
 from tests.unit.world import container, istiod, namespace, pod, pods_of, workload
 
@@ -179,6 +183,26 @@ def test_a_namespace_that_is_left_out_hides_no_other():
     run = Run(HOOK, objects, {"namespaces": {"include": ["shop", "typo"]}})
     assert run.reasons == ["RevisionNotServed", "ProxyStale"]
     assert [pod["namespace"] for pod in run.results["pods"]] == ["shop"]
+
+
+def test_settings_leave_a_namespace_out_even_where_the_bindings_cannot():
+    """Under addon-operator the bindings do not follow the module's values."""
+    objects = mesh()
+    for name in ("a", "shop"):
+        objects += [namespace(name, ENABLED), workload(name, "web"), *pods_of(workload(name, "web"), "proxyv2:1")]
+    own = settings.section({"proxies": {"namespaces": {"exclude": ["a"]}}}, "proxies")
+    plan = HOOK.plan(Snapshots(Run(HOOK, objects).results), own, clock.now(NOW))
+    assert [case.subject.namespace for case in plan.cases if case.findings] == ["shop"]
+
+
+def test_a_preview_of_one_namespace_reads_only_its_pods_but_every_workload():
+    """A rollout anywhere holds one of the places."""
+    objects = mesh()
+    for name in ("a", "shop"):
+        objects += [workload(name, "web"), *pods_of(workload(name, "web"), "proxyv2:1")]
+    results = preview.look(HOOK, Files(objects), {}, "shop").results
+    read = {name: [item["namespace"] for item in results[name]] for name in ("pods", "replicasets", "deployments")}
+    assert read == {"pods": ["shop"], "replicasets": ["shop"], "deployments": ["a", "istio-system", "shop"]}
 
 
 def test_a_pod_with_no_proxy_is_no_concern_while_its_namespace_is_unseen():

@@ -4,6 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from meshhooks.cli import preview
+from meshhooks.cli.sources import Files
 from meshhooks.sidecars import HOOK
 from tests.builders import manifest, stored
 from tests.unit.harness import Run, edit
@@ -198,3 +200,9 @@ def test_no_pod_with_work_that_may_still_run_has_a_sidecar_stopped(policy, work,
 def test_the_watch_is_as_narrow_as_the_settings_allow():
     unwatched = [pod(DONE, PROXY, labels={}), pod(DONE, PROXY, namespace="other")]
     assert not any(Run(HOOK, unwatched, {"namespaces": {"include": ["jobs"]}}).results.values())
+
+
+def test_a_preview_of_one_namespace_reads_no_other():
+    """So the right to list pods there is enough."""
+    view = preview.look(HOOK, Files([pod(DONE, PROXY), pod(DONE, PROXY, namespace="other")]), {}, "jobs")
+    assert [item["namespace"] for items in view.results.values() for item in items] == ["jobs"]

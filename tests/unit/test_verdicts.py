@@ -47,6 +47,7 @@ def test_workloads():
         ("current", "Deployment", "2", {}),
         ("opted", "Deployment", "1", {"meshhooks.dev/refresh-proxies": "true"}),
         ("job", "Job", "1", {}),
+        ("untagged", "Deployment", "", {}),
     ):
         owner = workload("shop", name, kind, labels=labels)
         objects += [owner, *pods_of(owner, f"proxyv2:{tag}")]
@@ -56,6 +57,7 @@ def test_workloads():
         >= {
             "shop": ("its revision is served",),
             "current": ("its proxies are current",),
+            "untagged": ("reported only", stale),
             "opted": ("roll it to default/2", stale),
             "job": ("reported only: it cannot be rolled", stale, "Is it a Deployment, a StatefulSet or a DaemonSet?"),
         }.items()
