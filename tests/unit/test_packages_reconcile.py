@@ -103,6 +103,14 @@ def test_an_unwanted_object_whose_name_is_wanted_is_changed_in_place():
     assert names(settled(exposing(before, entry("b", description="main"))).objects) == {"b.uds.dev": "web-tenant-main"}
 
 
+def test_only_a_change_of_host_reads_the_package_again():
+    before = settled([stored_package(entry("a", description="main"))]).objects
+    assert Run(HOOK, exposing(before, entry("a", description="main", port=81))).cases[0].premises == ()
+    moved = exposing(before, entry("b", description="main"))
+    [premise] = Run(HOOK, moved).cases[0].premises
+    assert (premise.holds(moved[0]), premise.holds(exposing(moved)[0])) == (True, False)
+
+
 def test_an_orphan_goes_only_once_its_replacement_is_seen(objects):
     first = Run(HOOK, exposing(objects, entry("new")))
     assert first.deleted == Run(HOOK, first.after()[:-1]).deleted == []

@@ -81,6 +81,8 @@ class Reconciliation:
             suspect = live.marked and changes.spec_differs(slot, live) and bool(self.package.ready)
             self.case.write(operation, rehearse=self._wary or suspect)
             self._rehearsed.append((slot, live, operation))
+            if live.claims != [slot.claim]:
+                self._assume_unchanged()
         elif live.spec != slot.spec:
             message = f"The API server stores {live.ref} with other fields than we send, by defaulting or pruning."
             self.case.find("info", "StoredDifferently", message)
@@ -104,7 +106,11 @@ class Reconciliation:
                 self.case.verdict = "it no longer asks for some objects"
                 self.case.destroy(live.ref, operations.delete(live.ref), "NoLongerWanted")
         if self.case.writes:
-            self.case.assume(self.package.ref, {("metadata", "generation"): self.package.generation})
+            self._assume_unchanged()
+
+    def _assume_unchanged(self) -> None:
+        """Before a host loses its object: a newer Package than the snapshot's may want it again."""
+        self.case.assume(self.package.ref, {("metadata", "generation"): self.package.generation})
 
     def _settle(self, outcome: Outcome) -> None:
         case = self.case
