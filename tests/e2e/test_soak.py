@@ -25,21 +25,30 @@ def served(kube, ns, kind):
     return sorted(host for owner, item in owned if owner in living for host in item["spec"]["hosts"])
 
 
-def lost_routes(changes, excused):
-    """The hosts that lost their last route while their Package wanted them, replayed change by change."""
-    packages, routes, lost, removals = {}, {}, [], 0
+def removals(changes, excused):
+    """The hosts that lost their last route, by why, replayed change by change."""
+    packages, routes, since, found = {}, {}, {}, {"unwanted": [], "crossed": [], "lost": []}
     for before, after in changes:
-        item = after or before
-        (packages if item["kind"] == "Package" else routes)[item["metadata"]["uid"]] = after
-        if item["kind"] == "Package" or not before or item["metadata"]["uid"] in excused:
+        meta = (item := after or before)["metadata"]
+        if item["kind"] == "Package":
+            packages[meta["uid"]], earlier = after, since.get(meta["uid"], {})
+            since[meta["uid"]] = {host: earlier.get(host, meta["generation"]) for host in wanted_hosts(item) if after}
             continue
-        gone = set(before["spec"]["hosts"]) - {
-            host for route in routes.values() if route for host in route["spec"]["hosts"]
-        }
-        owner = packages.get(before["metadata"]["labels"].get("meshhooks.dev/package-uid"))
-        removals += len(gone)
-        lost += gone & wanted_hosts(owner) if owner else []
-    return lost, removals
+        routes[meta["uid"]] = after
+        if before and meta["uid"] not in excused:
+            left = {host for route in routes.values() if route for host in route["spec"]["hosts"]}
+            owner = before["metadata"]["labels"].get("meshhooks.dev/package-uid")
+            for host in set(before["spec"]["hosts"]) - left:
+                found[why_removed(before, packages.get(owner), since.get(owner, {}).get(host))].append(host)
+    return found
+
+
+def why_removed(route, package, wanted_since):
+    """A host that is dropped and asked for again can cross with its delete: no precondition spans two objects."""
+    if not wanted_since:
+        return "unwanted"
+    written, seen = int(route["metadata"]["labels"]["uds/generation"]), package.get("status", {})
+    return "crossed" if max(written, seen.get("observedGeneration", 0)) < wanted_since else "lost"
 
 
 def test_soak(kube, ns, start, create, webhooks, tmp_path):
@@ -80,11 +89,12 @@ def test_soak(kube, ns, start, create, webhooks, tmp_path):
     hooks.sweep()
     writes = hooks.account.writes()
     hooks.sweep()
-    lost, removals = lost_routes(history.close(), soak.excused)
+    removed = removals(history.close(), soak.excused)
 
     soak.counts["left_to_the_collector"] = len(kube.all("VirtualService", ns)) - len(wanted)
-    print(f"\nsoak: {dict(soak.counts)}, {dict(faults)}, {removals} routes removed, {len(writes)} writes")
+    soak.counts.update({f"routes_{why}": len(hosts) for why, hosts in removed.items()}, writes=len(writes))
+    print(f"\nsoak: {dict(soak.counts)}, {dict(faults)}")
     assert {token: (runs / token).read_text() for token in soak.tokens} == dict.fromkeys(soak.tokens, "run\n")
-    assert (lost, removals > 0) == ([], True)
+    assert (removed["lost"], bool(removed["unwanted"])) == ([], True)
     assert [kube.fresh(item) for item in foreign] == foreign
     assert hooks.account.writes() == writes
