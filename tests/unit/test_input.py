@@ -56,7 +56,7 @@ BROKEN = {
     "a comment in JSON": ('// saved\n{\n  "kind": "Pod"\n}', "line 1: neither JSON nor YAML has //"),
     "a no-break space": ("apiVersion:\xa0v1\nkind: Pod\n", "line 1: a no-break space"),
     "a misspelt kind": ("apiVersion: v1\nkind: pod.\nmetadata: {name: a}", "no kind 'pod.'; write Pod"),
-    "no name": ("apiVersion: v1\nkind: Pod\nmetadata: {}", "a Pod needs metadata.name"),
+    "no name": ("apiVersion: v1\nkind: Pod\nmetadata: {}", "this Pod needs metadata.name"),
     "a quoted number": (AS_YAML.replace("exitCode: 0", 'exitCode: "0"'), "Pod a has text for `exitCode`"),
     "nothing": ("# nothing\n", "line 1: there is nothing in it"),
     "deep YAML": ("a: " + "[" * 101 + "]" * 101, "line 1: nested more than 100"),

@@ -253,7 +253,10 @@ def test_an_invalid_package_lists_no_endpoint_whose_route_has_gone():
     assert ready(settled([item for item in objects if item["kind"] != "VirtualService"]).objects)["endpoints"] == []
 
 
-@pytest.mark.parametrize("options", [{"namespace": "kube-system"}, {"namespace": "pepr-system"}, {"name": "n" * 64}])
+@pytest.mark.parametrize(
+    "options",
+    [{"namespace": "kube-system"}, {"namespace": "pepr-system"}, {"name": "n" * 64}, {"name": "Café"}, {"name": "a_b"}],
+)
 def test_some_names_and_namespaces_are_refused(options):
     assert generated(entry(), **options).reasons == ["InvalidPackage"]
     assert generated(entry(), name="n" * 63).reasons == []
@@ -280,9 +283,12 @@ def test_a_forged_status_opens_no_way_to_another_namespace():
 
 
 def test_settings_limit_gateways_and_domains():
-    assert generated(entry(), own={"gateways": {"tenant": {"allowedNamespaces": []}}}).reasons == ["GatewayNotAllowed"]
+    closed = generated(entry(), own={"gateways": {"tenant": {"allowedNamespaces": []}}})
+    assert closed.reasons == ["GatewayNotAllowed"]
+    assert "packages.gateways.tenant.allowedNamespaces" in closed.message("GatewayNotAllowed")
     for domain in ("github.com", "sub.b.example"):
         run = generated(entry(gateway="edge", domain=domain), own={"allowedDomains": ["b.example"]})
+        assert "packages.allowedDomains" in run.message("DomainNotAllowed")
         assert (run.reasons, run.created("ServiceEntry"), run.events) == (
             ["DomainNotAllowed"],
             [],

@@ -207,6 +207,7 @@ def test_a_hand_written_route_is_taken_over_only_when_it_says_so_and_loses_no_tr
     manual = [WEB, stored(virtual_service("shop", "manual", "app.uds.dev"))]
     beside = settled(manual)
     assert (beside.objects[1], beside.reasons) == (manual[1], ["HostAlsoRouted"])
+    assert "meshhooks.dev/adopt-by=web" in beside.message("HostAlsoRouted")
     assert names(settled(annotated(beside.objects, 1, "adopt-by", "web")).objects) == {
         "app.uds.dev": "web-tenant-app-80-web"
     }

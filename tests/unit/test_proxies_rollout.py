@@ -134,6 +134,7 @@ def test_each_target_gets_one_attempt():
     reverted = edit(done.workloads[0], {"spec": {"template": {"metadata": {"annotations": None}}}})
     again = at(9000, [reverted])
     assert (again.busy, again.reasons) == (False, ["ProxyStale", "RollDidNotHelp"])
+    assert "remove the annotation meshhooks.dev/" in again.message("RollDidNotHelp")
     assert at(20, done.workloads, has="2").operations == []
     assert at(20, done.workloads, has="2", target="1").rolled == ["web"]
 

@@ -16,7 +16,7 @@ def find(manifest: Json) -> str:
     if kind != meant:
         return f"there is no kind {kind!r}; write {meant}"
     if not name:
-        return f"a {kind} needs metadata.name"
+        return f"this {kind} needs metadata.name"
     numbers = {"generation": dig(manifest, "metadata", "generation"), "replicas": dig(manifest, "spec", "replicas")}
     statuses = dig(manifest, "status", "containerStatuses")
     for status in statuses if isinstance(statuses, list) else ():

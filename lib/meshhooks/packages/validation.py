@@ -51,6 +51,8 @@ class Rules:
             yield f"A Package cannot be in the namespace {package.namespace!r}; move it"
         if len(package.name) > 63:
             yield "The name must have at most 63 characters, since it becomes a label value"
+        if not re.fullmatch("[-.a-z0-9]*", package.name):  # only a file can have such a name
+            yield "The name may have only a to z, digits, `-` and `.`"
         if package.ready.get("reason") not in _SHAPE_PASSED:
             yield from _shape_problems(package.expose)
         monitored, ports = set(), set()
