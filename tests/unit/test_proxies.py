@@ -176,10 +176,13 @@ def test_gauges_are_by_workload_and_never_by_pod():
     assert not run.busy
 
 
+def stale_in(name):
+    web = workload(name, "web")
+    return [namespace(name, ENABLED), web, *pods_of(web, "proxyv2:1")]
+
+
 def test_a_namespace_that_is_left_out_hides_no_other():
-    objects = [*mesh(), namespace("plain"), namespace("typo", {REV: "nxt"})]
-    for name in ("a", "shop"):
-        objects += [namespace(name, ENABLED), workload(name, "web"), *pods_of(workload(name, "web"), "proxyv2:1")]
+    objects = [*mesh(), namespace("plain"), namespace("typo", {REV: "nxt"}), *stale_in("a"), *stale_in("shop")]
     run = Run(HOOK, objects, {"namespaces": {"include": ["shop", "typo"]}})
     assert run.reasons == ["RevisionNotServed", "ProxyStale"]
     assert [pod["namespace"] for pod in run.results["pods"]] == ["shop"]
@@ -187,9 +190,7 @@ def test_a_namespace_that_is_left_out_hides_no_other():
 
 def test_settings_leave_a_namespace_out_even_where_the_bindings_cannot():
     """Under addon-operator the bindings do not follow the module's values."""
-    objects = mesh()
-    for name in ("a", "shop"):
-        objects += [namespace(name, ENABLED), workload(name, "web"), *pods_of(workload(name, "web"), "proxyv2:1")]
+    objects = [*mesh(), *stale_in("a"), *stale_in("shop")]
     own = settings.section({"proxies": {"namespaces": {"exclude": ["a"]}}}, "proxies")
     plan = HOOK.plan(Snapshots(Run(HOOK, objects).results), own, clock.now(NOW))
     assert [case.subject.namespace for case in plan.cases if case.findings] == ["shop"]
@@ -197,9 +198,7 @@ def test_settings_leave_a_namespace_out_even_where_the_bindings_cannot():
 
 def test_a_preview_of_one_namespace_reads_only_its_pods_but_every_workload():
     """A rollout anywhere holds one of the places."""
-    objects = mesh()
-    for name in ("a", "shop"):
-        objects += [workload(name, "web"), *pods_of(workload(name, "web"), "proxyv2:1")]
+    objects = [*mesh(), *stale_in("a"), *stale_in("shop")]
     results = preview.look(HOOK, Files(objects), {}, "shop").results
     read = {name: [item["namespace"] for item in results[name]] for name in ("pods", "replicasets", "deployments")}
     assert read == {"pods": ["shop"], "replicasets": ["shop"], "deployments": ["a", "istio-system", "shop"]}
