@@ -21,6 +21,31 @@ def test_a_missing_crd_and_a_refused_write_at_start_up_hold_up_nothing(kube, ns,
     reaches(kube, bad, "WriteRefused")
 
 
+def test_a_kill_just_before_an_event_does_not_lose_it(kube, ns, start, create, webhooks):
+    causes = {
+        "DomainNotAllowed": package(entry(gateway="edge", domain="github.com"), namespace=ns),
+        "SidecarUnstoppable": job(ns, "unstoppable", cloud_sql()),
+    }
+    cut_short = set()
+
+    def admit(item):
+        if item.get("reason") in causes.keys() - cut_short:
+            hooks.stop()
+            cut_short.add(item["reason"])
+            return "its sender has died"
+        return "probed" if item["kind"] == "VirtualService" else []
+
+    create(webhooks.configuration(admit, ns, "events", "virtualservices"))
+    eventually(lambda: refuses(kube, ns, "probe.uds.dev"))
+    hooks = start("expose_packages", "stop_sidecars")
+
+    for reason, cause in causes.items():
+        kube.create(cause)
+        eventually(lambda: reason in cut_short)  # noqa: B023
+        hooks.start()
+        assert len(eventually(lambda: kube.events(ns, reason))) == 1  # noqa: B023
+
+
 def test_a_settled_cluster_gets_no_writes(kube, mesh, new_namespace, start):
     ns, home = new_namespace(), new_namespace("d8-istio")
     in_mesh = new_namespace(labels={"istio.io/rev": "stable", "meshhooks.dev/refresh-proxies": "true"})

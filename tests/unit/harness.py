@@ -57,10 +57,14 @@ class Run:
     def gauge(self, name, /, **labels):
         return sum(v for (each, have), v in self.gauges.items() if each == name and labels.items() <= set(have))
 
-    def after(self):
+    def after_a_kill(self):
+        """The objects if the runtime dies as it comes to the first Event."""
+        return self.after([operations.target(each).kind for each in self.operations].index("Event"))
+
+    def after(self, count=None):
         """The objects with the operations applied. Nothing else happens to them: no pod starts or ends."""
         objects = {_key(item): copy.deepcopy(item) for item in self.objects}
-        for operation in copy.deepcopy(self.operations):
+        for operation in copy.deepcopy(self.operations[:count]):
             key = operations.target(operation)[1:4]
             if operation["operation"] == operations.DELETE:
                 del objects[key]

@@ -271,6 +271,12 @@ def test_a_refusal_is_told_once_rehearsed_from_then_on_and_cannot_spin():
     assert Run(HOOK, refused.after()).events == ["Recovering"]
 
 
+def test_an_event_that_a_kill_cut_off_is_sent_again():
+    refused = Run(HOOK, [WEB], outcome=refusing("no"))
+    assert Run(HOOK, refused.after_a_kill(), outcome=refusing("no")).events == ["WriteRefused"]
+    assert Run(HOOK, Run(HOOK, refused.after()).after_a_kill()).events == ["Recovering"]
+
+
 def test_a_dry_run_tells_a_default_from_drift(objects):
     defaulted = changed(objects, 1, {"spec": {"exportTo": ["*"]}})
     ref = operations.target({"object": objects[1]})

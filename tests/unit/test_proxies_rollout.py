@@ -125,6 +125,7 @@ def test_a_rollout_that_times_out_is_told_once_and_keeps_its_place():
     late = at(900, stuck)
     assert (late.events, late.rolled) == (["RolloutTimedOut"], [])
     assert at(5000, late.workloads).operations == []
+    assert at(901, late.after_a_kill()[:2]).events == ["RolloutTimedOut"]
     assert at(901, [edit(late.workloads[0], {"metadata": {"labels": {OPT: "false"}}}), stuck[1]]).rolled == ["b"]
     assert at(901, late.workloads, target="3").rolled == ["a"]
 

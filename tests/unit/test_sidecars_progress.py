@@ -42,6 +42,12 @@ def test_success_is_the_containers_status_and_gets_one_event():
     assert at(4, seen.after()).cases == []
 
 
+def test_an_event_that_a_kill_cut_off_is_sent_again_under_its_name():
+    seen = at(3, then(at(0, [pod(DONE, PROXY)]), container("istio-proxy", ended()), phase="Succeeded"))
+    [lost], [again] = seen.created("Event"), at(9, seen.after_a_kill()).created("Event")
+    assert again["metadata"] == lost["metadata"]
+
+
 def test_an_injected_sidecar_is_found_in_the_live_pod_whose_spec_is_never_changed():
     """tekton 4731, 3906."""
     job = stored(manifest("batch/v1", "Job", "jobs", "job", spec={"template": {"spec": {"containers": [DONE]}}}))

@@ -112,7 +112,10 @@ class Case:
         self.premises += (premise,)
 
     def announce(self, finding: Finding, occasion: object = None) -> None:
-        """Write an Event. The caller remembers that it did; the fixed name makes a stale repeat harmless."""
+        """Write an Event. Call this before the write that remembers it, or a kill between the two loses the Event.
+
+        Its fixed name makes a repeat harmless.
+        """
         subject, moment = self.subject, clock.stamp(self.now)
         name = f"{subject.name[:200].rstrip('.-')}.{records.digest(subject.uid, finding, occasion)}"
         keys = ("apiVersion", "kind", "namespace", "name", "uid")

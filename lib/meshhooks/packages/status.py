@@ -53,13 +53,13 @@ def report(case: Case, package: Package, state: State, endpoints: list[str]) -> 
     for condition in conditions:
         condition["lastTransitionTime"] = since.get((condition["type"], condition["status"])) or clock.stamp(case.now)
         condition["observedGeneration"] = package.generation
-    guards = [step("test", ("metadata", "generation"), package.generation)] if package.generation else []
-    patch = [*guards, step("add", ("status",), {**status, "conditions": conditions})]
-    case.write(operations.json_patch(package.ref, patch, subresource="status"))
     if state.phase == "Failed" and state.reason != before.get("reason"):
         case.announce(Finding("error", state.reason, state.message), package.generation)
     elif state.phase != "Failed" and package.status["phase"] == "Failed":
         case.announce(Finding("info", "Recovering", "What made it fail is gone."), package.generation)
+    guards = [step("test", ("metadata", "generation"), package.generation)] if package.generation else []
+    patch = [*guards, step("add", ("status",), {**status, "conditions": conditions})]
+    case.write(operations.json_patch(package.ref, patch, subresource="status"))
 
 
 def _condition(kind: str, status: bool | str, reason: str, message: str) -> Json:

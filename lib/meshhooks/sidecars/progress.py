@@ -51,10 +51,10 @@ class Progress:
             return
         for container in dict.fromkeys(attempt.container for attempt in outcome.attempts):
             self._record(container, [attempt for attempt in outcome.attempts if attempt.container == container])
-        if metadata := self._changes():
-            self.case.write(operations.merge_patch(self.pod.ref, {"metadata": metadata}))
         for finding in self._news:
             self.case.announce(finding)
+        if metadata := self._changes():
+            self.case.write(operations.merge_patch(self.pod.ref, {"metadata": metadata}))
 
     def _record(self, container: str, attempts: Sequence[Attempt]) -> None:
         before, now = self.tries[container], clock.stamp(self.case.now)
