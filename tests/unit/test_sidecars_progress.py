@@ -212,5 +212,9 @@ def test_a_kubitzer_pod_that_finished_unseen_is_still_marked():
     assert labels(at(0, [finished]).after()) == {"kubitzer.io/terminate-sidecars": "already-handled"}
 
 
+def test_a_retry_waits_out_the_last_second_too():
+    assert Run(HOOK, at(0, [pod(DONE, PROXY)]).after(), now=later(14).replace("Z", ".9Z")).stops == []
+
+
 def test_a_second_of_clock_skew_is_no_reason_to_retry():
     assert at(-1, at(0, [pod(DONE, PROXY)]).after()).stops == []

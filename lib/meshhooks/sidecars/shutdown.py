@@ -71,7 +71,7 @@ class Shutdown:
     def _may_retry(self, container: Container, tries: Tries) -> bool:
         case, name = self.case, container.name
         pause = clock.back_off(tries.attempts, self.settings["retrySeconds"], _LONGEST_RETRY_SECONDS)
-        due = not 0 <= clock.seconds_since(tries.last, case.now) + 1 <= pause
+        due = not -1 <= clock.seconds_since(tries.last, case.now) < pause
         if not due and tries.attempts == 1 and not tries.error:
             case.wait("Stopping", f"{name} accepted {tries.method}, and should end soon.")
             return False
