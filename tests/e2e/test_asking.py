@@ -16,7 +16,16 @@ from tests.e2e import crds
 from tests.e2e.command import meshhooks, plan
 from tests.e2e.kube import eventually, kubectl
 from tests.e2e.routes import reaches
-from tests.e2e.workloads import cloud_sql, completes_once, deployment, istio, job, running_pod, work_has_ended
+from tests.e2e.workloads import (
+    become_available,
+    cloud_sql,
+    completes_once,
+    deployment,
+    istio,
+    job,
+    running_pod,
+    work_has_ended,
+)
 
 KINDS = (
     "pods,rs,deploy,sts,ds,ns,cm,mutatingwebhookconfigurations,istiooperators,packages,virtualservices,serviceentries"
@@ -38,7 +47,7 @@ def test_the_live_plan_the_plan_of_a_dump_and_the_real_run_agree(kube, mesh, new
     jobs = [kube.create(job(ns, "one", istio())), kube.create(job(ns, "two", istio(), cloud_sql("--quitquitquit")))]
     for each in jobs:
         work_has_ended(kube, each)
-    eventually(lambda: kube.fresh(app)["status"]["availableReplicas"])
+    become_available(kube, app, *kube.all("Deployment", "istio-system"))
     mesh.move_tag("new")
     (settings := tmp_path / "settings.yaml").write_text("proxies: {enabled: true, minStaleSeconds: 0}")
     options = ["--config", settings, "--now", clock.stamp(datetime.now(UTC) + timedelta(hours=1))]

@@ -8,7 +8,7 @@ import subprocess
 from tests.builders import manifest
 from tests.e2e.kube import eventually
 from tests.e2e.mesh import revision_of
-from tests.e2e.workloads import container, deployment, pods_of, running_pod
+from tests.e2e.workloads import become_available, container, deployment, pods_of, running_pod
 
 OPT = "meshhooks.dev/refresh-proxies"
 
@@ -30,8 +30,7 @@ def test_a_moved_tag_rolls_each_workload_once_and_in_turn(kube, mesh, new_namesp
     ns = new_namespace(labels={"istio.io/rev": "stable", OPT: "true"})
     chosen = [kube.create(deployment(ns, name)) for name in "abc"]
     opted_out = kube.create(deployment(ns, "d", labels={OPT: "false"}))
-    for each in (*chosen, opted_out):
-        running_pod(kube, each)
+    become_available(kube, *chosen, opted_out)
     hooks = start("refresh_proxies")
     hooks.sweep(1)
 
@@ -55,8 +54,7 @@ def test_a_moved_tag_rolls_each_workload_once_and_in_turn(kube, mesh, new_namesp
 def test_a_rollout_that_never_finishes_stops_the_rest_and_a_revert_does_not_loop(kube, mesh, new_namespace, start):
     ns = new_namespace(labels={"istio.io/rev": "stable", OPT: "true"})
     broken, waiting = (kube.create(deployment(ns, name)) for name in "ab")
-    for each in (broken, waiting):
-        running_pod(kube, each)
+    become_available(kube, broken, waiting)
     mesh.broken.add(("a", "new"))
     mesh.move_tag("new")
     hooks = start("refresh_proxies", settings={"proxies": {"rolloutTimeoutSeconds": 5}})

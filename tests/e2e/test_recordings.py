@@ -15,7 +15,16 @@ from meshhooks.engine import clock, settings
 from tests.builders import EARLIER, NOW, ROOT, entry, istio_operator, package, prefix, virtual_service
 from tests.e2e.kube import eventually, kubectl
 from tests.e2e.routes import expose, reaches
-from tests.e2e.workloads import cloud_sql, completes_once, deployment, istio, job, running_pod, work_has_ended
+from tests.e2e.workloads import (
+    become_available,
+    cloud_sql,
+    completes_once,
+    deployment,
+    istio,
+    job,
+    running_pod,
+    work_has_ended,
+)
 
 # Stands where the hook would, and keeps the newest context.
 TAP = """#!/bin/sh
@@ -86,7 +95,7 @@ def tag_moved(kube, new_namespace, request):
         kube.create(deployment(ns, name, {"app": name, **labels}, labels={"meshhooks.dev/refresh-proxies": opt}))
         for name, opt in (("cart", "true"), ("search", "true"), ("web", "false"))
     ]
-    eventually(lambda: all(kube.fresh(each)["status"]["availableReplicas"] for each in made))
+    become_available(kube, *made)
     mesh.move_tag("new")
     return {"enabled": True, "minStaleSeconds": 0, "namespaces": {"include": [ns]}}
 

@@ -116,7 +116,8 @@ def test_the_mesh_proxy_goes_last_but_is_not_held_for_ever(kube, ns, start):
 
     hooks.restart()
     hooks.sweep()
-    assert len([write for write in hooks.account.writes() if f"{pod['metadata']['name']}/portforward" in write]) == 2
+    to_dapr = f"{pod['metadata']['name']}/portforward?ports=3500"
+    assert len([write for write in hooks.account.writes() if to_dapr in write]) == 2
 
 
 def test_a_denied_exec_names_the_verbs_and_recovers_once_they_are_granted(kube, ns, start):

@@ -78,6 +78,11 @@ def running_pod(kube, item):
     return eventually(lambda: [pod for pod in pods_of(kube, item) if pod["status"]["phase"] == "Running"])[0]
 
 
+def become_available(kube, *deployments):
+    """Their status trails their pods', and it decides which may be rolled first."""
+    eventually(lambda: all(kube.fresh(each)["status"]["availableReplicas"] for each in deployments))
+
+
 def status_of(pod, name):
     return {status["name"]: status for status in pod["status"]["containerStatuses"]}[name]
 
