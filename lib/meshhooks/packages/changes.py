@@ -75,8 +75,7 @@ def _patch(package: Package, live: Live, steps: list[Json], annotations: Texts) 
     if not steps and not _texts("labels", live.labels, labels):
         return None
     steps += _texts("labels", live.labels, {**labels, GENERATION_LABEL: str(package.generation)})
-    guards = [step("test", ("metadata", "generation"), live.generation)] if live.generation else []
-    return operations.json_patch(live.ref, guards + steps)
+    return operations.json_patch(live.ref, steps, generation=live.generation)
 
 
 def _texts(field: str, present: Texts | None, wanted: Texts) -> list[Json]:

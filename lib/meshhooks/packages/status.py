@@ -57,9 +57,8 @@ def report(case: Case, package: Package, state: State, endpoints: list[str]) -> 
         case.announce(Finding("error", state.reason, state.message), package.generation)
     elif state.phase != "Failed" and package.status["phase"] == "Failed":
         case.announce(Finding("info", "Recovering", "What made it fail is gone."), package.generation)
-    guards = [step("test", ("metadata", "generation"), package.generation)] if package.generation else []
-    patch = [*guards, step("add", ("status",), {**status, "conditions": conditions})]
-    case.write(operations.json_patch(package.ref, patch, subresource="status"))
+    patch = [step("add", ("status",), {**status, "conditions": conditions})]
+    case.write(operations.json_patch(package.ref, patch, subresource="status", generation=package.generation))
 
 
 def _condition(kind: str, status: bool | str, reason: str, message: str) -> Json:

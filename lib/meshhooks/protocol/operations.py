@@ -16,10 +16,12 @@ def delete(ref: Ref) -> Json:
     return {"operation": DELETE, **_address(ref)}
 
 
-def json_patch(ref: Ref, steps: list[Json], subresource: str = "") -> Json:
-    guard = [step("test", ("metadata", "uid"), ref.uid)] if ref.uid else []
+def json_patch(ref: Ref, steps: list[Json], subresource: str = "", generation: int | None = None) -> Json:
+    """With a `generation`, it applies only while the object is still at that one."""
+    seen = {"uid": ref.uid, "generation": generation}
+    guards = [step("test", ("metadata", key), value) for key, value in seen.items() if value]
     where = {"subresource": subresource} if subresource else {}
-    patch = {"jsonPatch": guard + steps, "ignoreMissingObject": True}
+    patch = {"jsonPatch": guards + steps, "ignoreMissingObject": True}
     return {"operation": "JSONPatch", **_address(ref), **where, **patch}
 
 
