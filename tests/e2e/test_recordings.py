@@ -2,8 +2,6 @@
 
 import json
 import os
-import re
-import uuid
 
 import pytest
 
@@ -12,13 +10,25 @@ from meshhooks.cli.hooks import HOOKS
 from meshhooks.cli.recording import Recording
 from meshhooks.cli.sources import Files
 from meshhooks.engine import clock, settings
-from tests.builders import EARLIER, NOW, ROOT, entry, istio_operator, package, prefix, virtual_service
+from tests.builders import (
+    NOW,
+    ROOT,
+    by_uds_core,
+    entry,
+    istio_operator,
+    package,
+    prefix,
+    service_entry,
+    virtual_service,
+)
+from tests.e2e import recorded
 from tests.e2e.kube import eventually, kubectl
 from tests.e2e.routes import expose, reaches
 from tests.e2e.workloads import (
     become_available,
     cloud_sql,
     completes_once,
+    container,
     deployment,
     istio,
     job,
@@ -39,12 +49,24 @@ def stuck_jobs(kube, new_namespace, request):
     for each in (
         job(ns, "finished", istio()),
         job(ns, "two-sidecars", istio(), cloud_sql("--quitquitquit")),
+        job(ns, "signalled", cloud_sql("--exit-zero-on-sigterm")),
         job(ns, "unstoppable", cloud_sql()),
         job(ns, "failed", cloud_sql(), work="exit 1"),
         job(ns, "opted-out", istio(), labels={"meshhooks.dev/stop-sidecars": "false"}),
     ):
         work_has_ended(kube, kube.create(each))
     return {"namespaces": {"include": [ns]}}
+
+
+def ephemeral_only(kube, new_namespace, request):
+    ns = new_namespace("billing")
+    vault = container("vault-agent", "standin", "vault")
+    for each in (
+        job(ns, "known-user", vault, securityContext={"runAsUser": 1234}),
+        job(ns, "unknown-user", vault),
+    ):
+        work_has_ended(kube, kube.create(each))
+    return {"namespaces": {"include": [ns]}, "methods": ["ephemeral"]}
 
 
 def kubitzer_pod_stopped(kube, new_namespace, request):
@@ -83,7 +105,23 @@ def converged_drifted_and_shrunk(kube, new_namespace, request):
     ]
     hooks.stop()
     kube.patch(virtual_service(ns, "drift-tenant-drift-80-web", ""), {"spec": {"hosts": ["edited.uds.dev"]}})
+    kube.patch(service_entry(ns, "drift-tenant-drift", ""), {"spec": {"location": "MESH_EXTERNAL"}})
     expose(kube, made[-1])
+    return {}
+
+
+def adopted_and_released(kube, new_namespace, request):
+    ns = new_namespace("shop")
+    hooks = request.getfixturevalue("start")("expose_packages")
+    leaving = reaches(kube, kube.create(package(entry("leaving"), namespace=ns, name="leaving")))
+    hooks.stop()
+    kube.annotate(leaving, {"meshhooks.dev/release": "true"})
+    core = kube.create(package(entry("core"), namespace=ns, name="core"))
+    kube.create(by_uds_core(virtual_service(ns, "core-tenant-core-80-web", "core.uds.dev"), core))
+    kube.create(by_uds_core(service_entry(ns, "core-tenant-core", "core.uds.dev"), core))
+    offer = {"meshhooks.dev/adopt-by": "heir"}
+    kube.create(virtual_service(ns, "manual", "heir.uds.dev", annotations=offer))
+    kube.create(package(entry("heir", port=8080), namespace=ns, name="heir"))
     return {}
 
 
@@ -100,13 +138,35 @@ def tag_moved(kube, new_namespace, request):
     return {"enabled": True, "minStaleSeconds": 0, "namespaces": {"include": [ns]}}
 
 
+def each_kind_of_workload(kube, new_namespace, request):
+    mesh = request.getfixturevalue("mesh")
+    ns = new_namespace("shop")
+
+    def workload(kind, name):
+        opt_in = {"meshhooks.dev/refresh-proxies": "true"}
+        made = deployment(ns, name, {"app": name, "istio.io/rev": "stable"}, labels=opt_in)
+        if kind == "DaemonSet":
+            del made["spec"]["replicas"]
+        return kube.create({**made, "kind": kind})
+
+    become_available(kube, workload("Deployment", "cart"), workload("StatefulSet", "ledger"))
+    daemon = workload("DaemonSet", "agent")
+    eventually(lambda: kube.fresh(daemon)["status"]["numberAvailable"])
+    mesh.move_tag("new")
+    at_once = {"minStaleSeconds": 0, "maxRollouts": 3}
+    return {"enabled": True, **at_once, "namespaces": {"include": [ns]}}
+
+
 CASES = [
     ("stop_sidecars", stuck_jobs),
+    ("stop_sidecars", ephemeral_only),
     ("stop_sidecars", kubitzer_pod_stopped),
     ("punch_operator", stuck_and_healthy),
     ("expose_packages", new_and_contested),
     ("expose_packages", converged_drifted_and_shrunk),
+    ("expose_packages", adopted_and_released),
     ("refresh_proxies", tag_moved),
+    ("refresh_proxies", each_kind_of_workload),
 ]
 
 
@@ -122,36 +182,24 @@ def test_recorded_context_has_the_snapshots_that_plan_builds(
     (taps / f"{name}.py").chmod(0o755)
     start(name, settings=given, hooks_dir=taps)
     bindings = hook.bindings(settings.section(given, hook.section))
+    kinds = ",".join(sorted({binding.kind for binding in bindings}))
 
     def agree():
         contexts = json.loads(kept.read_text())[-1:]
-        dump = json.loads(kubectl("get", ",".join({b.kind for b in bindings}), "-A", "-o", "json").stdout)["items"]
+        dump = json.loads(kubectl("get", kinds, "-A", "-o", "json").stdout)["items"]
         delivered = {key: [item["filterResult"] for item in items] for key, items in contexts[0]["snapshots"].items()}
         assert {key: sorted(found, key=by_name) for key, found in delivered.items()} == {
             key: sorted(found, key=by_name) for key, found in preview.look(hook, Files(dump), given).results.items()
         }
         assert any(delivered.values())
         assert contexts[0]["binding"] == "sweep"
-        return contexts
+        return contexts, dump
 
-    contexts = eventually(agree)
+    contexts, objects = eventually(agree)
     if os.environ.get("MESHHOOKS_RECORD"):
         folder = ROOT / "snapshots" / name / arrange.__name__.replace("_", "-")
-        Recording(hook, clock.now(NOW), given).save(folder, json.loads(stable(json.dumps(contexts))))
+        recorded.save(folder, Recording(hook, clock.now(NOW), given), contexts, objects)
 
 
 def by_name(result):
     return result["namespace"], result["name"]
-
-
-def stable(text):
-    """UIDs, container IDs and generated names are numbered in order of appearance, and every time is the same."""
-
-    def renumber(pattern, make):
-        numbers = {}
-        return re.sub(pattern, lambda found: make(numbers.setdefault(found[0], len(numbers) + 1)), text)
-
-    text = renumber(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", lambda number: str(uuid.UUID(int=number)))
-    text = renumber(r"containerd://\w+", lambda number: f"containerd://{number}")
-    text = renumber(r'(?<=-)[b-df-hj-np-tv-xz24-9]{5}(?=")', lambda number: f"{number:05}")
-    return re.sub(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", EARLIER, text)

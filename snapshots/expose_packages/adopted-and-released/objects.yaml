@@ -1,0 +1,150 @@
+apiVersion: uds.dev/v1alpha1
+kind: Package
+metadata: {creationTimestamp: '2026-03-02T08:00:00Z', generation: 1, name: core, namespace: shop,
+  uid: 00000000-0000-0000-0000-000000000001}
+spec:
+  network:
+    expose:
+    - host: core
+      port: 80
+      selector: {app: web}
+      service: web
+---
+apiVersion: uds.dev/v1alpha1
+kind: Package
+metadata: {creationTimestamp: '2026-03-02T08:00:00Z', generation: 1, name: heir, namespace: shop,
+  uid: 00000000-0000-0000-0000-000000000002}
+spec:
+  network:
+    expose:
+    - host: heir
+      port: 8080
+      selector: {app: web}
+      service: web
+---
+apiVersion: uds.dev/v1alpha1
+kind: Package
+metadata:
+  annotations: {meshhooks.dev/release: 'true'}
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generation: 1
+  name: leaving
+  namespace: shop
+  uid: 00000000-0000-0000-0000-000000000003
+spec:
+  network:
+    expose:
+    - host: leaving
+      port: 80
+      selector: {app: web}
+      service: web
+status:
+  conditions:
+  - {lastTransitionTime: '2026-03-02T08:00:00Z', message: Every route is in place.
+      meshhooks writes no network or authorization policy., observedGeneration: 1,
+    reason: Exposed, status: 'True', type: Ready}
+  endpoints: [leaving.uds.dev]
+  observedGeneration: 1
+  phase: Ready
+---
+apiVersion: networking.istio.io/v1
+kind: ServiceEntry
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generation: 1
+  labels: {uds/generation: '1', uds/package: core}
+  name: core-tenant-core
+  namespace: shop
+  ownerReferences:
+  - {apiVersion: uds.dev/v1alpha1, kind: Package, name: core, uid: 00000000-0000-0000-0000-000000000001}
+  uid: 00000000-0000-0000-0000-000000000004
+spec:
+  endpoints:
+  - {address: tenant-ingressgateway.istio-tenant-gateway.svc.cluster.local}
+  hosts: [core.uds.dev]
+  location: MESH_INTERNAL
+  ports:
+  - {name: https, number: 443, protocol: HTTPS}
+  resolution: DNS
+---
+apiVersion: networking.istio.io/v1
+kind: ServiceEntry
+metadata:
+  annotations: {meshhooks.dev/serves: tenant/leaving}
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generation: 1
+  labels: {meshhooks.dev/package-uid: 00000000-0000-0000-0000-000000000003, uds/generation: '1',
+    uds/package: leaving}
+  name: leaving-tenant-leaving
+  namespace: shop
+  ownerReferences:
+  - {apiVersion: uds.dev/v1alpha1, kind: Package, name: leaving, uid: 00000000-0000-0000-0000-000000000003}
+  uid: 00000000-0000-0000-0000-000000000005
+spec:
+  endpoints:
+  - {address: tenant-ingressgateway.istio-tenant-gateway.svc.cluster.local}
+  hosts: [leaving.uds.dev]
+  location: MESH_INTERNAL
+  ports:
+  - {name: https, number: 443, protocol: HTTPS}
+  resolution: DNS
+---
+apiVersion: networking.istio.io/v1
+kind: VirtualService
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generation: 1
+  labels: {uds/generation: '1', uds/package: core}
+  name: core-tenant-core-80-web
+  namespace: shop
+  ownerReferences:
+  - {apiVersion: uds.dev/v1alpha1, kind: Package, name: core, uid: 00000000-0000-0000-0000-000000000001}
+  uid: 00000000-0000-0000-0000-000000000006
+spec:
+  gateways: [istio-tenant-gateway/tenant-gateway]
+  hosts: [core.uds.dev]
+  http:
+  - route:
+    - destination:
+        host: web.shop.svc.cluster.local
+        port: {number: 80}
+---
+apiVersion: networking.istio.io/v1
+kind: VirtualService
+metadata:
+  annotations: {meshhooks.dev/serves: tenant/leaving}
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generation: 1
+  labels: {meshhooks.dev/package-uid: 00000000-0000-0000-0000-000000000003, uds/generation: '1',
+    uds/package: leaving}
+  name: leaving-tenant-leaving-80-web
+  namespace: shop
+  ownerReferences:
+  - {apiVersion: uds.dev/v1alpha1, kind: Package, name: leaving, uid: 00000000-0000-0000-0000-000000000003}
+  uid: 00000000-0000-0000-0000-000000000007
+spec:
+  gateways: [istio-tenant-gateway/tenant-gateway]
+  hosts: [leaving.uds.dev]
+  http:
+  - route:
+    - destination:
+        host: web.shop.svc.cluster.local
+        port: {number: 80}
+---
+apiVersion: networking.istio.io/v1
+kind: VirtualService
+metadata:
+  annotations: {meshhooks.dev/adopt-by: heir}
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generation: 1
+  name: manual
+  namespace: shop
+  uid: 00000000-0000-0000-0000-000000000008
+spec:
+  gateways: [istio-tenant-gateway/tenant-gateway]
+  hosts: [heir.uds.dev]
+  http:
+  - route:
+    - destination:
+        host: web.shop.svc.cluster.local
+        port: {number: 80}

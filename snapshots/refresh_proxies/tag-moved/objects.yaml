@@ -1,0 +1,1065 @@
+apiVersion: v1
+data: {config: 'policy: enabled', values: '{"global": {"hub": "localhost", "tag":
+    "1.28.0", "proxy": {"image": "proxyv2"}}}'}
+kind: ConfigMap
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  labels: {istio.io/rev: default}
+  name: istio-sidecar-injector
+  namespace: istio-system
+  uid: 00000000-0000-0000-0000-000000000004
+---
+apiVersion: v1
+data: {config: 'policy: enabled', values: '{"global": {"hub": "localhost", "tag":
+    "1.30.0", "proxy": {"image": "proxyv2"}}}'}
+kind: ConfigMap
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  labels: {istio.io/rev: new}
+  name: istio-sidecar-injector-new
+  namespace: istio-system
+  uid: 00000000-0000-0000-0000-000000000005
+---
+apiVersion: v1
+data: {config: 'policy: enabled', values: '{"global": {"hub": "localhost", "tag":
+    "1.29.0", "proxy": {"image": "proxyv2"}}}'}
+kind: ConfigMap
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  labels: {istio.io/rev: old}
+  name: istio-sidecar-injector-old
+  namespace: istio-system
+  uid: 00000000-0000-0000-0000-000000000006
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  annotations: {deployment.kubernetes.io/revision: '1'}
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generation: 1
+  labels: {app: istiod, istio.io/rev: default}
+  name: istiod-default
+  namespace: istio-system
+  uid: 00000000-0000-0000-0000-000000000007
+spec:
+  progressDeadlineSeconds: 600
+  replicas: 1
+  revisionHistoryLimit: 10
+  selector:
+    matchLabels: {istiod: default}
+  strategy:
+    rollingUpdate: {maxSurge: 25%, maxUnavailable: 25%}
+    type: RollingUpdate
+  template:
+    metadata:
+      labels: {istiod: default}
+    spec:
+      containers:
+      - command: [standin, idle]
+        image: localhost/standin:test
+        name: app
+      restartPolicy: Always
+      securityContext: {}
+      terminationGracePeriodSeconds: 0
+status: {availableReplicas: 1, observedGeneration: 1, readyReplicas: 1, replicas: 1,
+  updatedReplicas: 1}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  annotations: {deployment.kubernetes.io/revision: '1'}
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generation: 1
+  labels: {app: istiod, istio.io/rev: new}
+  name: istiod-new
+  namespace: istio-system
+  uid: 00000000-0000-0000-0000-000000000008
+spec:
+  progressDeadlineSeconds: 600
+  replicas: 1
+  revisionHistoryLimit: 10
+  selector:
+    matchLabels: {istiod: new}
+  strategy:
+    rollingUpdate: {maxSurge: 25%, maxUnavailable: 25%}
+    type: RollingUpdate
+  template:
+    metadata:
+      labels: {istiod: new}
+    spec:
+      containers:
+      - command: [standin, idle]
+        image: localhost/standin:test
+        name: app
+      restartPolicy: Always
+      securityContext: {}
+      terminationGracePeriodSeconds: 0
+status: {availableReplicas: 1, observedGeneration: 1, readyReplicas: 1, replicas: 1,
+  updatedReplicas: 1}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  annotations: {deployment.kubernetes.io/revision: '1'}
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generation: 1
+  labels: {app: istiod, istio.io/rev: old}
+  name: istiod-old
+  namespace: istio-system
+  uid: 00000000-0000-0000-0000-000000000009
+spec:
+  progressDeadlineSeconds: 600
+  replicas: 1
+  revisionHistoryLimit: 10
+  selector:
+    matchLabels: {istiod: old}
+  strategy:
+    rollingUpdate: {maxSurge: 25%, maxUnavailable: 25%}
+    type: RollingUpdate
+  template:
+    metadata:
+      labels: {istiod: old}
+    spec:
+      containers:
+      - command: [standin, idle]
+        image: localhost/standin:test
+        name: app
+      restartPolicy: Always
+      securityContext: {}
+      terminationGracePeriodSeconds: 0
+status: {availableReplicas: 1, observedGeneration: 1, readyReplicas: 1, replicas: 1,
+  updatedReplicas: 1}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  annotations: {deployment.kubernetes.io/revision: '1'}
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generation: 1
+  labels: {meshhooks.dev/refresh-proxies: 'true'}
+  name: cart
+  namespace: shop
+  uid: 00000000-0000-0000-0000-000000000001
+spec:
+  progressDeadlineSeconds: 600
+  replicas: 1
+  revisionHistoryLimit: 10
+  selector:
+    matchLabels: {app: cart, istio.io/rev: stable}
+  strategy:
+    rollingUpdate: {maxSurge: 25%, maxUnavailable: 25%}
+    type: RollingUpdate
+  template:
+    metadata:
+      labels: {app: cart, istio.io/rev: stable}
+    spec:
+      containers:
+      - command: [standin, idle]
+        image: localhost/standin:test
+        name: app
+      restartPolicy: Always
+      securityContext: {}
+      terminationGracePeriodSeconds: 0
+status: {availableReplicas: 1, observedGeneration: 1, readyReplicas: 1, replicas: 1,
+  updatedReplicas: 1}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  annotations: {deployment.kubernetes.io/revision: '1'}
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generation: 1
+  labels: {meshhooks.dev/refresh-proxies: 'true'}
+  name: search
+  namespace: shop
+  uid: 00000000-0000-0000-0000-000000000002
+spec:
+  progressDeadlineSeconds: 600
+  replicas: 1
+  revisionHistoryLimit: 10
+  selector:
+    matchLabels: {app: search, istio.io/rev: stable}
+  strategy:
+    rollingUpdate: {maxSurge: 25%, maxUnavailable: 25%}
+    type: RollingUpdate
+  template:
+    metadata:
+      labels: {app: search, istio.io/rev: stable}
+    spec:
+      containers:
+      - command: [standin, idle]
+        image: localhost/standin:test
+        name: app
+      restartPolicy: Always
+      securityContext: {}
+      terminationGracePeriodSeconds: 0
+status: {availableReplicas: 1, observedGeneration: 1, readyReplicas: 1, replicas: 1,
+  updatedReplicas: 1}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  annotations: {deployment.kubernetes.io/revision: '1'}
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generation: 1
+  labels: {meshhooks.dev/refresh-proxies: 'false'}
+  name: web
+  namespace: shop
+  uid: 00000000-0000-0000-0000-000000000003
+spec:
+  progressDeadlineSeconds: 600
+  replicas: 1
+  revisionHistoryLimit: 10
+  selector:
+    matchLabels: {app: web, istio.io/rev: stable}
+  strategy:
+    rollingUpdate: {maxSurge: 25%, maxUnavailable: 25%}
+    type: RollingUpdate
+  template:
+    metadata:
+      labels: {app: web, istio.io/rev: stable}
+    spec:
+      containers:
+      - command: [standin, idle]
+        image: localhost/standin:test
+        name: app
+      restartPolicy: Always
+      securityContext: {}
+      terminationGracePeriodSeconds: 0
+status: {availableReplicas: 1, observedGeneration: 1, readyReplicas: 1, replicas: 1,
+  updatedReplicas: 1}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generation: 2
+  labels: {istio.io/rev: new, istio.io/tag: stable}
+  name: istio-revision-tag-stable
+  uid: 00000000-0000-0000-0000-000000000019
+webhooks:
+- admissionReviewVersions: [v1]
+  clientConfig: {}
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  name: rev.namespace.sidecar-injector.istio.io
+  namespaceSelector:
+    matchExpressions:
+    - key: istio.io/rev
+      operator: In
+      values: [stable]
+    - {key: istio-injection, operator: DoesNotExist}
+  objectSelector:
+    matchExpressions:
+    - key: sidecar.istio.io/inject
+      operator: NotIn
+      values: ['false']
+  reinvocationPolicy: Never
+  rules:
+  - apiGroups: ['']
+    apiVersions: [v1]
+    operations: [CREATE]
+    resources: [pods]
+    scope: '*'
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions: [v1]
+  clientConfig: {}
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  name: rev.object.sidecar-injector.istio.io
+  namespaceSelector:
+    matchExpressions:
+    - {key: istio.io/rev, operator: DoesNotExist}
+    - {key: istio-injection, operator: DoesNotExist}
+  objectSelector:
+    matchExpressions:
+    - key: sidecar.istio.io/inject
+      operator: NotIn
+      values: ['false']
+    - key: istio.io/rev
+      operator: In
+      values: [stable]
+  reinvocationPolicy: Never
+  rules:
+  - apiGroups: ['']
+    apiVersions: [v1]
+    operations: [CREATE]
+    resources: [pods]
+    scope: '*'
+  sideEffects: None
+  timeoutSeconds: 10
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generation: 1
+  labels: {istio.io/rev: default}
+  name: istio-sidecar-injector
+  uid: 00000000-0000-0000-0000-00000000001a
+webhooks:
+- admissionReviewVersions: [v1]
+  clientConfig: {}
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  name: rev.namespace.sidecar-injector.istio.io
+  namespaceSelector:
+    matchExpressions:
+    - key: istio.io/rev
+      operator: In
+      values: [default]
+    - {key: istio-injection, operator: DoesNotExist}
+  objectSelector:
+    matchExpressions:
+    - key: sidecar.istio.io/inject
+      operator: NotIn
+      values: ['false']
+  reinvocationPolicy: Never
+  rules:
+  - apiGroups: ['']
+    apiVersions: [v1]
+    operations: [CREATE]
+    resources: [pods]
+    scope: '*'
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions: [v1]
+  clientConfig: {}
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  name: rev.object.sidecar-injector.istio.io
+  namespaceSelector:
+    matchExpressions:
+    - {key: istio.io/rev, operator: DoesNotExist}
+    - {key: istio-injection, operator: DoesNotExist}
+  objectSelector:
+    matchExpressions:
+    - key: sidecar.istio.io/inject
+      operator: NotIn
+      values: ['false']
+    - key: istio.io/rev
+      operator: In
+      values: [default]
+  reinvocationPolicy: Never
+  rules:
+  - apiGroups: ['']
+    apiVersions: [v1]
+    operations: [CREATE]
+    resources: [pods]
+    scope: '*'
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions: [v1]
+  clientConfig: {}
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  name: namespace.sidecar-injector.istio.io
+  namespaceSelector:
+    matchExpressions:
+    - key: istio-injection
+      operator: In
+      values: [enabled]
+  objectSelector:
+    matchExpressions:
+    - key: sidecar.istio.io/inject
+      operator: NotIn
+      values: ['false']
+  reinvocationPolicy: Never
+  rules:
+  - apiGroups: ['']
+    apiVersions: [v1]
+    operations: [CREATE]
+    resources: [pods]
+    scope: '*'
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions: [v1]
+  clientConfig: {}
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  name: object.sidecar-injector.istio.io
+  namespaceSelector:
+    matchExpressions:
+    - {key: istio-injection, operator: DoesNotExist}
+    - {key: istio.io/rev, operator: DoesNotExist}
+  objectSelector:
+    matchExpressions:
+    - key: sidecar.istio.io/inject
+      operator: In
+      values: ['true']
+    - {key: istio.io/rev, operator: DoesNotExist}
+  reinvocationPolicy: Never
+  rules:
+  - apiGroups: ['']
+    apiVersions: [v1]
+    operations: [CREATE]
+    resources: [pods]
+    scope: '*'
+  sideEffects: None
+  timeoutSeconds: 10
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generation: 1
+  labels: {istio.io/rev: new}
+  name: istio-sidecar-injector-new
+  uid: 00000000-0000-0000-0000-00000000001b
+webhooks:
+- admissionReviewVersions: [v1]
+  clientConfig: {}
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  name: rev.namespace.sidecar-injector.istio.io
+  namespaceSelector:
+    matchExpressions:
+    - key: istio.io/rev
+      operator: In
+      values: [new]
+    - {key: istio-injection, operator: DoesNotExist}
+  objectSelector:
+    matchExpressions:
+    - key: sidecar.istio.io/inject
+      operator: NotIn
+      values: ['false']
+  reinvocationPolicy: Never
+  rules:
+  - apiGroups: ['']
+    apiVersions: [v1]
+    operations: [CREATE]
+    resources: [pods]
+    scope: '*'
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions: [v1]
+  clientConfig: {}
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  name: rev.object.sidecar-injector.istio.io
+  namespaceSelector:
+    matchExpressions:
+    - {key: istio.io/rev, operator: DoesNotExist}
+    - {key: istio-injection, operator: DoesNotExist}
+  objectSelector:
+    matchExpressions:
+    - key: sidecar.istio.io/inject
+      operator: NotIn
+      values: ['false']
+    - key: istio.io/rev
+      operator: In
+      values: [new]
+  reinvocationPolicy: Never
+  rules:
+  - apiGroups: ['']
+    apiVersions: [v1]
+    operations: [CREATE]
+    resources: [pods]
+    scope: '*'
+  sideEffects: None
+  timeoutSeconds: 10
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generation: 1
+  labels: {istio.io/rev: old}
+  name: istio-sidecar-injector-old
+  uid: 00000000-0000-0000-0000-00000000001c
+webhooks:
+- admissionReviewVersions: [v1]
+  clientConfig: {}
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  name: rev.namespace.sidecar-injector.istio.io
+  namespaceSelector:
+    matchExpressions:
+    - key: istio.io/rev
+      operator: In
+      values: [old]
+    - {key: istio-injection, operator: DoesNotExist}
+  objectSelector:
+    matchExpressions:
+    - key: sidecar.istio.io/inject
+      operator: NotIn
+      values: ['false']
+  reinvocationPolicy: Never
+  rules:
+  - apiGroups: ['']
+    apiVersions: [v1]
+    operations: [CREATE]
+    resources: [pods]
+    scope: '*'
+  sideEffects: None
+  timeoutSeconds: 10
+- admissionReviewVersions: [v1]
+  clientConfig: {}
+  failurePolicy: Fail
+  matchPolicy: Equivalent
+  name: rev.object.sidecar-injector.istio.io
+  namespaceSelector:
+    matchExpressions:
+    - {key: istio.io/rev, operator: DoesNotExist}
+    - {key: istio-injection, operator: DoesNotExist}
+  objectSelector:
+    matchExpressions:
+    - key: sidecar.istio.io/inject
+      operator: NotIn
+      values: ['false']
+    - key: istio.io/rev
+      operator: In
+      values: [old]
+  reinvocationPolicy: Never
+  rules:
+  - apiGroups: ['']
+    apiVersions: [v1]
+    operations: [CREATE]
+    resources: [pods]
+    scope: '*'
+  sideEffects: None
+  timeoutSeconds: 10
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  labels: {kubernetes.io/metadata.name: billing}
+  name: billing
+  uid: 00000000-0000-0000-0000-00000000000a
+spec:
+  finalizers: [kubernetes]
+status: {phase: Active}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  labels: {kubernetes.io/metadata.name: blog}
+  name: blog
+  uid: 00000000-0000-0000-0000-00000000000b
+spec:
+  finalizers: [kubernetes]
+status: {phase: Active}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  labels: {kubernetes.io/metadata.name: d8-istio}
+  name: d8-istio
+  uid: 00000000-0000-0000-0000-00000000000c
+spec:
+  finalizers: [kubernetes]
+status: {phase: Active}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  labels: {kubernetes.io/metadata.name: default}
+  name: default
+  uid: 00000000-0000-0000-0000-00000000000d
+spec:
+  finalizers: [kubernetes]
+status: {phase: Active}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  labels: {kubernetes.io/metadata.name: istio-system}
+  name: istio-system
+  uid: 00000000-0000-0000-0000-00000000000e
+spec:
+  finalizers: [kubernetes]
+status: {phase: Active}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  labels: {kubernetes.io/metadata.name: kube-node-lease}
+  name: kube-node-lease
+  uid: 00000000-0000-0000-0000-00000000000f
+spec:
+  finalizers: [kubernetes]
+status: {phase: Active}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  labels: {kubernetes.io/metadata.name: kube-public}
+  name: kube-public
+  uid: 00000000-0000-0000-0000-000000000010
+spec:
+  finalizers: [kubernetes]
+status: {phase: Active}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  labels: {kubernetes.io/metadata.name: kube-system}
+  name: kube-system
+  uid: 00000000-0000-0000-0000-000000000011
+spec:
+  finalizers: [kubernetes]
+status: {phase: Active}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  labels: {kubernetes.io/metadata.name: shop}
+  name: shop
+  uid: 00000000-0000-0000-0000-000000000012
+spec:
+  finalizers: [kubernetes]
+status: {phase: Active}
+---
+apiVersion: v1
+kind: Pod
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generateName: istiod-default-7d86d85c74-
+  generation: 1
+  labels: {istiod: default, pod-template-hash: 7d86d85c74}
+  name: istiod-default-7d86d85c74-00004
+  namespace: istio-system
+  ownerReferences:
+  - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
+    name: istiod-default-7d86d85c74, uid: 00000000-0000-0000-0000-00000000001d}
+  uid: 00000000-0000-0000-0000-00000000001e
+spec:
+  containers:
+  - command: [standin, idle]
+    image: localhost/standin:test
+    name: app
+  nodeName: node1
+  restartPolicy: Always
+  securityContext: {}
+  terminationGracePeriodSeconds: 0
+status:
+  containerStatuses:
+  - containerID: containerd://1
+    image: localhost/proxyv2:1.28.0
+    name: app
+    ready: true
+    restartCount: 0
+    started: true
+    state:
+      running: {startedAt: '2026-03-02T08:00:00Z'}
+  observedGeneration: 1
+  phase: Running
+  startTime: '2026-03-02T08:00:00Z'
+---
+apiVersion: v1
+kind: Pod
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generateName: istiod-new-5597d4bd99-
+  generation: 1
+  labels: {istiod: new, pod-template-hash: 5597d4bd99}
+  name: istiod-new-5597d4bd99-00005
+  namespace: istio-system
+  ownerReferences:
+  - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
+    name: istiod-new-5597d4bd99, uid: 00000000-0000-0000-0000-00000000001f}
+  uid: 00000000-0000-0000-0000-000000000020
+spec:
+  containers:
+  - command: [standin, idle]
+    image: localhost/standin:test
+    name: app
+  nodeName: node1
+  restartPolicy: Always
+  securityContext: {}
+  terminationGracePeriodSeconds: 0
+status:
+  containerStatuses:
+  - containerID: containerd://2
+    image: localhost/proxyv2:1.28.0
+    name: app
+    ready: true
+    restartCount: 0
+    started: true
+    state:
+      running: {startedAt: '2026-03-02T08:00:00Z'}
+  observedGeneration: 1
+  phase: Running
+  startTime: '2026-03-02T08:00:00Z'
+---
+apiVersion: v1
+kind: Pod
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generateName: istiod-old-68d87749d-
+  generation: 1
+  labels: {istiod: old, pod-template-hash: 68d87749d}
+  name: istiod-old-68d87749d-00006
+  namespace: istio-system
+  ownerReferences:
+  - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
+    name: istiod-old-68d87749d, uid: 00000000-0000-0000-0000-000000000021}
+  uid: 00000000-0000-0000-0000-000000000022
+spec:
+  containers:
+  - command: [standin, idle]
+    image: localhost/standin:test
+    name: app
+  nodeName: node1
+  restartPolicy: Always
+  securityContext: {}
+  terminationGracePeriodSeconds: 0
+status:
+  containerStatuses:
+  - containerID: containerd://3
+    image: localhost/proxyv2:1.28.0
+    name: app
+    ready: true
+    restartCount: 0
+    started: true
+    state:
+      running: {startedAt: '2026-03-02T08:00:00Z'}
+  observedGeneration: 1
+  phase: Running
+  startTime: '2026-03-02T08:00:00Z'
+---
+apiVersion: v1
+kind: Pod
+metadata:
+  annotations: {sidecar.istio.io/status: '{"revision": "old"}'}
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generateName: cart-858bf5959f-
+  generation: 1
+  labels: {app: cart, istio.io/rev: stable, pod-template-hash: 858bf5959f}
+  name: cart-858bf5959f-00001
+  namespace: shop
+  ownerReferences:
+  - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
+    name: cart-858bf5959f, uid: 00000000-0000-0000-0000-000000000013}
+  uid: 00000000-0000-0000-0000-000000000014
+spec:
+  containers:
+  - command: [standin, idle]
+    image: localhost/standin:test
+    name: app
+  - command: [standin, istio]
+    image: localhost/proxyv2:1.29.0
+    name: istio-proxy
+  nodeName: node1
+  restartPolicy: Always
+  securityContext: {}
+  terminationGracePeriodSeconds: 0
+status:
+  containerStatuses:
+  - containerID: containerd://4
+    image: localhost/proxyv2:1.28.0
+    name: app
+    ready: true
+    restartCount: 0
+    started: true
+    state:
+      running: {startedAt: '2026-03-02T08:00:00Z'}
+  - containerID: containerd://5
+    image: localhost/proxyv2:1.28.0
+    name: istio-proxy
+    ready: true
+    restartCount: 0
+    started: true
+    state:
+      running: {startedAt: '2026-03-02T08:00:00Z'}
+  observedGeneration: 1
+  phase: Running
+  startTime: '2026-03-02T08:00:00Z'
+---
+apiVersion: v1
+kind: Pod
+metadata:
+  annotations: {sidecar.istio.io/status: '{"revision": "old"}'}
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generateName: search-8495ff75b5-
+  generation: 1
+  labels: {app: search, istio.io/rev: stable, pod-template-hash: 8495ff75b5}
+  name: search-8495ff75b5-00002
+  namespace: shop
+  ownerReferences:
+  - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
+    name: search-8495ff75b5, uid: 00000000-0000-0000-0000-000000000015}
+  uid: 00000000-0000-0000-0000-000000000016
+spec:
+  containers:
+  - command: [standin, idle]
+    image: localhost/standin:test
+    name: app
+  - command: [standin, istio]
+    image: localhost/proxyv2:1.29.0
+    name: istio-proxy
+  nodeName: node1
+  restartPolicy: Always
+  securityContext: {}
+  terminationGracePeriodSeconds: 0
+status:
+  containerStatuses:
+  - containerID: containerd://6
+    image: localhost/proxyv2:1.28.0
+    name: app
+    ready: true
+    restartCount: 0
+    started: true
+    state:
+      running: {startedAt: '2026-03-02T08:00:00Z'}
+  - containerID: containerd://7
+    image: localhost/proxyv2:1.28.0
+    name: istio-proxy
+    ready: true
+    restartCount: 0
+    started: true
+    state:
+      running: {startedAt: '2026-03-02T08:00:00Z'}
+  observedGeneration: 1
+  phase: Running
+  startTime: '2026-03-02T08:00:00Z'
+---
+apiVersion: v1
+kind: Pod
+metadata:
+  annotations: {sidecar.istio.io/status: '{"revision": "old"}'}
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generateName: web-747886447-
+  generation: 1
+  labels: {app: web, istio.io/rev: stable, pod-template-hash: '747886447'}
+  name: web-747886447-00003
+  namespace: shop
+  ownerReferences:
+  - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
+    name: web-747886447, uid: 00000000-0000-0000-0000-000000000017}
+  uid: 00000000-0000-0000-0000-000000000018
+spec:
+  containers:
+  - command: [standin, idle]
+    image: localhost/standin:test
+    name: app
+  - command: [standin, istio]
+    image: localhost/proxyv2:1.29.0
+    name: istio-proxy
+  nodeName: node1
+  restartPolicy: Always
+  securityContext: {}
+  terminationGracePeriodSeconds: 0
+status:
+  containerStatuses:
+  - containerID: containerd://8
+    image: localhost/proxyv2:1.28.0
+    name: app
+    ready: true
+    restartCount: 0
+    started: true
+    state:
+      running: {startedAt: '2026-03-02T08:00:00Z'}
+  - containerID: containerd://9
+    image: localhost/proxyv2:1.28.0
+    name: istio-proxy
+    ready: true
+    restartCount: 0
+    started: true
+    state:
+      running: {startedAt: '2026-03-02T08:00:00Z'}
+  observedGeneration: 1
+  phase: Running
+  startTime: '2026-03-02T08:00:00Z'
+---
+apiVersion: apps/v1
+kind: ReplicaSet
+metadata:
+  annotations: {deployment.kubernetes.io/desired-replicas: '1', deployment.kubernetes.io/max-replicas: '2',
+    deployment.kubernetes.io/revision: '1'}
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generation: 1
+  labels: {istiod: default, pod-template-hash: 7d86d85c74}
+  name: istiod-default-7d86d85c74
+  namespace: istio-system
+  ownerReferences:
+  - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
+    name: istiod-default, uid: 00000000-0000-0000-0000-000000000007}
+  uid: 00000000-0000-0000-0000-00000000001d
+spec:
+  replicas: 1
+  selector:
+    matchLabels: {istiod: default, pod-template-hash: 7d86d85c74}
+  template:
+    metadata:
+      labels: {istiod: default, pod-template-hash: 7d86d85c74}
+    spec:
+      containers:
+      - command: [standin, idle]
+        image: localhost/standin:test
+        name: app
+      restartPolicy: Always
+      securityContext: {}
+      terminationGracePeriodSeconds: 0
+status: {availableReplicas: 1, fullyLabeledReplicas: 1, observedGeneration: 1, readyReplicas: 1,
+  replicas: 1}
+---
+apiVersion: apps/v1
+kind: ReplicaSet
+metadata:
+  annotations: {deployment.kubernetes.io/desired-replicas: '1', deployment.kubernetes.io/max-replicas: '2',
+    deployment.kubernetes.io/revision: '1'}
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generation: 1
+  labels: {istiod: new, pod-template-hash: 5597d4bd99}
+  name: istiod-new-5597d4bd99
+  namespace: istio-system
+  ownerReferences:
+  - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
+    name: istiod-new, uid: 00000000-0000-0000-0000-000000000008}
+  uid: 00000000-0000-0000-0000-00000000001f
+spec:
+  replicas: 1
+  selector:
+    matchLabels: {istiod: new, pod-template-hash: 5597d4bd99}
+  template:
+    metadata:
+      labels: {istiod: new, pod-template-hash: 5597d4bd99}
+    spec:
+      containers:
+      - command: [standin, idle]
+        image: localhost/standin:test
+        name: app
+      restartPolicy: Always
+      securityContext: {}
+      terminationGracePeriodSeconds: 0
+status: {availableReplicas: 1, fullyLabeledReplicas: 1, observedGeneration: 1, readyReplicas: 1,
+  replicas: 1}
+---
+apiVersion: apps/v1
+kind: ReplicaSet
+metadata:
+  annotations: {deployment.kubernetes.io/desired-replicas: '1', deployment.kubernetes.io/max-replicas: '2',
+    deployment.kubernetes.io/revision: '1'}
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generation: 1
+  labels: {istiod: old, pod-template-hash: 68d87749d}
+  name: istiod-old-68d87749d
+  namespace: istio-system
+  ownerReferences:
+  - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
+    name: istiod-old, uid: 00000000-0000-0000-0000-000000000009}
+  uid: 00000000-0000-0000-0000-000000000021
+spec:
+  replicas: 1
+  selector:
+    matchLabels: {istiod: old, pod-template-hash: 68d87749d}
+  template:
+    metadata:
+      labels: {istiod: old, pod-template-hash: 68d87749d}
+    spec:
+      containers:
+      - command: [standin, idle]
+        image: localhost/standin:test
+        name: app
+      restartPolicy: Always
+      securityContext: {}
+      terminationGracePeriodSeconds: 0
+status: {availableReplicas: 1, fullyLabeledReplicas: 1, observedGeneration: 1, readyReplicas: 1,
+  replicas: 1}
+---
+apiVersion: apps/v1
+kind: ReplicaSet
+metadata:
+  annotations: {deployment.kubernetes.io/desired-replicas: '1', deployment.kubernetes.io/max-replicas: '2',
+    deployment.kubernetes.io/revision: '1'}
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generation: 1
+  labels: {app: cart, istio.io/rev: stable, pod-template-hash: 858bf5959f}
+  name: cart-858bf5959f
+  namespace: shop
+  ownerReferences:
+  - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
+    name: cart, uid: 00000000-0000-0000-0000-000000000001}
+  uid: 00000000-0000-0000-0000-000000000013
+spec:
+  replicas: 1
+  selector:
+    matchLabels: {app: cart, istio.io/rev: stable, pod-template-hash: 858bf5959f}
+  template:
+    metadata:
+      labels: {app: cart, istio.io/rev: stable, pod-template-hash: 858bf5959f}
+    spec:
+      containers:
+      - command: [standin, idle]
+        image: localhost/standin:test
+        name: app
+      restartPolicy: Always
+      securityContext: {}
+      terminationGracePeriodSeconds: 0
+status: {availableReplicas: 1, fullyLabeledReplicas: 1, observedGeneration: 1, readyReplicas: 1,
+  replicas: 1}
+---
+apiVersion: apps/v1
+kind: ReplicaSet
+metadata:
+  annotations: {deployment.kubernetes.io/desired-replicas: '1', deployment.kubernetes.io/max-replicas: '2',
+    deployment.kubernetes.io/revision: '1'}
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generation: 1
+  labels: {app: search, istio.io/rev: stable, pod-template-hash: 8495ff75b5}
+  name: search-8495ff75b5
+  namespace: shop
+  ownerReferences:
+  - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
+    name: search, uid: 00000000-0000-0000-0000-000000000002}
+  uid: 00000000-0000-0000-0000-000000000015
+spec:
+  replicas: 1
+  selector:
+    matchLabels: {app: search, istio.io/rev: stable, pod-template-hash: 8495ff75b5}
+  template:
+    metadata:
+      labels: {app: search, istio.io/rev: stable, pod-template-hash: 8495ff75b5}
+    spec:
+      containers:
+      - command: [standin, idle]
+        image: localhost/standin:test
+        name: app
+      restartPolicy: Always
+      securityContext: {}
+      terminationGracePeriodSeconds: 0
+status: {availableReplicas: 1, fullyLabeledReplicas: 1, observedGeneration: 1, readyReplicas: 1,
+  replicas: 1}
+---
+apiVersion: apps/v1
+kind: ReplicaSet
+metadata:
+  annotations: {deployment.kubernetes.io/desired-replicas: '1', deployment.kubernetes.io/max-replicas: '2',
+    deployment.kubernetes.io/revision: '1'}
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generation: 1
+  labels: {app: web, istio.io/rev: stable, pod-template-hash: '747886447'}
+  name: web-747886447
+  namespace: shop
+  ownerReferences:
+  - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
+    name: web, uid: 00000000-0000-0000-0000-000000000003}
+  uid: 00000000-0000-0000-0000-000000000017
+spec:
+  replicas: 1
+  selector:
+    matchLabels: {app: web, istio.io/rev: stable, pod-template-hash: '747886447'}
+  template:
+    metadata:
+      labels: {app: web, istio.io/rev: stable, pod-template-hash: '747886447'}
+    spec:
+      containers:
+      - command: [standin, idle]
+        image: localhost/standin:test
+        name: app
+      restartPolicy: Always
+      securityContext: {}
+      terminationGracePeriodSeconds: 0
+status: {availableReplicas: 1, fullyLabeledReplicas: 1, observedGeneration: 1, readyReplicas: 1,
+  replicas: 1}
