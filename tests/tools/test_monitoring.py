@@ -25,6 +25,12 @@ CASES = {
         "1x35 stale _ 1x20",
     ),
     "MeshhooksRolloutStuck": ('meshhooks_findings{reason="RolloutTimedOut"}', "1x2 stale", "1x60"),
+    "MeshhooksWriteRefused": (
+        'meshhooks_work_held{namespace="a",kind="Deployment",name="b",cause="refused"}',
+        "1x5 stale",
+        "1x34 stale 1x25",
+    ),
+    "MeshhooksWorkHeld": ('meshhooks_work_held{namespace="a",cause="unreachable"}', "1x5 stale", "1x60"),
     "MeshhooksPaused": (f"meshhooks_paused{{{HOOK}}}", "1x20 0x40", "1x60"),
     "MeshhooksHookFailing": (f"shell_operator_hook_run_allowed_errors_total{{{HOOK}}}", "0x20 1x40", "0+1x60"),
     "MeshhooksHookStopped": (f"meshhooks_last_run_timestamp_seconds{{{HOOK}}}", "0+60x60", "0x60"),

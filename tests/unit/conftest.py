@@ -3,6 +3,8 @@ import os
 import pytest
 
 from meshhooks.cli.main import main
+from meshhooks.engine import preflight
+from tests.unit import scripted
 
 
 @pytest.fixture(autouse=True)
@@ -11,6 +13,12 @@ def no_cluster(monkeypatch, tmp_path):
     for name in [name for name in os.environ if name.startswith(("KUBE", "MESHHOOKS_", "FORCE_COLOR", "NO_COLOR"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path))
+
+
+@pytest.fixture(autouse=True)
+def scripted_time(monkeypatch):
+    """A dry run takes as long as the script says, however busy the machine is."""
+    monkeypatch.setattr(preflight, "perf_counter", scripted.stopwatch)
 
 
 @pytest.fixture

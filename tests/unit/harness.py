@@ -8,8 +8,7 @@ import jsonpatch
 
 from meshhooks.cli import preview
 from meshhooks.cli.sources import Files
-from meshhooks.engine import clock, settings
-from meshhooks.engine.plan import Outcome
+from meshhooks.engine import clock, flow, settings
 from meshhooks.protocol import operations
 from meshhooks.protocol.context import Snapshots
 from tests.builders import NOW, stored
@@ -20,21 +19,34 @@ def later(seconds):
 
 
 class Run:
-    """One run of a hook. `outcome` gives what the cluster would say of a case."""
+    """One run of a hook. With no `cluster`, every step is allowed and no sidecar is asked."""
 
-    def __init__(self, hook, objects, own=None, *, now=NOW, outcome=lambda _: Outcome(), scope=lambda _: True):
+    def __init__(self, hook, objects, own=None, *, now=NOW, cluster=None, cache=None, scope=lambda _: True):
         self.objects = list(objects)
         given = settings.checked({hook.section: own}, "settings") if own else {}
         self.results = preview.look(hook, Files(self.objects), given).results
-        plan = hook.plan(Snapshots(self.results, scope), settings.section(given, hook.section), clock.now(now))
-        for case in plan.cases:
-            case.conclude(outcome(case))
-        self.cases, self.gauges = plan.cases, plan.gauges
-        self.findings = [finding for case in plan.cases for finding in case.findings]
+        snapshots = Snapshots(self.results, scope, cache.get("notes") if cache else None)
+        if cluster:
+            cluster.default_to(self.objects)
+        run = flow.run(
+            hook,
+            snapshots,
+            settings.section(given, hook.section),
+            clock.now(now),
+            cache=cache,
+            connect=(lambda: cluster) if cluster else None,
+            preview=not cache,
+        )
+        if cache:
+            cache.save()
+        self.cases, self.gauges = run
+        self.findings = [finding for case in self.cases for finding in case.findings]
         self.reasons = [finding.reason for finding in self.findings]
-        self.operations = [write.operation for case in plan.cases for write in case.writes]
-        self.stops = [stop for case in plan.cases for stop in case.stops]
-        self.busy = any(case.busy for case in plan.cases)
+        self.operations = [write.operation for case in self.cases for write in case.writes]
+        self.stops = [stop for case in self.cases for stop in case.stops]
+        self.steps = [result.step for case in self.cases for result in case.results]
+        self.preconditions = [each for step in self.steps for each in step.preconditions]
+        self.busy = any(case.busy for case in self.cases)
 
     def targets(self, operation):
         refs = (operations.target(each) for each in self.operations if each["operation"] == operation)

@@ -76,7 +76,8 @@ def test_each_departure_names_a_test():
 
 def test_the_docs_and_the_code_have_the_same_metrics_and_marks():
     code, docs = sources("lib"), "".join(page.read_text() for page in PAGES)
-    counted = re.findall(r'plan\.count\(\s*"(\w+)"', code) + re.findall(r'"(sidecar_pods_\w+)"', code)
+    counted = re.findall(r'(?:(?:plan|case)\.count\(\s*|gauges\[|counts\[)"(\w+)",? ?[,)(_]', code)
+    counted += re.findall(r'"(sidecar_pods_\w+)"', code)
     assert set(counted) == set(re.findall(r"`meshhooks_([a-z_]+)`", docs))
     assert set(re.findall(r"meshhooks\.dev/[a-z-]*[a-z]", code)) == set(
         re.findall(r"meshhooks\.dev/[a-z-]*[a-z]", docs)

@@ -3,8 +3,9 @@ import time
 
 import pytest
 
-from meshhooks.engine import clock, expressions, pool, settings, startup
-from meshhooks.engine.plan import Finding, Plan
+from meshhooks.engine import clock, events, expressions, flow, pool, settings, startup
+from meshhooks.engine.decision import Finding
+from meshhooks.engine.plan import Plan
 from meshhooks.errors import InputError
 from meshhooks.packages import HOOK
 from meshhooks.protocol import bindings, operations
@@ -119,9 +120,8 @@ def test_a_kind_is_bound_at_the_newest_version_that_is_served(answers, version):
 
 def test_with_no_istio_a_package_waits_and_says_so():
     run = Run(HOOK, [stored_package(entry())])
-    [case] = HOOK.plan(
-        Snapshots({"packages": run.results["packages"]}), settings.section({}, "packages"), clock.now(NOW)
-    ).cases
+    snapshots = Snapshots({"packages": run.results["packages"]})
+    [case] = flow.run(HOOK, snapshots, settings.section({}, "packages"), clock.now(NOW)).reports
     run.operations = [write.operation for write in case.writes]
     assert (len(run.operations), ready(run.after())["phase"], ready(run.after())["reason"]) == (
         1,
@@ -134,16 +134,16 @@ def test_a_fault_in_one_case_takes_back_its_acts_and_becomes_a_finding():
     with Plan(clock.now(NOW)).about(POD) as case:
         case.destroy(POD, operations.delete(POD), "Test")
         raise KeyError("odd")
-    assert (case.busy, case.premises, case.findings[0].reason) == (False, (), "Unreadable")
+    assert case.freeze().steps == ()
+    assert case.findings[0].reason == "Unreadable"
 
 
 def test_an_event_has_a_valid_name_that_only_its_content_decides():
-    def name(moment, subject=POD, occasion=None):
-        case = Plan(clock.now(moment)).about(subject)
-        case.announce(Finding("info", "Done", "It is done."), occasion)
-        return case.writes[0].operation["object"]["metadata"]["name"]
+    def name(moment, subject=POD, dedupe_key=None):
+        finding = Finding("info", "Done", "It is done.")
+        return events.manifest(subject, finding, clock.now(moment), dedupe_key)["metadata"]["name"]
 
-    assert name(NOW) == name("2027-01-01") != name(NOW, occasion=2)
+    assert name(NOW) == name("2027-01-01") != name(NOW, dedupe_key=2)
     assert name(NOW) != name(NOW, POD._replace(uid="2"))
     assert name(NOW, POD._replace(name="a" * 199 + "-" + "b" * 53)).startswith("a" * 199 + ".")
 

@@ -13,12 +13,25 @@ from meshhooks.cli.hooks import HOOKS
 from meshhooks.cli.sources import Files
 from meshhooks.protocol.context import Snapshots
 from tests.builders import NOW, ROOT, entry, manifest
+from tests.unit.harness import later
 from tests.unit.packages import exposing, settled, stored_package
 from tests.unit.world import container, ended, pod
 
 EXAMPLES = manifests.read([str(ROOT / "examples/cluster")], "default")
 ALL_ON = {"proxies": {"enabled": True, "minStaleSeconds": 0}}
 MODULE = ROOT / "deploy/addon-operator/900-meshhooks"
+FAULTY = """
+from meshhooks import Hook, Plan, Ref
+
+def decide(snapshots, settings, now):
+    plan = Plan(now)
+    with plan.about(Ref("v1", "Pod", "a", "b")):
+        pass
+    {indent}settings["typo"]
+    return plan
+
+Hook("faulty", lambda settings: [], decide).main()
+"""
 each_hook = pytest.mark.parametrize("name", HOOKS)
 
 
@@ -203,14 +216,48 @@ def test_with_no_answer_from_the_cluster_nothing_is_destroyed_or_recorded(run, d
     assert run("punch_operator", KUBE_CONFIG=dead_cluster, MESHHOOKS_OFFLINE="1").operations
 
 
-def test_a_hook_never_uses_the_users_kubeconfig(run, dead_cluster):
-    assert {line["outcome"] for line in audit(run("stop_sidecars", KUBECONFIG=dead_cluster))} == {"offline"}
+def test_a_hook_never_uses_the_users_kubeconfig_and_warns_that_it_is_offline(run, dead_cluster):
+    result = run("stop_sidecars", KUBECONFIG=dead_cluster)
+    assert {line["outcome"] for line in audit(result)} == {"offline"}
+    assert result.log[0]["level"] == "warn"
+    assert "Set KUBE_CONFIG" in result.log[0]["msg"]
+    assert "KUBE_CONFIG" not in str(run("stop_sidecars", MESHHOOKS_OFFLINE="1").log)
 
 
-def test_a_run_repeats_neither_its_findings_nor_a_write_that_it_cannot_rehearse(run, dead_cluster):
+def test_an_offline_delete_is_audited_as_sent(run):
+    [line] = audit(run("punch_operator", MESHHOOKS_OFFLINE="1"))
+    assert line["outcome"] == "requested with no live check"
+
+
+def test_held_work_is_logged_once_and_counted_at_every_run(run, dead_cluster):
     first, second = (run("expose_packages", KUBE_CONFIG=dead_cluster) for _ in range(2))
-    assert (len(first.operations), len(first.log)) == (3, 1)
-    assert (second.operations, second.log, gauge(second, "findings")) == ([], [], 1)
+    assert first.operations == second.operations == []
+    assert {line["reason"] for line in first.log} == {"NotHandled", "WorkHeld"}
+    assert second.log == []
+    held = [line for line in second.metrics if line["name"] == "meshhooks_work_held"]
+    assert [line["labels"] for line in held] == [
+        {"namespace": "shop", "kind": "Package", "name": "storefront", "cause": "unreachable"}
+    ]
+
+
+@each_hook
+def test_a_dry_run_logs_each_line_once(name, run, dead_cluster):
+    def log_at(now):
+        return run(name, given={**ALL_ON, "dryRun": True}, KUBE_CONFIG=dead_cluster, MESHHOOKS_NOW=now).log
+
+    assert "dry run" in [line.get("outcome") for line in log_at(NOW)]
+    assert log_at(later(10)) == []
+
+
+@pytest.mark.parametrize(("indent", "status"), [("    ", 0), ("", 1)], ids=["in a case", "outside"])
+def test_an_exception_in_decide_is_logged_with_its_traceback(indent, status, run, tmp_path):
+    (tmp_path / "faulty.py").write_text(FAULTY.format(indent=indent))
+    context = Snapshots({}).as_context("faulty")
+    result = run("faulty", context=context, folder=tmp_path, MESHHOOKS_OFFLINE="1")
+    [line] = result.log
+    assert result.status == status
+    assert 'faulty.py", line 8, in decide' in line["traceback"]
+    assert "KeyError: 'typo'" in line["traceback"]
 
 
 @each_hook

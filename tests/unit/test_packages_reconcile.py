@@ -2,12 +2,13 @@
 
 import pytest
 
-from meshhooks.engine.plan import Outcome
+from meshhooks.cluster.api import UnavailableError
 from meshhooks.packages import HOOK
 from meshhooks.protocol import operations
 from tests.builders import by_uds_core, entry, package, prefix, service_entry, stored, virtual_service
 from tests.unit.harness import Run, edit, later
 from tests.unit.packages import annotated, changed, exposing, names, of_kind, ready, served, settled, stored_package
+from tests.unit.scripted import Scripted
 
 WEB = stored_package(entry())
 AUTHSERVICE = {"spec": {"sso": [{"enableAuthserviceSelector": {}}]}}
@@ -105,10 +106,10 @@ def test_an_unwanted_object_whose_name_is_wanted_is_changed_in_place():
 
 def test_only_a_change_of_host_reads_the_package_again():
     before = settled([stored_package(entry("a", description="main"))]).objects
-    assert Run(HOOK, exposing(before, entry("a", description="main", port=81))).cases[0].premises == ()
+    assert Run(HOOK, exposing(before, entry("a", description="main", port=81))).preconditions == []
     moved = exposing(before, entry("b", description="main"))
-    [premise] = Run(HOOK, moved).cases[0].premises
-    assert (premise.holds(moved[0]), premise.holds(exposing(moved)[0])) == (True, False)
+    [precondition] = Run(HOOK, moved).preconditions
+    assert (precondition.holds(moved[0]), precondition.holds(exposing(moved)[0])) == (True, False)
 
 
 def test_an_orphan_goes_only_once_its_replacement_is_seen(objects):
@@ -117,7 +118,7 @@ def test_an_orphan_goes_only_once_its_replacement_is_seen(objects):
     second = Run(HOOK, first.after())
     assert second.deleted == ["web-tenant-app-80-web", "web-tenant-app"]
     assert ready(second.after())["phase"] == "Pending"
-    assert not second.cases[0].premises[-1].holds(exposing(second.objects)[0])
+    assert not second.preconditions[-1].holds(exposing(second.objects)[0])
 
 
 def test_nothing_is_deleted_or_reused_on_the_word_of_an_older_package():
@@ -247,43 +248,37 @@ def test_authservice_keeps_what_it_has_and_gains_nothing():
 
 
 def refusing(words):
-    def outcome(case):
-        case.find("error", "WriteRefused", words)
-        case.writes = ()
-        return Outcome(refused={case.subject: words})
-
-    return outcome
+    return Scripted(admit=lambda target: words if target.kind == "VirtualService" else 0)
 
 
-def test_a_refusal_is_told_once_rehearsed_from_then_on_and_cannot_spin():
-    refused = Run(HOOK, [WEB], outcome=refusing("request 1"))
-    assert (refused.events, ready(refused.after())["message"]) == (["WriteRefused"], "request 1")
-    assert [write.rehearse for write in Run(HOOK, refused.after()).cases[0].writes[:2]] == [True, True]
-    assert Run(HOOK, refused.after(), now=later(59), outcome=refusing("request 2")).operations == []
+def test_a_refusal_is_told_once_gets_a_dry_run_from_then_on_and_cannot_spin():
+    refused = Run(HOOK, [WEB], cluster=refusing("request 1"))
+    assert refused.events == ["WriteRefused"]
+    assert ready(refused.after())["message"].endswith("web-tenant-app-80-web: request 1")
+    assert Run(HOOK, refused.after()).steps[0].needs_dry_run
+    assert Run(HOOK, refused.after(), now=later(59), cluster=refusing("request 2")).operations == []
 
-    again = Run(HOOK, refused.after(), now=later(60), outcome=refusing("request 2"))
-    assert (again.events, ready(again.after())["message"], ready(again.after())["lastTransitionTime"]) == (
-        [],
-        "request 2",
-        later(60),
-    )
-    assert Run(HOOK, refused.after(), outcome=lambda _: Outcome(held="no answer")).targets("JSONPatch") == []
+    again = Run(HOOK, refused.after(), now=later(60), cluster=refusing("request 2"))
+    assert again.events == []
+    assert ready(again.after())["message"].endswith("request 2")
+    assert ready(again.after())["lastTransitionTime"] == later(60)
+    silent = Scripted(admit=lambda target: UnavailableError(0, "no answer") if target.kind != "Package" else 0)
+    assert Run(HOOK, refused.after(), cluster=silent).operations == []
     assert Run(HOOK, refused.after()).events == ["Recovering"]
 
 
 def test_an_event_that_a_kill_cut_off_is_sent_again():
-    refused = Run(HOOK, [WEB], outcome=refusing("no"))
-    assert Run(HOOK, refused.after_a_kill(), outcome=refusing("no")).events == ["WriteRefused"]
+    refused = Run(HOOK, [WEB], cluster=refusing("no"))
+    assert Run(HOOK, refused.after_a_kill(), cluster=refusing("no")).events == ["WriteRefused"]
     assert Run(HOOK, Run(HOOK, refused.after()).after_a_kill()).events == ["Recovering"]
 
 
 def test_a_dry_run_tells_a_default_from_drift(objects):
     defaulted = changed(objects, 1, {"spec": {"exportTo": ["*"]}})
-    ref = operations.target({"object": objects[1]})
-    assert Run(HOOK, defaulted).cases[0].writes[0].rehearse
-    assert Run(HOOK, defaulted, outcome=lambda _: Outcome(rehearsed={ref: objects[1]})).after()[1] == objects[1]
+    assert Run(HOOK, defaulted).steps[0].needs_dry_run
+    assert Run(HOOK, defaulted, cluster=Scripted(stores=objects[1])).after()[1] == objects[1]
 
-    run = settled(Run(HOOK, defaulted, outcome=lambda _: Outcome(rehearsed={ref: defaulted[1]})).after())
+    run = settled(Run(HOOK, defaulted, cluster=Scripted(stores=defaulted[1])).after())
     assert (run.objects[1]["spec"], run.reasons) == (defaulted[1]["spec"], ["StoredDifferently"])
     assert settled(changed(run.objects, 1, {"spec": {"exportTo": ["."]}})).objects[1] == objects[1]
     assert (
@@ -292,13 +287,14 @@ def test_a_dry_run_tells_a_default_from_drift(objects):
     )
 
 
-def test_only_a_spec_that_changed_under_an_unchanged_package_is_rehearsed(objects):
+def test_only_a_spec_that_changed_under_an_unchanged_package_always_gets_a_dry_run(objects):
     for edited in (
         exposing(objects, entry(port=81)),
         changed(objects, 1, {"metadata": {"labels": {"uds/package": "x"}}}),
     ):
-        [case] = Run(HOOK, edited).cases
-        assert (case.writes[0].rehearse, case.pending) == (False, True)
+        run = Run(HOOK, edited)
+        assert not run.steps[0].needs_dry_run
+        assert run.cases[0].pending
 
 
 def test_a_release_keeps_other_owners(objects):
@@ -325,7 +321,7 @@ def test_a_status_is_written_only_on_the_generation_that_it_is_about():
 
 def test_a_refusal_is_the_reason_even_beside_another_error():
     objects = [stored_package(entry(), entry("taken")), stored(virtual_service("other", "a", "taken.uds.dev"))]
-    run = Run(HOOK, objects, outcome=refusing("no"))
+    run = Run(HOOK, objects, cluster=refusing("no"))
     assert (run.reasons, ready(run.after())["reason"]) == (["HostConflict", "WriteRefused"], "WriteRefused")
 
 

@@ -192,7 +192,7 @@ def test_settings_leave_a_namespace_out_even_where_the_bindings_cannot():
     """Under addon-operator the bindings do not follow the module's values."""
     objects = [*mesh(), *stale_in("a"), *stale_in("shop")]
     own = settings.section({"proxies": {"namespaces": {"exclude": ["a"]}}}, "proxies")
-    plan = HOOK.plan(Snapshots(Run(HOOK, objects).results), own, clock.now(NOW))
+    plan = HOOK.decide(Snapshots(Run(HOOK, objects).results), own, clock.now(NOW))
     assert [case.subject.namespace for case in plan.cases if case.findings] == ["shop"]
 
 

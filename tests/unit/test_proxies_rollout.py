@@ -3,10 +3,10 @@
 import pytest
 
 from meshhooks.engine import clock
-from meshhooks.engine.plan import Outcome
 from meshhooks.proxies import HOOK, windows
 from tests.builders import injector_config, injector_webhooks
 from tests.unit.harness import Run, edit, later
+from tests.unit.scripted import Scripted
 from tests.unit.world import istiod, namespace, pods_of, workload
 
 OPT = "meshhooks.dev/refresh-proxies"
@@ -22,7 +22,6 @@ def at(seconds, workloads, *, target="2", has="1", opt="true", istio=True, more=
     run = Run(HOOK, objects, {"minStaleSeconds": 0, **(own or {})}, now=later(seconds), **options)
     run.rolled = [write.destroys.name for case in run.cases for write in case.writes if write.destroys]
     run.workloads = run.after()[: len(workloads)]
-    run.premises = [premise for case in run.cases for premise in case.premises]
     return run
 
 
@@ -39,7 +38,7 @@ def test_a_roll_stamps_the_template_and_records_the_attempt_together(kind):
         "meshhooks.dev/proxy-refreshed": f"default/2 at {later(0)}"
     }
     assert "default/2" in rolled["metadata"]["annotations"]["meshhooks.dev/proxy-refresh"]
-    assert not run.premises[0].holds(rolled)
+    assert not run.preconditions[0].holds(rolled)
     assert at(0, [shop("web", kind, ready=False)]).reasons[-1] == "WorkloadNotReady"
 
 
@@ -95,7 +94,7 @@ def test_the_staleness_age_counts_from_when_this_target_was_first_seen():
     own = {"minStaleSeconds": 600}
     seen = at(0, [shop()], own=own)
     assert (seen.reasons[-1], at(599, seen.workloads, own=own).operations) == ("TooEarly", [])
-    assert not seen.premises[0].holds(seen.workloads[0])
+    assert not seen.preconditions[0].holds(seen.workloads[0])
     assert at(600, seen.workloads, own=own).rolled == ["web"]
     assert at(600, seen.workloads, own=own, target="3").rolled == []
     assert at(600, at(5, seen.workloads, own=own, target="1").workloads, own=own).rolled == []
@@ -141,7 +140,7 @@ def test_each_target_gets_one_attempt():
 
 
 def test_a_held_roll_is_not_announced():
-    assert at(0, [shop()], outcome=lambda _: Outcome(held="stale")).events == []
+    assert at(0, [shop()], cluster=Scripted(live=[])).events == []
 
 
 NIGHT = {"days": ["Sun"], "start": "22:00", "end": "04:30"}
@@ -187,3 +186,12 @@ def test_a_target_that_goes_away_ends_no_rollout_but_earns_a_finished_one_a_new_
     done = at(10, at(0, [shop()]).workloads).workloads
     came_right = at(30, at(20, done, target="3", istio=False).workloads, target="1").workloads
     assert at(40, came_right).rolled == ["web"]
+
+
+def test_a_refused_roll_gives_its_place_to_the_next():
+    cluster = Scripted(admit=lambda target: "frozen" if target.name == "a" else 0)
+    run = at(0, [shop(name) for name in "abc"], cluster=cluster)
+    assert run.rolled == ["b"]
+    assert run.events == ["RefreshingProxy"]
+    assert run.gauge("proxy_rollouts") == 1
+    assert run.message("WriteRefused") == "The API server refused Deployment shop/a: frozen"

@@ -1,10 +1,10 @@
 import pytest
 
-from meshhooks.engine.plan import Outcome
 from meshhooks.errors import InputError
 from meshhooks.punch import HOOK
 from tests.builders import STUCK_ERROR, istio_operator, manifest, operator_status, stored
 from tests.unit.harness import Run, edit, later
+from tests.unit.scripted import Scripted
 from tests.unit.world import operator_pod
 
 STUCK = stored(istio_operator("d8-istio", "a", "a"))
@@ -31,7 +31,7 @@ def test_a_stuck_revision_loses_its_pod_in_the_background():
     assert run.deleted == ["operator-a-1"]
     assert run.events == ["OperatorRestarted"]
     assert (run.gauge("punch_stuck", name="a", kind="IstioOperator"), run.gauge("punch_ineffective")) == (1, 0)
-    assert [premise.ref.uid for premise in run.cases[0].premises] == [
+    assert [each.ref.uid for each in run.preconditions] == [
         STUCK["metadata"]["uid"],
         deckhouse()["metadata"]["uid"],
     ]
@@ -130,11 +130,7 @@ def test_only_thirty_minutes_unstuck_reset_the_back_off():
 
 
 def test_a_held_restart_is_not_announced():
-    def held(case):
-        case.writes = ()
-        return Outcome(held="stale")
-
-    assert Run(HOOK, [STUCK, deckhouse()], outcome=held).operations == []
+    assert Run(HOOK, [STUCK, deckhouse()], cluster=Scripted(live=[STUCK])).operations == []
 
 
 def test_a_user_widens_or_removes_a_built_in_rule():

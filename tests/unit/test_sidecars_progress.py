@@ -2,11 +2,11 @@
 
 import pytest
 
-from meshhooks.engine.plan import Outcome
-from meshhooks.protocol.stops import Attempt
+from meshhooks.cluster.api import UnavailableError
 from meshhooks.sidecars import HOOK
 from tests.builders import manifest, stored
 from tests.unit.harness import Run, edit, later
+from tests.unit.scripted import Cache, Scripted, refusing
 from tests.unit.world import WAITING, container, ended, pod
 
 DONE, PROXY = container("work", ended()), container("istio-proxy")
@@ -14,12 +14,7 @@ DONE, PROXY = container("work", ended()), container("istio-proxy")
 
 def at(seconds, objects, error="", own=None, forbidden=False):
     """A run in which the first method of each stop that is due ends with `error`."""
-
-    def outcome(case):
-        due = [stop for stop in case.stops if not stop.held]
-        return Outcome(attempts=tuple(Attempt(stop.container, stop.methods[0], error, forbidden) for stop in due))
-
-    return Run(HOOK, objects, own, now=later(seconds), outcome=outcome)
+    return Run(HOOK, objects, own, now=later(seconds), cluster=Scripted(stop=error, forbidden=forbidden))
 
 
 def then(run, *containers, phase="Running"):
@@ -59,14 +54,16 @@ def test_an_injected_sidecar_is_found_in_the_live_pod_whose_spec_is_never_change
 def test_a_stop_rests_on_the_pods_uid_container_and_record():
     """kuma 13617."""
     stuck = pod(DONE, PROXY)
-    [case] = at(0, [stuck]).cases
-    [premise] = case.premises
-    assert (premise.ref.uid, case.stops[0].container_id) == (stuck["metadata"]["uid"], "containerd://istio-proxy")
-    assert premise.holds(stuck)
-    assert not premise.holds(None)
-    assert not premise.holds(at(0, [stuck]).after()[0])
-    assert not premise.holds(edit(stuck, {"metadata": {"deletionTimestamp": later(0)}}))
-    assert at(20, at(0, [stuck]).after()).cases[0].premises[0].holds(at(0, [stuck]).after()[0])
+
+    def stops_if_live(*live):
+        return Run(HOOK, [stuck], cluster=Scripted(live)).stops
+
+    assert stops_if_live(stuck)[0].container_id == "containerd://istio-proxy"
+    assert not stops_if_live()
+    assert not stops_if_live(edit(stuck, {"metadata": {"uid": "a namesake's"}}))
+    assert not stops_if_live(*at(0, [stuck]).after())
+    assert not stops_if_live(edit(stuck, {"metadata": {"deletionTimestamp": later(0)}}))
+    assert at(20, at(0, [stuck]).after()).stops
 
 
 def test_an_accepted_stop_that_ends_nothing_has_failed_and_the_next_method_follows():
@@ -127,20 +124,20 @@ def test_attempts_count_across_a_sidecars_restarts():
 def test_the_mesh_proxy_waits_for_the_others_to_end():
     """opentelemetry-operator 4065."""
     first = at(0, [pod(DONE, PROXY, container("daprd"))])
-    assert [(stop.container, stop.held) for stop in first.stops] == [("daprd", False), ("istio-proxy", True)]
-    assert [stop.held for stop in at(5, first.after()).stops] == [True]
+    assert [(stop.container, stop.waits) for stop in first.stops] == [("daprd", False), ("istio-proxy", True)]
+    assert [stop.waits for stop in at(5, first.after()).stops] == [True]
 
     second = at(5, then(first, PROXY, container("daprd", ended())))
-    assert [(stop.container, stop.held) for stop in second.stops] == [("istio-proxy", False)]
+    assert [(stop.container, stop.waits) for stop in second.stops] == [("istio-proxy", False)]
     assert second.events == ["SidecarStopped"]
 
 
 def test_no_failure_holds_the_mesh_proxy_for_ever():
     failing = at(15, at(0, [pod(DONE, PROXY, container("daprd"))], "HTTP 401").after(), "HTTP 401").after()
-    assert [stop.held for stop in at(29, failing).stops] == [True]
-    assert [stop.held for stop in at(30, failing).stops] == [False]
+    assert [stop.waits for stop in at(29, failing).stops] == [True]
+    assert [stop.waits for stop in at(30, failing).stops] == [False]
     for other in (container("cloud-sql-proxy"), container("daprd", WAITING), container("linkerd-proxy")):
-        assert at(0, [pod(DONE, other, PROXY)]).stops[-1].held is False
+        assert at(0, [pod(DONE, other, PROXY)]).stops[-1].waits is False
 
 
 def test_kubitzers_marks_come_only_once_the_sidecars_have_stopped():
@@ -160,10 +157,8 @@ def test_a_pod_that_opts_out_midway_leaves_the_watch():
 
 
 def test_a_held_case_records_nothing():
-    assert (
-        Run(HOOK, [pod(DONE, PROXY, container("cloud-sql-proxy"))], outcome=lambda _: Outcome(held="stale")).operations
-        == []
-    )
+    run = Run(HOOK, [pod(DONE, PROXY, container("cloud-sql-proxy"))], cluster=Scripted(live=[]))
+    assert run.operations == []
 
 
 def test_untried_pods_go_before_those_that_may_hang():
@@ -188,7 +183,7 @@ def test_a_damaged_record_holds_nothing_up(record):
 
 def test_a_restarting_sidecar_does_not_free_the_proxy_while_another_flushes():
     run = at(0, [pod(DONE, container("daprd"), container("vault-agent", WAITING), PROXY)])
-    assert [(stop.container, stop.held) for stop in run.stops] == [("daprd", False), ("istio-proxy", True)]
+    assert [(stop.container, stop.waits) for stop in run.stops] == [("daprd", False), ("istio-proxy", True)]
 
 
 def test_a_fix_is_offered_only_for_an_endpoint_that_is_off():
@@ -218,3 +213,53 @@ def test_a_retry_waits_out_the_last_second_too():
 
 def test_a_second_of_clock_skew_is_no_reason_to_retry():
     assert at(-1, at(0, [pod(DONE, PROXY)]).after()).stops == []
+
+
+def under_a_policy(seconds, objects, cache, own=None):
+    """A run on a cluster that refuses every update of a pod, and whose sidecars do not end."""
+    cluster = Scripted(admit=refusing("pods are frozen", "Pod"), stop="exit 1")
+    run = Run(HOOK, objects, own, now=later(seconds), cluster=cluster, cache=cache)
+    run.stopped = [name for _, name in cluster.stopped]
+    return run
+
+
+def test_the_back_off_holds_where_the_record_is_refused():
+    stuck, cache, tried = [pod(DONE, PROXY)], Cache(), []
+    for seconds in range(0, 300, 5):
+        run = under_a_policy(seconds, stuck, cache, {"maxAttempts": 3})
+        tried += [seconds] if run.stopped else []
+        assert "pods are frozen" in run.message("WriteRefused")
+    assert tried == [0, 15, 45]
+    assert "StopAbandoned" in run.reasons
+
+    lifted = Run(HOOK, stuck, {"maxAttempts": 3}, now=later(400), cluster=Scripted(), cache=cache)
+    assert lifted.events == ["StopAbandoned"]
+    assert '"attempts":3' in lifted.after()[0]["metadata"]["annotations"]["meshhooks.dev/stop-attempts"]
+
+
+def test_the_mesh_proxy_is_not_held_for_ever_where_the_record_is_refused():
+    stuck, cache = [pod(DONE, PROXY, container("daprd"))], Cache()
+    assert under_a_policy(0, stuck, cache).stopped == ["daprd"]
+    assert under_a_policy(30, stuck, cache).stopped == ["daprd", "istio-proxy"]
+
+
+def test_a_snapshot_that_lacks_the_new_record_repeats_neither_the_stop_nor_the_write():
+    stuck, cache = [pod(DONE, PROXY)], Cache()
+    live = Run(HOOK, stuck, cluster=Scripted(), cache=cache).after()
+    lagging = Run(HOOK, stuck, now=later(1), cluster=Scripted(live), cache=cache)
+    assert lagging.stops == []
+    assert lagging.operations == []
+
+
+def test_a_record_that_is_removed_by_hand_starts_again_despite_the_cache():
+    stuck, cache = [pod(DONE, PROXY)], Cache()
+    recorded = Run(HOOK, stuck, cluster=Scripted(), cache=cache).after()
+    Run(HOOK, recorded, now=later(1), cluster=Scripted(), cache=cache)
+    assert Run(HOOK, stuck, now=later(2), cluster=Scripted(), cache=cache).stops
+
+
+@pytest.mark.parametrize("status", [0, 429, 503])
+def test_no_answer_is_no_attempt(status):
+    run = at(0, [pod(DONE, PROXY)], UnavailableError(status, "not now"))
+    assert run.operations == []
+    assert "not now" in run.message("WorkHeld")

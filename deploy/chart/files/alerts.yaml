@@ -35,6 +35,22 @@ groups:
         annotations:
           summary: "A proxy rollout has not finished, and holds up the others."
           runbook: docs/runbook.md#meshhooksrolloutstuck
+      - alert: MeshhooksWriteRefused
+        expr: >-
+          sum by (release, hook, namespace, kind, name) (max_over_time(meshhooks_work_held{release="RELEASE", cause="refused"}[2m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The API server refuses what {{ $labels.hook }} writes for {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}."
+          runbook: docs/runbook.md#meshhookswriterefused
+      - alert: MeshhooksWorkHeld
+        expr: >-
+          sum by (release, hook, namespace) (meshhooks_work_held{release="RELEASE", cause!="refused"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.hook }} cannot finish its work in {{ $labels.namespace }}."
+          runbook: docs/runbook.md#meshhooksworkheld
       - alert: MeshhooksPaused
         expr: >-
           max by (release, hook) (meshhooks_paused{release="RELEASE"}) > 0

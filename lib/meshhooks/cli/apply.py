@@ -14,8 +14,8 @@ from meshhooks.cli.sources import Cluster
 from meshhooks.cli.terminal import say, warn
 from meshhooks.cluster import writes
 from meshhooks.cluster.api import ApiError, UnavailableError
+from meshhooks.engine.flow import Report
 from meshhooks.engine.hook import Hook
-from meshhooks.engine.plan import Case
 from meshhooks.engine.runner import SCOPE_VARIABLE
 from meshhooks.errors import InputError
 from meshhooks.protocol import operations
@@ -25,6 +25,7 @@ from meshhooks.protocol.objects import Json
 _PAUSE_BETWEEN_PASSES = 0.5
 # No further pass would change these, but the work is not done.
 _UNFINISHED = ("Paused", "StopAbandoned", "SidecarUnstoppable", "RolloutTimedOut", "IstioMissing")
+_FROM_THE_CLUSTER = ("WriteRefused", "EventRefused", "WorkHeld", "StopForbidden")
 
 
 def run(hooks: Sequence[Hook], cluster: Cluster, given: Json, namespace: str, *, yes: bool, timeout: float) -> int:
@@ -96,13 +97,18 @@ class _Passes:
             if line["msg"] == "audit":
                 what = " ".join(filter(None, (line["object"], line.get("container"))))
                 say(f"{what} (uid {line['uid']}): {line['reason']}, {line['method']}: {line['outcome']}")
-            elif result.status or line.get("reason") in ("WriteRefused", "StopForbidden"):
+            elif result.status or _is_trouble(line):
                 warn(f"{line.get('object', hook.name)}: {line['msg']}")
         for operation in result.operations:
             try:
                 writes.send(self.cluster.api, operation)
             except ApiError as error:  # like the runtime, go on with the rest
                 warn(f"{operations.target(operation)}: {error}")
+
+
+def _is_trouble(line: Json) -> bool:
+    """Whether a finding comes from the cluster's answers, so that no preview has shown it."""
+    return line.get("reason") in _FROM_THE_CLUSTER and line["level"] != "info"
 
 
 def _warn_of_releases(cluster: Cluster) -> None:
@@ -124,7 +130,7 @@ def _confirmed(cluster: Cluster) -> bool:
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
-def _remaining(previews: Sequence[Preview]) -> list[Case]:
+def _remaining(previews: Sequence[Preview]) -> list[Report]:
     return [
         case
         for each in previews

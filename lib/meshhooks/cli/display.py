@@ -11,7 +11,8 @@ from meshhooks.cli.sources import Source
 from meshhooks.cli.terminal import say
 from meshhooks.cluster.api import ApiError
 from meshhooks.documents.yaml_values import plain_value
-from meshhooks.engine.plan import Case, Finding, Write
+from meshhooks.engine.decision import Finding, Write
+from meshhooks.engine.flow import Report
 from meshhooks.protocol import operations
 from meshhooks.protocol.objects import Json, dig
 
@@ -58,13 +59,16 @@ def show(previews: Sequence[Preview], source: Source | None, *, everything: bool
     say((_summary([case for preview in previews for case in preview.cases]), "bold"))
 
 
-def show_consequences(case: Case, source: Source | None) -> None:
+def show_consequences(case: Report, source: Source | None) -> None:
     for stop in case.stops:
-        say("    ", ("stop ", "red"), f"{stop.container} by {stop.methods[0]}", " (after the others)" * stop.held)
+        when = " (after the others)" if stop.waits else ""
+        say("    ", ("stop ", "red"), f"{stop.container} by {stop.methods[0]}{when}")
     for write in case.writes:
         _show_write(write, source)
     for finding in case.findings:
         show_finding(finding, "    ")
+    for line in case.traceback.splitlines():
+        say(("      " + line, "dim"))
 
 
 def show_finding(finding: Finding, indent: str) -> None:
@@ -72,7 +76,8 @@ def show_finding(finding: Finding, indent: str) -> None:
 
 
 def _show_write(write: Write, source: Source | None) -> None:
-    operation, target = write.operation, operations.target(write.operation)
+    operation: Json = dict(write.operation)
+    target = write.target
     if target.kind == "Event":
         say("    ", (f"event {operation['object']['reason']}", "dim"))
     elif operation["operation"] == operations.CREATE:
@@ -122,7 +127,7 @@ def _edits(operation: Json) -> Iterator[tuple[tuple[str, ...], Any]]:
             yield tuple(keys), step.get("value")
 
 
-def _summary(cases: Sequence[Case]) -> str:
+def _summary(cases: Sequence[Report]) -> str:
     severities = [finding.severity for case in cases for finding in case.findings]
     counts = {
         "stop": sum(len(case.stops) for case in cases),

@@ -11,9 +11,10 @@ import jq
 
 from meshhooks.cli.sources import Source
 from meshhooks.cluster.api import ApiError
-from meshhooks.engine import pause, settings, startup
+from meshhooks.engine import flow, pause, settings, startup
+from meshhooks.engine.decision import Finding
+from meshhooks.engine.flow import Report
 from meshhooks.engine.hook import Hook
-from meshhooks.engine.plan import Case, Finding, Outcome
 from meshhooks.protocol.bindings import Binding
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Json, Ref
@@ -29,7 +30,7 @@ class View(NamedTuple):
 class Preview(NamedTuple):
     hook: Hook
     view: View
-    cases: list[Case]
+    cases: list[Report]
     dry_run: bool
 
 
@@ -69,11 +70,12 @@ def look_closely(hook: Hook, source: Source, given: Json, namespace: str) -> Vie
 def decide(
     hook: Hook, view: View, given: Json, now: datetime, in_scope: Callable[[Ref], bool] = lambda _: True
 ) -> Preview:
-    own = settings.section(given, hook.section)
-    cases = [] if view.results is None else hook.plan(Snapshots(view.results, in_scope), own, now).cases
-    for case in cases:
-        case.conclude(Outcome())
-    return Preview(hook, view, cases, own["dryRun"])
+    hook_settings: settings.HookSettings = settings.section(given, hook.section)
+    reports = []
+    if view.results is not None:
+        snapshots = Snapshots(view.results, in_scope)
+        reports = flow.run(hook, snapshots, hook_settings, now, preview=True).reports
+    return Preview(hook, view, reports, hook_settings["dryRun"])
 
 
 def of(hooks: Sequence[Hook], source: Source, given: Json, now: datetime, namespace: str = "") -> list[Preview]:

@@ -5,15 +5,16 @@ import os
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from meshhooks.engine import records, settings
 from meshhooks.protocol.objects import Json
+from meshhooks.protocol.operations import Operation
 
 
 class Result(NamedTuple):
     status: int
-    operations: list[Json]
+    operations: list[Operation]
     metrics: list[Json]
     log: list[Json]
 
@@ -32,7 +33,7 @@ def run(command: Sequence[str], folder: Path, context: list[Json], given: Json, 
     paths = {variable: str(folder / variable) for variable in contents}
     process = subprocess.run(command, env={**inherited, **paths, **env}, stderr=subprocess.PIPE, text=True, check=False)
 
-    def lines(variable: str) -> list[Json]:
+    def lines(variable: str) -> list[Any]:
         written = (folder / variable).read_text(encoding="utf-8") if process.returncode == 0 else ""
         return [json.loads(line) for line in written.splitlines()]
 

@@ -20,9 +20,9 @@ def run(objects: list[Json], given: Json, now: datetime) -> int:
     if not fresh:
         raise InputError("the files hold no Package (uds.dev/v1alpha1)")
     [seen] = preview.of([packages.HOOK], Files(fresh), given, now)
-    writes = [write.operation for case in seen.cases for write in case.writes]
-    created = [each["object"] for each in writes if each["operation"] == operations.CREATE]
-    print(display.as_yaml(*(_for_gitops(each) for each in created if each["kind"] != "Event")), end="")
+    writes = [write for case in seen.cases for write in case.writes if not write.event]
+    created = filter(None, (operations.created(write.operation) for write in writes))
+    print(display.as_yaml(*map(_for_gitops, created)), end="")
     for case in seen.cases:
         for finding in case.findings:
             say(f"{case.subject}: {finding.severity} {finding.reason}: {finding.message}", error=True)

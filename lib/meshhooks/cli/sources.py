@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import Protocol
 
 from meshhooks.cli import terminal
-from meshhooks.cluster import credentials
+from meshhooks.cluster import credentials, live
 from meshhooks.cluster.api import Api, ApiError
-from meshhooks.engine import live
 from meshhooks.errors import InputError
 from meshhooks.protocol.bindings import Binding
 from meshhooks.protocol.objects import Json, Ref, dig, group_of

@@ -6,11 +6,12 @@ import zlib
 from collections.abc import Iterator, Sequence
 
 from meshhooks.cluster import streams
-from meshhooks.cluster.api import Api, ApiError
+from meshhooks.cluster.api import Api, ApiError, UnavailableError
+from meshhooks.errors import OutOfTimeError
 from meshhooks.protocol.objects import Json, Ref, dig
-from meshhooks.protocol.stops import Attempt, Method, Stop
+from meshhooks.protocol.stops import Attempt, Method, MethodType, Stop
 
-_RIGHTS = {
+_RIGHTS: dict[MethodType, str] = {
     "exec": "`get` and `create` on pods/exec",
     "signal": "`get` and `create` on pods/exec",
     "http": "`get` and `create` on pods/portforward",
@@ -26,23 +27,51 @@ class _FailedError(Exception):
     """The method reached the pod and did not work."""
 
 
-def stop_all(api: Api, pod: Ref, live: Json, stops: Sequence[Stop], deadline: float) -> Iterator[Attempt]:
-    """`live` is the pod as it was read a moment ago, with the expected UID."""
+def stop_all(
+    api: Api, pod: Ref, live: Json, stops: Sequence[Stop], deadline: float
+) -> tuple[Attempt, ...]:
+    """Ask each container to end. `live` is the pod as it was just read, with the expected UID.
+
+    A request that never reached the pod is no attempt. If there was no other, its error is raised.
+    """
+    attempts: list[Attempt] = []
+    try:
+        for attempt in _attempts(api, pod, live, stops, deadline):
+            attempts.append(attempt)
+    except (ApiError, OutOfTimeError):
+        if not attempts:
+            raise
+    return tuple(attempts)
+
+
+def _attempts(
+    api: Api, pod: Ref, live: Json, stops: Sequence[Stop], deadline: float
+) -> Iterator[Attempt]:
     fresh = True
+    unanswered: UnavailableError | None = None
     for stop in stops:
         for method in stop.methods:
             timeout = min(api.timeout, deadline - time.monotonic())
             if timeout < _LEAST_SECONDS:
-                return
+                raise unanswered or OutOfTimeError()
             # A stream names the pod, not its UID, so the name is checked again before each one.
             if not fresh:
                 live = api.get(pod) or {}
             if not _running(live, stop):
                 break
             fresh = False
-            yield (attempt := _attempt(api, pod, live, stop, method, timeout))
+            try:
+                attempt = _attempt(api, pod, live, stop, method, timeout)
+            except UnavailableError as error:
+                if error.status == 429:
+                    raise
+                unanswered = error  # a webhook may hold up exec alone, so the next method is tried
+                continue
+            yield attempt
             if not attempt.error:
                 break
+    if unanswered:
+        raise unanswered
 
 
 def _running(pod: Json, stop: Stop) -> bool:
@@ -67,9 +96,12 @@ def _attempt(api: Api, pod: Ref, live: Json, stop: Stop, method: Method, timeout
                 _add_ephemeral(api, pod, live, stop, method)
     except TimeoutError:
         return Attempt(stop.container, method, f"no answer in {timeout:.0f} s")
+    except UnavailableError:
+        raise
     except ApiError as error:
         if error.status == 403 and " cannot " in str(error):
-            return Attempt(stop.container, method, f"forbidden: grant {_RIGHTS[method.type]}", forbidden=True)
+            fix = f"forbidden: grant {_RIGHTS[method.type]}"
+            return Attempt(stop.container, method, fix, forbidden=True)
         if error.status != 404 and not _GONE.search(str(error)):
             return Attempt(stop.container, method, str(error))
     except (OSError, _FailedError) as error:

@@ -5,6 +5,7 @@ call has its own socket and one deadline for all of it.
 """
 
 import json
+import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,10 +14,12 @@ from urllib.parse import urlencode
 
 import websocket
 
-from meshhooks.cluster.api import Api, ApiError
+from meshhooks.cluster.api import Api, ApiError, UnavailableError
 from meshhooks.protocol.objects import Ref, dig
 
 _MAX_OUTPUT = 2000
+# The API server reports these as its own internal error.
+_NODE_UNREACHABLE = re.compile("error dialing backend|error sending request")
 
 
 class Exit(NamedTuple):
@@ -74,20 +77,40 @@ def post(api: Api, pod: Ref, port: int, path: str, timeout: float) -> int | None
 @contextmanager
 def _open(api: Api, path: str, timeout: float) -> Iterator[_Channels]:
     deadline = time.monotonic() + timeout
-    url = api.credentials.server.replace("http", "ws", 1).rstrip("/") + path
-    socket = websocket.WebSocket(skip_utf8_validation=True)
+    socket = _handshake(api, path, deadline)
     try:
-        with api.take_socket(timeout) as connection:
-            connection.settimeout(max(deadline - time.monotonic(), 0.01))
-            options = {"subprotocols": ["v4.channel.k8s.io"], "suppress_origin": True, "redirect_limit": 0}
-            socket.connect(url, socket=connection, header=api.headers(), **options)  # type: ignore[no-untyped-call]
-            yield _Channels(socket, deadline)
-    except websocket.WebSocketBadStatusException as error:
-        raise ApiError.of(error.status_code, error.resp_body or b"") from None
+        yield _Channels(socket, deadline)
     except websocket.WebSocketTimeoutException:
         raise TimeoutError from None
     except websocket.WebSocketException as error:
         raise ConnectionError(str(error)) from None
+    finally:
+        socket.shutdown()  # type: ignore[no-untyped-call]
+
+
+def _handshake(api: Api, path: str, deadline: float) -> websocket.WebSocket:
+    """Open a stream. Whatever fails here has not reached the pod, so it raises an `ApiError`."""
+    url = api.credentials.server.replace("http", "ws", 1).rstrip("/") + path
+    socket = websocket.WebSocket(skip_utf8_validation=True)
+    try:
+        connection = api.take_socket(deadline - time.monotonic())
+        connection.settimeout(max(deadline - time.monotonic(), 0.01))
+        socket.connect(  # type: ignore[no-untyped-call]
+            url,
+            socket=connection,
+            header=api.headers(),
+            subprotocols=["v4.channel.k8s.io"],
+            suppress_origin=True,
+            redirect_limit=0,
+        )
+    except websocket.WebSocketBadStatusException as status:
+        error = ApiError.of(status.status_code, status.resp_body or b"")
+        if _NODE_UNREACHABLE.search(str(error)):
+            raise UnavailableError(error.status, f"no answer from its node: {error}") from None
+        raise error from None
+    except (websocket.WebSocketException, OSError) as error:
+        raise UnavailableError(0, f"no answer from the API server or the node: {error}") from None
+    return socket
 
 
 def _exit(data: bytes, output: str) -> Exit:

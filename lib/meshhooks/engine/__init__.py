@@ -1,1 +1,7 @@
-"""What all hooks share: settings, plans, brakes and the runner."""
+"""What all hooks share. A run flows one way, and `flow` is the place to start reading.
+
+plan (builders) -> decision (frozen values) -> execute -> flow (reports) -> emit
+
+`execute` takes its order from `backlog`, its limits from `budget`, and asks the cluster through
+`preflight`. `runner` is the process around it all.
+"""

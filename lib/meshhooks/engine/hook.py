@@ -1,32 +1,25 @@
-"""A hook: what it watches and how it decides. Everything that runs one starts here."""
+"""A hook: what it watches and how it decides."""
 
 import sys
 from collections.abc import Callable
 from datetime import datetime
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
-from meshhooks.engine import pause
 from meshhooks.engine.plan import Plan
 from meshhooks.protocol.bindings import Binding
 from meshhooks.protocol.context import Snapshots
-from meshhooks.protocol.objects import Json
 
 
 class Hook(NamedTuple):
+    """Both functions are given the hook's section of the settings, which each hook types itself."""
+
     name: str
-    bindings: Callable[[Json], list[Binding]]  # given the hook's section of the settings
-    decide: Callable[[Snapshots, Json, datetime], Plan]
+    bindings: Callable[[Any], list[Binding]]
+    decide: Callable[[Snapshots, Any, datetime], Plan]
     section: str = ""
 
-    def plan(self, snapshots: Snapshots, settings: Json, now: datetime) -> Plan:
-        """The decision, less what is out of scope or paused. The runtime and the command line both call this."""
-        plan = self.decide(snapshots, settings, now)
-        plan.cases = [case for case in plan.cases if snapshots.in_scope(case.subject)]
-        pause.honour(self.name, snapshots, plan)
-        return plan
-
     def main(self, *, module: str = "") -> NoReturn:
-        """Be the executable. `module` is the key of the values of the addon-operator module that holds it."""
+        """Be the executable. `module` is the key of the values of its addon-operator module."""
         from meshhooks.engine import runner
 
         sys.exit(runner.main(self, sys.argv[1:], module))

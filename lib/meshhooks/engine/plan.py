@@ -1,85 +1,118 @@
-"""What `decide` returns: for each object, the checks that were made and what follows from them.
+"""What `decide` fills in: a case for each object, with its checks and the steps that follow.
 
-A plan changes nothing. The runner carries it out through the brakes; `plan` and `explain` print it.
+These are builders, which only the hook touches. The engine freezes each case into a `Decision`.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from types import TracebackType
-from typing import Literal, NamedTuple
 
-from meshhooks.engine import clock, records
+from meshhooks.engine import events
+from meshhooks.engine.decision import (
+    Decision,
+    Finding,
+    Precondition,
+    Quota,
+    Reporter,
+    Severity,
+    Step,
+    Write,
+)
 from meshhooks.protocol import operations
-from meshhooks.protocol.objects import Json, Ref, dig
+from meshhooks.protocol.objects import Json, Ref
+from meshhooks.protocol.operations import Operation
 from meshhooks.protocol.output import Series
-from meshhooks.protocol.stops import Attempt, Stop
-
-Severity = Literal["error", "warning", "info"]
-
-_MAX_MESSAGE = 1000
+from meshhooks.protocol.stops import Stop
 
 
-class Finding(NamedTuple):
-    severity: Severity
-    reason: str  # stable, in CamelCase
-    message: str  # says what to do
+class StepBuilder:
+    """Collects one `Step`. Its writes go to the patch file in the order in which they are added."""
 
+    def __init__(self, subject: Ref, now: datetime, step: Step):
+        self._subject, self._now, self.step = subject, now, step
 
-class Write(NamedTuple):
-    operation: Json
-    destroys: Ref | None = None  # such a write counts towards the cap and gets an audit line
-    reason: str = ""
-    rehearse: bool = False  # make a server-side dry run first, even the first time
+    def require(self, ref: Ref, facts: Mapping[tuple[str, ...], object] | None = None) -> None:
+        """Go only if the live object has this UID and these values, and is not being deleted."""
+        precondition = Precondition(ref, tuple((facts or {}).items()))
+        self.step = self.step._replace(preconditions=(*self.step.preconditions, precondition))
 
+    def write(self, operation: Operation) -> None:
+        """Add an operation. A delete is an act, as if it were given to `destroy`."""
+        self.add(_write(self._subject, operation))
 
-class Premise(NamedTuple):
-    """What must still be true of a live object, since snapshots lag: the same UID, and these values."""
+    def destroy(self, target: Ref, operation: Operation, reason: str) -> None:
+        """Add an act: a delete or a restart of `target`."""
+        self.add(Write(operation, target, reason))
 
-    ref: Ref
-    facts: tuple[tuple[tuple[str, ...], object], ...] = ()  # path, value
+    def add(self, write: Write) -> None:
+        """Add a write, and for an act the live check of what it destroys."""
+        if write.destroys:
+            self.require(write.destroys)
+        self.step = self.step._replace(writes=(*self.step.writes, write))
 
-    def holds(self, live: Json | None) -> bool:
-        # A filter reports a missing text as an empty one.
-        return live is not None and all((dig(live, *path) or None) == (seen or None) for path, seen in self.facts)
+    def stop(self, stops: Sequence[Stop]) -> None:
+        """Add requests to end containers of the subject, which is a pod."""
+        self.require(self._subject)
+        self.step = self.step._replace(stops=(*self.step.stops, *stops))
 
+    def record_event(
+        self, finding: Finding, dedupe_key: object = None, about: Ref | None = None
+    ) -> None:
+        """Add an Event about the subject, or about another object.
 
-class Outcome(NamedTuple):
-    """What the cluster said about one case. Refs here have no UID."""
-
-    held: str = ""  # why nothing was done
-    attempts: tuple[Attempt, ...] = ()
-    refused: Mapping[Ref, str] = {}  # the server's words
-    rehearsed: Mapping[Ref, Json] = {}  # what the server would store
+        Add it before the write that remembers it, or a kill between the two loses the Event.
+        """
+        event = events.manifest(about or self._subject, finding, self._now, dedupe_key)
+        self.write(operations.create(event))
 
 
 class Case:
     """All that one hook decides about one object.
 
-    As a context manager it keeps a fault to that object: the case loses its acts and gains a finding.
+    As a context manager it keeps a fault to that object, which loses its steps and gains a finding.
     """
 
-    # Most cases end at a check, and there are thousands, so the rest starts as shared empty tuples.
+    # Most cases end at a check, and there are thousands, so the rest starts as shared values.
     findings: tuple[Finding, ...] = ()
-    writes: tuple[Write, ...] = ()
-    stops: tuple[Stop, ...] = ()
-    premises: tuple[Premise, ...] = ()
-    related: tuple[Ref, ...] = ()  # other objects that `explain` should find this case for
-    pending = False  # more will follow with no one's help, so `apply` should wait
-    settle: Callable[[Outcome], None] | None = None  # adds the writes that depend on the outcome
+    related: tuple[Ref, ...] = ()
+    pending = False
+    note = ""  # the next run finds it in `Snapshots.notes`, unless the run cache is lost
+    reporter: Reporter | None = None
+    _steps: tuple[StepBuilder, ...] = ()
+    _writes: tuple[Write, ...] = ()
+    _gauges: tuple[tuple[Series, float], ...] = ()
+    _traceback = ""
 
     def __init__(self, subject: Ref, now: datetime):
         self.subject, self.now = subject, now
         self.checks: list[tuple[str, bool]] = []
         self.verdict = "nothing to do"
 
+    @classmethod
+    def following(cls, decision: Decision, now: datetime) -> "Case":
+        """Start a new case from what a decision says, without its steps."""
+        case = cls(decision.subject, now)
+        case.verdict, case.checks = decision.verdict, list(decision.checks)
+        case.findings, case.related = decision.findings, decision.related
+        case.pending, case.note = decision.pending, decision.note
+        case._gauges, case._traceback = decision.gauges, decision.traceback
+        return case
+
     def __enter__(self) -> "Case":
         return self
 
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> bool:
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> bool:
         if not isinstance(error, Exception):
             return False
-        self.withdraw("left alone: it could not be understood")
-        self.find("warning", "Unreadable", f"Skipped after {error!r}. If the object is valid, report this.")
+        from traceback import format_exception
+
+        self._steps, self._writes, self.reporter, self.pending = (), (), None, False
+        self._traceback = "".join(format_exception(error))
+        self.verdict = "left alone: it could not be understood"
+        message = f"Skipped after {error!r}. If the object is valid, report this."
+        self.find("warning", "Unreadable", message)
         return True
 
     def check(self, question: str, answer: object, otherwise: str = "") -> bool:
@@ -90,62 +123,73 @@ class Case:
         return bool(answer)
 
     def find(self, severity: Severity, reason: str, message: str) -> Finding:
-        finding = Finding(severity, reason, message[:_MAX_MESSAGE])
+        """Record something that a person should know."""
+        finding = Finding(severity, reason, message[: events.MAX_MESSAGE])
         if finding not in self.findings:
             self.findings += (finding,)
         return finding
 
     def wait(self, reason: str, message: str) -> None:
+        """Record that more will follow with no one's help."""
         self.pending, self.verdict = True, "waiting"
         self.find("info", reason, message)
 
-    def write(self, operation: Json, *, rehearse: bool = False) -> None:
-        self.writes += (Write(operation, rehearse=rehearse),)
+    def count(self, gauge: str, amount: float = 1, /, **labels: str) -> None:
+        """Add to the gauge `meshhooks_GAUGE`."""
+        self._gauges += (((gauge, tuple(labels.items())), amount),)
 
-    def destroy(self, target: Ref, operation: Json, reason: str) -> None:
-        """A delete or a restart. It goes only if every premise holds, and every write passes a dry run."""
-        self.assume(target)
-        self.writes += (Write(operation, target, reason),)
+    def write(self, operation: Operation) -> None:
+        """Add an operation. A delete is an act, as if it were given to `destroy`."""
+        self._writes += (_write(self.subject, operation),)
 
-    def assume(self, ref: Ref, facts: Mapping[tuple[str, ...], object] | None = None) -> None:
-        premise = Premise(ref, ((("metadata", "deletionTimestamp"), None), *(facts or {}).items()))
-        self.premises += (premise,)
+    def destroy(self, target: Ref, operation: Operation, reason: str) -> None:
+        """Add an act: a delete or a restart. It goes only if `target` is live and a dry run passes."""
+        self._writes += (Write(operation, target, reason),)
 
-    def announce(self, finding: Finding, occasion: object = None) -> None:
-        """Write an Event. Call this before the write that remembers it, or a kill between the two loses the Event.
-
-        Its fixed name makes a repeat harmless.
-        """
-        subject, moment = self.subject, clock.stamp(self.now)
-        name = f"{subject.name[:200].rstrip('.-')}.{records.digest(subject.uid, finding, occasion)}"
-        keys = ("apiVersion", "kind", "namespace", "name", "uid")
-        event = {
-            "apiVersion": "v1",
-            "kind": "Event",
-            "metadata": {"namespace": subject.namespace or "default", "name": name},
-            "involvedObject": {key: value for key, value in zip(keys, subject, strict=True) if value},
-            "type": "Normal" if finding.severity == "info" else "Warning",
-            "reason": finding.reason,
-            "message": finding.message[:_MAX_MESSAGE],
-            "source": {"component": "meshhooks"},
-            "count": 1,
-            "firstTimestamp": moment,
-            "lastTimestamp": moment,
-        }
-        self.write(operations.create(event))
-
-    def withdraw(self, verdict: str) -> None:
-        self.writes, self.stops, self.premises, self.settle, self.pending = (), (), (), None, False
-        self.verdict = verdict
+    def step(
+        self,
+        *,
+        quota: Quota | None = None,
+        needs_dry_run: bool = False,
+        current_spec: Json | None = None,
+    ) -> StepBuilder:
+        """Open a step, for work that must go together or has preconditions."""
+        empty = Step(quota=quota, needs_dry_run=needs_dry_run, current_spec=current_spec)
+        builder = StepBuilder(self.subject, self.now, empty)
+        self._steps += (builder,)
+        return builder
 
     @property
-    def busy(self) -> bool:
-        return bool(self.writes or self.stops or self.pending)
+    def has_steps(self) -> bool:
+        return bool(self._steps or self._writes)
 
-    def conclude(self, outcome: Outcome) -> None:
-        if self.settle:
-            with self:
-                self.settle(outcome)
+    @property
+    def is_quiet(self) -> bool:
+        """Whether a run has nothing to write, log, count or keep for it."""
+        said = self.findings or self._gauges or self.note or self.reporter
+        return not (said or self._steps or self._writes)
+
+    def freeze(self) -> Decision:
+        """Return the decision as it stands."""
+        steps = [builder.step for builder in self._steps]
+        for writes in _grouped(self._writes):
+            builder = StepBuilder(self.subject, self.now, Step())
+            for write in writes:
+                builder.add(write)
+            steps.append(builder.step)
+        return Decision(
+            subject=self.subject,
+            verdict=self.verdict,
+            checks=tuple(self.checks),
+            findings=self.findings,
+            steps=tuple(steps),
+            gauges=self._gauges,
+            related=self.related,
+            pending=self.pending,
+            note=self.note,
+            traceback=self._traceback,
+            reporter=self.reporter,
+        )
 
 
 class Plan:
@@ -157,9 +201,34 @@ class Plan:
         self.gauges: dict[Series, float] = {}
 
     def about(self, subject: Ref) -> Case:
-        self.cases.append(case := Case(subject, self.now))
+        """Open the case of one object."""
+        case = Case(subject, self.now)
+        self.cases.append(case)
         return case
 
     def count(self, gauge: str, amount: float = 1, /, **labels: str) -> None:
+        """Add to the gauge `meshhooks_GAUGE`."""
         series = gauge, tuple(labels.items())
         self.gauges[series] = self.gauges.get(series, 0) + amount
+
+
+def _write(subject: Ref, operation: Operation) -> Write:
+    doomed = operations.deleted(operation)
+    if doomed is None:
+        return Write(operation)
+    if doomed == subject._replace(uid=""):
+        doomed = subject
+    return Write(operation, doomed, "Deleted")
+
+
+def _grouped(writes: Sequence[Write]) -> Iterator[Sequence[Write]]:
+    """Part a case's own writes into steps. A write goes with the next act, or else with the last."""
+    acts = [position for position, write in enumerate(writes) if write.destroys]
+    if not acts:
+        yield from ([write] for write in writes)
+        return
+    start = 0
+    for position in acts[:-1]:
+        yield writes[start : position + 1]
+        start = position + 1
+    yield writes[start:]

@@ -6,26 +6,36 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
-from meshhooks.engine import clock, records, settings, startup
-from meshhooks.engine.brakes import Brakes
+from meshhooks.engine import clock, flow, settings, startup
+from meshhooks.engine.cache import RunCache
+from meshhooks.engine.emit import Mode, emit
 from meshhooks.engine.hook import Hook
-from meshhooks.engine.memory import Memory
-from meshhooks.engine.plan import Plan
+from meshhooks.engine.settings import HookSettings
 from meshhooks.errors import InputError
 from meshhooks.protocol import context, output
 from meshhooks.protocol.objects import Json, Ref
+
+if TYPE_CHECKING:
+    from meshhooks.engine.preflight import Cluster
 
 SCOPE_VARIABLE = "MESHHOOKS_SCOPE"  # set by `apply`: a JSON file with the UIDs that it showed
 
 # The runtime has no timeout, so this backs up the deadlines of the single calls.
 _WATCHDOG_SECONDS = 120
-_LEVELS = {"error": "error", "warning": "warn", "info": "info"}
+_NO_CREDENTIALS = (
+    "This hook has no credentials, so it stops no sidecar and its writes get no live check. "
+    "Set KUBE_CONFIG (KUBECONFIG is not read), or MESHHOOKS_OFFLINE=1 if this is meant."
+)
 
 
 def main(hook: Hook, arguments: Sequence[str], module: str) -> int:
+    """Do what the runtime asks of a hook's executable, and return the exit status."""
     if list(arguments) not in ([], ["--config"]):
-        print(f"usage: {os.path.basename(sys.argv[0])} [--config]  (shell-operator runs this)", file=sys.stderr)
+        program = os.path.basename(sys.argv[0])
+        print(f"usage: {program} [--config]  (shell-operator runs this)", file=sys.stderr)
         return 2
     signal.alarm(_WATCHDOG_SECONDS)
     gc.disable()  # a run builds many objects and frees almost none
@@ -37,12 +47,21 @@ def main(hook: Hook, arguments: Sequence[str], module: str) -> int:
     except InputError as error:
         output.log("error", str(error))
         return 1
+    except Exception as error:
+        from traceback import format_exc
+
+        output.log("error", f"{hook.name} failed with {error!r}", traceback=format_exc())
+        return 1
     return 0
+
+
+def _offline_by_choice() -> bool:
+    return os.environ.get("MESHHOOKS_OFFLINE") == "1"
 
 
 def _online() -> bool:
     connected = os.environ.get("KUBE_CONFIG") or os.environ.get("KUBERNETES_SERVICE_HOST")
-    return bool(connected) and os.environ.get("MESHHOOKS_OFFLINE") != "1"
+    return bool(connected) and not _offline_by_choice()
 
 
 def _run(hook: Hook, module: str) -> None:
@@ -53,22 +72,35 @@ def _run(hook: Hook, module: str) -> None:
     if delivered.results is None:
         return
 
-    memory = Memory(hook.name if online else "")
-    own = settings.section(_given(memory, module), hook.section)
-    plan = Plan(now := clock.now())
-    if own["enabled"]:
-        plan = hook.plan(context.Snapshots(delivered.results, _scope()), own, now)
-    operations = Brakes(own, memory, online=online).release(plan)
-    _report(plan, memory)
-    plan.count("dry_run", int(own["dryRun"]))
-    plan.count("last_run_timestamp_seconds", int(now.timestamp()))
-    output.write_operations(operations)
-    output.write_gauges(hook.name, plan.gauges)
-    memory.save()
+    run_cache = RunCache(hook.name if online else "")
+    hook_settings: HookSettings = settings.section(_raw_settings(run_cache, module), hook.section)
+    mode: Mode = "live" if online else "offline"
+    if hook_settings["dryRun"]:
+        mode = "dry run"
+    if mode == "offline" and not _offline_by_choice():
+        output.log("warn", _NO_CREDENTIALS, reason="NoCredentials")
+
+    now, run = clock.now(), flow.Run([], {})
+    if hook_settings["enabled"]:
+        snapshots = context.Snapshots(delivered.results, _scope(), run_cache.get("notes"))
+        connect = partial(_connect, hook_settings["callTimeoutSeconds"]) if mode == "live" else None
+        run = flow.run(hook, snapshots, hook_settings, now, cache=run_cache, connect=connect)
+    emit(hook.name, run, mode, run_cache, now)
+    run_cache.save()
 
 
-def _given(memory: Memory, module: str) -> Json:
-    """The settings file, then the module's values. Checking them costs ten runs, so the result is kept."""
+@cache
+def _connect(timeout: float) -> "Cluster":
+    """Only a run that has a question for the cluster pays for these imports."""
+    from meshhooks.cluster import credentials
+    from meshhooks.cluster.api import Api
+    from meshhooks.cluster.live import LiveCluster
+
+    return LiveCluster(Api(credentials.of_runtime(), timeout))
+
+
+def _raw_settings(run_cache: RunCache, module: str) -> Json:
+    """The settings file, then the module's values. Checking them costs ten runs, so it is cached."""
     from meshhooks.documents import reader
 
     path = os.environ.get(settings.VARIABLE, "")
@@ -77,11 +109,12 @@ def _given(memory: Memory, module: str) -> Json:
     if not data and not values:
         return {}
     source = [data.decode("latin-1"), values]
-    source_then, given = memory.recall("settings") or (None, {})
+    source_then, raw = run_cache.get("settings") or (None, {})
     if source_then != source:
-        given = settings.merged(settings.parse(data, path), settings.checked(values, f"the values of {module}"))
-        memory.keep("settings", [source, given])
-    return dict(given)
+        of_module = settings.checked(values, f"the values of {module}")
+        raw = settings.merged(settings.parse(data, path), of_module)
+        run_cache.put("settings", [source, raw])
+    return dict(raw)
 
 
 def _module_values(module: str) -> Json:
@@ -90,7 +123,9 @@ def _module_values(module: str) -> Json:
     if not module or not (path := os.environ.get("VALUES_PATH")):
         return {}
     documents = reader.parse(reader.read(path), path)
-    values: Json = (documents and isinstance(documents[0].value, dict) and documents[0].value.get(module)) or {}
+    if not documents or not isinstance(documents[0].value, dict):
+        return {}
+    values: Json = documents[0].value.get(module) or {}
     return values
 
 
@@ -100,15 +135,3 @@ def _scope() -> Callable[[Ref], bool]:
     with open(path, encoding="utf-8") as file:
         shown = set(json.load(file))
     return lambda ref: ref.uid in shown
-
-
-def _report(plan: Plan, memory: Memory) -> None:
-    """Count every finding, and log those that the last run did not have."""
-    before, current = set(memory.recall("findings") or ()), []
-    for case in plan.cases:
-        for severity, reason, message in case.findings:
-            plan.count("findings", severity=severity, reason=reason)
-            current.append(key := records.digest(case.subject, reason, message))
-            if key not in before:
-                output.log(_LEVELS[severity], message, object=str(case.subject), reason=reason)
-    memory.keep("findings", current)

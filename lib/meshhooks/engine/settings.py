@@ -2,13 +2,29 @@
 
 import json
 import os
-from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypedDict
 
 from meshhooks.errors import InputError
 from meshhooks.protocol.objects import Json
 
 VARIABLE = "MESHHOOKS_CONFIG"
+
+
+class HookSettings(TypedDict):
+    """The keys that every hook has. The schema describes them, and a test holds the two together."""
+
+    enabled: bool
+    dryRun: bool
+    schedule: str
+    maxActsPerRun: int
+    concurrency: int
+    callTimeoutSeconds: int
+    deadlineSeconds: int
+
+
+class Namespaces(TypedDict):
+    include: list[str]
+    exclude: list[str]
 
 
 def schema() -> Json:
@@ -47,11 +63,14 @@ def checked(given: Any, name: str, text: str = "") -> Json:
     return settings
 
 
-def section(given: Json, name: str) -> Json:
-    """One hook's settings, with every default. A hook with no section of its own gets the shared ones."""
+def section(raw: Json, name: str) -> Any:
+    """Return one hook's settings with every default, in the shape of that hook's TypedDict.
+
+    A hook with no section of its own gets the shared keys.
+    """
     whole = schema()
     shape = whole["properties"].get(name) or whole["definitions"]["hook"]
-    return {"dryRun": given.get("dryRun", False), **merged(_defaults(shape), given.get(name, {}))}
+    return {"dryRun": raw.get("dryRun", False), **merged(_defaults(shape), raw.get(name, {}))}
 
 
 def merged(base: Json, changes: Json) -> Json:
@@ -63,7 +82,7 @@ def merged(base: Json, changes: Json) -> Json:
     return result
 
 
-def entries(built_in: Json, given: Json, where: str, required: tuple[str, ...]) -> dict[str, Json]:
+def entries(built_in: Json, given: Json, where: str, required: tuple[str, ...]) -> dict[str, Any]:
     """A table of built-in entries as the settings change it: the user's own come first, as they match first."""
     table = {name: entry for name, entry in given.items() if name not in built_in}
     table |= {name: entry | given.get(name, {}) for name, entry in built_in.items()}
@@ -74,7 +93,7 @@ def entries(built_in: Json, given: Json, where: str, required: tuple[str, ...]) 
     return enabled
 
 
-def covers(namespaces: Mapping[str, list[str]], namespace: str) -> bool:
+def covers(namespaces: Namespaces, namespace: str) -> bool:
     """Whether a `namespaces` setting takes this one in."""
     included = not namespaces["include"] or namespace in namespaces["include"]
     return included and namespace not in namespaces["exclude"]

@@ -17,17 +17,18 @@ _PATIENCE_SECONDS = 3
 
 
 def config(hook: Hook, *, module: bool, online: bool) -> Json:
-    given = settings.load(os.environ.get(settings.VARIABLE))
-    own = settings.section(given, hook.section)
+    raw_settings = settings.load(os.environ.get(settings.VARIABLE))
+    hook_settings: settings.HookSettings = settings.section(raw_settings, hook.section)
     # A module's values are not known yet and may switch the hook on, so only the file can rule it out.
-    if not (given.get(hook.section, {}).get("enabled", True) if module else own["enabled"]):
+    ruled_out = raw_settings.get(hook.section, {}).get("enabled") is False
+    if ruled_out or not (module or hook_settings["enabled"]):
         return bindings.switched_off()
-    wanted = hook.bindings(own)
+    wanted = hook.bindings(hook_settings)
     if namespace := os.environ.get("MESHHOOKS_NAMESPACE"):
         wanted.append(pause.binding(namespace))
     ask = online and any(binding.optional for binding in wanted)
     present, absent = resolve(wanted, _discovery(_PATIENCE_SECONDS) if ask else lambda *_: True)
-    return bindings.config(hook.name, present, own["schedule"], absent)
+    return bindings.config(hook.name, present, hook_settings["schedule"], absent)
 
 
 def resolve(wanted: Sequence[Binding], served: Served) -> tuple[list[Binding], list[Binding]]:
@@ -66,9 +67,8 @@ def restart_for_new_kinds(binding_names: Sequence[str]) -> None:
 
 
 def _discovery(patience: float) -> Served:
-    from meshhooks.cluster import credentials
+    from meshhooks.cluster import credentials, live
     from meshhooks.cluster.api import Api
-    from meshhooks.engine import live
 
     api = Api(credentials.of_runtime(), timeout=3)
     return lambda version, kind: live.served(api, version, kind, patience)

@@ -18,7 +18,7 @@ from meshhooks.packages.model import (
 )
 from meshhooks.protocol import operations
 from meshhooks.protocol.objects import Json
-from meshhooks.protocol.operations import step
+from meshhooks.protocol.operations import JsonPatch, PatchItem, patch_item
 
 # An empty value means that the key must be absent.
 Texts = Mapping[str, str]
@@ -40,51 +40,51 @@ def spec_differs(slot: Slot, live: Live) -> bool:
     return live.spec != slot.spec and live.annotation(STORED_AS) != records.digest(slot.spec, live.spec)
 
 
-def update(slot: Slot, live: Live, *, stored_as_is: bool = False) -> Json | None:
+def update(slot: Slot, live: Live, *, stored_as_is: bool = False) -> JsonPatch | None:
     """`stored_as_is`: a dry run showed that the server makes the live spec out of the wanted one."""
     annotations = _annotations(slot)
-    steps = []
+    items = []
     if stored_as_is:
         annotations[STORED_AS] = records.digest(slot.spec, live.spec)
     elif spec_differs(slot, live):
-        steps.append(step("add", ("spec",), slot.spec))
+        items.append(patch_item("add", ("spec",), slot.spec))
         annotations[STORED_AS] = ""
-    return _patch(slot.package, live, steps, annotations)
+    return _patch(slot.package, live, items, annotations)
 
 
-def adopt(package: Package, live: Live) -> Json | None:
+def adopt(package: Package, live: Live) -> JsonPatch | None:
     """Mark a second object for a host as ours, so that it is removed once the merged one is seen."""
     return _patch(package, live, [], {})
 
 
-def release(live: Live) -> Json:
+def release(live: Live) -> JsonPatch:
     others = [owner for owner in live.owners if owner.get("uid") != live.packageUid]
-    steps = [
-        step("add", ("metadata", "ownerReferences"), others),
+    items = [
+        patch_item("add", ("metadata", "ownerReferences"), others),
         *_texts("labels", live.labels, dict.fromkeys((NAME_LABEL, GENERATION_LABEL, MARK_LABEL), "")),
         *_texts("annotations", live.annotations, dict.fromkeys((SERVES, GUEST, STORED_AS, TAKE_OVER), "")),
     ]
-    return operations.json_patch(live.ref, steps)
+    return operations.json_patch(live.ref, items)
 
 
-def _patch(package: Package, live: Live, steps: list[Json], annotations: Texts) -> Json | None:
+def _patch(package: Package, live: Live, items: list[PatchItem], annotations: Texts) -> JsonPatch | None:
     labels = _labels(package) if package.uid or not live.marked else {}
-    steps = steps + _texts("annotations", live.annotations, annotations)
+    items = items + _texts("annotations", live.annotations, annotations)
     if package.uid and live.packageUid != package.uid:
-        steps.append(step("add", ("metadata", "ownerReferences"), [*live.owners, _owner(package)]))
-    if not steps and not _texts("labels", live.labels, labels):
+        items.append(patch_item("add", ("metadata", "ownerReferences"), [*live.owners, _owner(package)]))
+    if not items and not _texts("labels", live.labels, labels):
         return None
-    steps += _texts("labels", live.labels, {**labels, GENERATION_LABEL: str(package.generation)})
-    return operations.json_patch(live.ref, steps, generation=live.generation)
+    items += _texts("labels", live.labels, {**labels, GENERATION_LABEL: str(package.generation)})
+    return operations.json_patch(live.ref, items, generation=live.generation)
 
 
-def _texts(field: str, present: Texts | None, wanted: Texts) -> list[Json]:
+def _texts(field: str, present: Texts | None, wanted: Texts) -> list[PatchItem]:
     """Key by key, so that the labels and annotations of others stay."""
     if present is None:
         added = {key: value for key, value in wanted.items() if value}
-        return [step("add", ("metadata", field), added)] if added else []
+        return [patch_item("add", ("metadata", field), added)] if added else []
     return [
-        step("add" if value else "remove", ("metadata", field, key), value)
+        patch_item("add" if value else "remove", ("metadata", field, key), value)
         for key, value in wanted.items()
         if present.get(key, "") != value
     ]

@@ -18,6 +18,7 @@ from meshhooks.packages.model import (
     Package,
 )
 from meshhooks.packages.reconcile import Reconciliation
+from meshhooks.packages.settings import Settings
 from meshhooks.packages.validation import Rules, is_udp
 from meshhooks.packages.watch import SNAPSHOTS
 from meshhooks.protocol.context import Snapshots
@@ -30,24 +31,24 @@ _ENTRY_KEYS = {
 }
 
 
-def decide(snapshots: Snapshots, settings: Json, now: datetime) -> Plan:
-    plan, world = Plan(now), _World(snapshots, settings)
+def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
+    plan, index = Plan(now), _Index(snapshots, settings)
     active: list[Reconciliation] = []
     for record in sorted(snapshots["packages"], key=_age):
         with plan.about(Ref.of(PACKAGE_API, "Package", record)) as case:
-            package = world.packages[record["uid"] or case.subject.path] = Package(**record)
-            work = Reconciliation(plan, case, package, world.naming.get((package.namespace, package.name), []))
-            if world.admits(work):
-                world.add_routes(work)
+            package = index.packages[record["uid"] or case.subject.path] = Package(**record)
+            work = Reconciliation(case, package, index.naming.get((package.namespace, package.name), []))
+            if index.admits(work):
+                index.add_routes(work)
                 active.append(work)
-    world.settle_claims(VIRTUAL_SERVICE, active)
+    index.settle_claims(VIRTUAL_SERVICE, active)
 
     ready = []
     for work in active:
         with work.case:
-            world.add(work, SERVICE_ENTRY, desired.service_entries(work.slots))
+            index.add(work, SERVICE_ENTRY, desired.service_entries(work.slots))
             ready.append(work)
-    world.settle_claims(SERVICE_ENTRY, ready)
+    index.settle_claims(SERVICE_ENTRY, ready)
 
     # The runtime writes one object at a time, so in a flood the routes must not queue behind a passing "Pending".
     newcomers = [work for work in ready if not work.package.status["phase"]]
@@ -55,14 +56,14 @@ def decide(snapshots: Snapshots, settings: Json, now: datetime) -> Plan:
         work.tells_progress = False
     for work in ready:
         with work.case:
-            work.converge(world.api_versions, world.taken)
+            work.converge(index.api_versions, index.taken)
     return plan
 
 
-class _World:
+class _Index:
     """The snapshots, indexed."""
 
-    def __init__(self, snapshots: Snapshots, settings: Json):
+    def __init__(self, snapshots: Snapshots, settings: Settings):
         self.settings, self.gateways = settings, Gateways(settings)
         self.rules = Rules(self.gateways)
         self.absent = [kind for kind, name in SNAPSHOTS.items() if name not in snapshots]
@@ -132,8 +133,8 @@ def _is_set(package: Package, annotation: str) -> bool:
 
 def _name_what_is_not_handled(case: Case, package: Package) -> None:
     parts = list(package.unhandled)
-    for index, entry in enumerate(package.expose):
-        where = f"network.expose[{index}]"
+    for position, entry in enumerate(package.expose):
+        where = f"network.expose[{position}]"
         parts += [f"{where} (UDP)"] if is_udp(entry) else [f"{where}.{key}" for key in entry if key not in _ENTRY_KEYS]
         if "weight" in entry.get("advancedHTTP", ()):
             case.find("warning", "WeightDropped", f"spec.{where}.advancedHTTP.weight has no effect. Remove it.")

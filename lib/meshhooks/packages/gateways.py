@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from meshhooks.packages.settings import GatewaySettings, Settings
 from meshhooks.protocol.objects import Json
 
 STANDARD = ("tenant", "admin", "passthrough")
@@ -20,7 +21,7 @@ class Gateway(NamedTuple):
 
 
 class Gateways:
-    def __init__(self, settings: Json):
+    def __init__(self, settings: Settings):
         self.settings = settings
         self._admin_domain = settings.get("adminDomain") or f"admin.{settings['domain']}"
         self._known = {name: self._describe(name) for name in settings["gateways"]}
@@ -47,7 +48,7 @@ class Gateways:
         listed = self.settings["gateways"].get(name)
         # By convention part of a name is enough, so `non-admin` is an admin gateway until it is listed.
         admin, passthrough = (word in name if listed is None else word == name for word in STANDARD[1:])
-        given: Json = listed or {}
+        given: GatewaySettings = listed or {}
         namespace = given.get("namespace", f"istio-{name}-gateway")
         return Gateway(
             name,

@@ -1,6 +1,6 @@
 """Packages and Istio objects as the filters show them, and the labels and annotations that we read or write."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypedDict
 
 from meshhooks.protocol.objects import Json, Ref
 
@@ -22,6 +22,25 @@ SHARE_WITH, TAKE_OVER = "meshhooks.dev/share-with", "meshhooks.dev/adopt-by"
 # What only one owner may serve: a gateway (none for a ServiceEntry) and a host.
 Claim = tuple[str, str]
 
+Phase = Literal["Pending", "Ready", "Failed"]
+
+
+class Condition(TypedDict, total=False):
+    type: str
+    status: str
+    reason: str
+    message: str
+    lastTransitionTime: str
+    observedGeneration: int
+
+
+class Status(TypedDict):
+    phase: Phase | Literal[""]
+    observedGeneration: int | None
+    endpoints: list[str]
+    conditions: list[Condition]
+    foreign: bool  # it has keys that we do not write
+
 
 class Package(NamedTuple):
     uid: str
@@ -34,18 +53,22 @@ class Package(NamedTuple):
     expose: list[Json]  # any value at all, until it is validated
     unhandled: list[str]
     authservice: bool
-    status: Json
+    status: Status
 
     @property
     def ref(self) -> Ref:
         return Ref(PACKAGE_API, "Package", self.namespace, self.name, self.uid)
 
     @property
-    def ready(self) -> Json:
+    def ready(self) -> Condition:
         """The Ready condition, if it is about this generation."""
         if self.status["observedGeneration"] != self.generation:
             return {}
-        return next((c for c in self.status["conditions"] if c["type"] == "Ready"), {})
+        return next((c for c in self.status["conditions"] if c["type"] == "Ready"), Condition())
+
+    @property
+    def was_refused(self) -> bool:
+        return self.ready.get("reason") == "WriteRefused"
 
 
 class Live(NamedTuple):

@@ -1,26 +1,53 @@
-"""One Package on its way through a run, from its wanted objects to its writes and its status."""
+"""One Package on its way through a run, from its wanted objects to its steps and its status."""
 
-from meshhooks.engine.plan import Case, Outcome, Plan
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from meshhooks.engine.decision import Result
+from meshhooks.engine.plan import Case, StepBuilder
 from meshhooks.packages import changes, matching, names, status
 from meshhooks.packages.desired import Slot
 from meshhooks.packages.model import VIRTUAL_SERVICE, Live, Package
 from meshhooks.packages.status import State
 from meshhooks.protocol import operations
-from meshhooks.protocol.objects import Json
+from meshhooks.protocol.objects import Json, Ref
+from meshhooks.protocol.operations import Operation
+
+
+class Conclusion(NamedTuple):
+    """What a Package's status will say, unless a step is refused."""
+
+    package: Package
+    state: State
+    endpoints: list[str]
+    tells_progress: bool
+    # For each object whose spec is rewritten, what to write if that would change nothing.
+    stored_as: dict[Ref, Operation]
+
+    def report(self, case: Case, results: Sequence[Result]) -> None:
+        """Count the Package, and write its status if that has changed."""
+        for result in results:
+            if result.state == "unchanged":
+                case.step().write(self.stored_as[result.step.writes[0].target])
+        state = State.failed(case) or self.state
+        namespace = self.package.namespace
+        case.count("packages", namespace=namespace, phase=state.phase, reason=state.reason)
+        unanswered = any(result.state in ("deferred", "unreachable") for result in results)
+        if self.package.was_refused and state.reason != "WriteRefused" and unanswered:
+            return  # nothing was learned of the refusal
+        if self.tells_progress or state != status.RECONCILING:
+            status.report(case, self.package, state, self.endpoints)
 
 
 class Reconciliation:
-    def __init__(self, plan: Plan, case: Case, package: Package, candidates: list[Live]):
-        self.plan, self.case, self.package = plan, case, package
+    def __init__(self, case: Case, package: Package, candidates: list[Live]):
+        self.case, self.package = case, package
         self.candidates = candidates  # the objects that name this Package in any way
         self.slots: list[Slot] = []
         self.spare: list[Live] = []
         self.state = status.EXPOSED
-        self.endpoints: list[str] = []
         self.tells_progress = True
-        self._rehearsed: list[tuple[Slot, Live, Json]] = []
-        # What was refused once is rehearsed from then on, across restarts.
-        self._wary = package.ready.get("reason") == "WriteRefused"
+        self._stored_as: dict[Ref, Operation] = {}
 
     def withhold_unprotected(self) -> None:
         """With no Authservice in front, a Package may keep or drop the rules that it has, and gain none."""
@@ -43,49 +70,63 @@ class Reconciliation:
             if slot.live is None:
                 used = taken.setdefault((slot.kind, package.namespace), set())
                 used.add(name := names.free(slot.names[0], package.name, slot.claim, used))
-                case.write(
-                    operations.create(changes.manifest(slot, api_versions[slot.kind], name)), rehearse=self._wary
-                )
+                manifest = changes.manifest(slot, api_versions[slot.kind], name)
+                self._step().write(operations.create(manifest))
             else:
                 self._update(slot, slot.live)
         orphans = self._sort_out_spares(served)
 
         case.check("Is every host its own?", not any(slot.lost and not slot.guest for slot in self.slots))
-        if case.check("Are its objects as desired?", not case.writes, otherwise="its objects differ"):
+        if case.check("Are its objects as desired?", not case.has_steps, otherwise="its objects differ"):
             case.verdict = "up to date"
             # An orphan goes only once everything that may replace it has been seen.
             if not any(slot.withheld for slot in self.slots):
                 self._delete(orphans)
-        if case.writes:
+        if case.has_steps:
             self.state, case.pending = status.RECONCILING, True
         self.conclude([slot.host for slot in self.slots if slot.kind == VIRTUAL_SERVICE and _is_served(slot)])
 
     def release(self, own: list[Live]) -> None:
         self.case.verdict = "it releases its objects"
         for live in own:
-            self.case.write(changes.release(live), rehearse=self._wary)
+            self._step().write(changes.release(live))
         self.state = status.RECONCILING if own else status.RELEASED
         self.conclude([])
 
     def conclude(self, hosts: list[str]) -> None:
-        """The status waits for the outcome, which may hold a refusal."""
-        self.endpoints = list(dict.fromkeys(hosts))
-        if self.case.writes:
-            self.case.settle = self._settle
+        """Write the status: at once, or else after the steps, which may be refused."""
+        endpoints = list(dict.fromkeys(hosts))
+        conclusion = Conclusion(
+            self.package, self.state, endpoints, self.tells_progress, self._stored_as
+        )
+        if self.case.has_steps:
+            self.case.reporter = conclusion.report
         else:
-            self._settle(Outcome())
+            conclusion.report(self.case, ())
+
+    def _step(self, *, needs_dry_run: bool = False, current_spec: Json | None = None) -> StepBuilder:
+        # What was refused once gets a dry run from then on, across restarts.
+        needs_dry_run = needs_dry_run or self.package.was_refused
+        return self.case.step(needs_dry_run=needs_dry_run, current_spec=current_spec)
 
     def _update(self, slot: Slot, live: Live) -> None:
-        if operation := changes.update(slot, live):
-            # A spec that we wrote for this very generation was either edited or defaulted: a dry run tells which.
-            suspect = live.marked and changes.spec_differs(slot, live) and bool(self.package.ready)
-            self.case.write(operation, rehearse=self._wary or suspect)
-            self._rehearsed.append((slot, live, operation))
-            if live.claims != [slot.claim]:
-                self._assume_unchanged()
-        elif live.spec != slot.spec:
-            message = f"The API server stores {live.ref} with other fields than we send, by defaulting or pruning."
-            self.case.find("info", "StoredDifferently", message)
+        operation = changes.update(slot, live)
+        if not operation:
+            if live.spec != slot.spec:
+                message = f"The API server stores {live.ref} with other fields than we send, by defaulting or pruning."
+                self.case.find("info", "StoredDifferently", message)
+            return
+        if changes.spec_differs(slot, live):
+            # A spec of this very generation was either edited or defaulted: a dry run tells which.
+            written_by_us = live.marked and bool(self.package.ready)
+            step = self._step(needs_dry_run=written_by_us, current_spec=live.spec)
+            mark = changes.update(slot, live, stored_as_is=True)
+            self._stored_as[operations.target(operation)] = mark or operation
+        else:
+            step = self._step()
+        step.write(operation)
+        if live.claims != [slot.claim]:
+            self._require_same_package(step)
 
     def _sort_out_spares(self, served: list[Slot]) -> list[Live]:
         orphans = []
@@ -94,7 +135,7 @@ class Reconciliation:
                 orphans.append(live)
             elif any(live.claims == [slot.claim] for slot in served):
                 if operation := changes.adopt(self.package, live):
-                    self.case.write(operation, rehearse=self._wary)
+                    self._step().write(operation)
             elif not any(slot.withheld for slot in self.slots):
                 message = f"{live.ref} is not wanted, but we neither wrote nor adopted it. Delete it by hand."
                 self.case.find("warning", "NotAdopted", message)
@@ -104,27 +145,13 @@ class Reconciliation:
         for live in orphans:
             if not live.deleting and not matching.is_ahead(self.package, live):
                 self.case.verdict = "it no longer asks for some objects"
-                self.case.destroy(live.ref, operations.delete(live.ref), "NoLongerWanted")
-        if self.case.writes:
-            self._assume_unchanged()
+                step = self._step()
+                step.destroy(live.ref, operations.delete(live.ref), "NoLongerWanted")
+                self._require_same_package(step)
 
-    def _assume_unchanged(self) -> None:
+    def _require_same_package(self, step: StepBuilder) -> None:
         """Before a host loses its object: a newer Package than the snapshot's may want it again."""
-        self.case.assume(self.package.ref, {("metadata", "generation"): self.package.generation})
-
-    def _settle(self, outcome: Outcome) -> None:
-        case = self.case
-        for slot, live, operation in self._rehearsed:
-            stored = outcome.rehearsed.get(live.ref._replace(uid=""))
-            if stored and stored.get("spec") == live.spec != slot.spec:
-                case.writes = tuple(write for write in case.writes if write.operation is not operation)
-                case.write(changes.update(slot, live, stored_as_is=True) or operation)
-        state = State.failed(case) or self.state
-        self.plan.count("packages", namespace=self.package.namespace, phase=state.phase, reason=state.reason)
-        if outcome.held and self._wary and not outcome.refused:
-            return  # nothing was learned of the refusal
-        if self.tells_progress or state != status.RECONCILING:
-            status.report(case, self.package, state, self.endpoints)
+        step.require(self.package.ref, {("metadata", "generation"): self.package.generation})
 
 
 def _is_served(slot: Slot) -> bool:

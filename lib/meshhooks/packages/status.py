@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from meshhooks.engine import clock
-from meshhooks.engine.plan import Case, Finding
-from meshhooks.packages.model import Package
+from meshhooks.engine.decision import Finding
+from meshhooks.engine.plan import Case
+from meshhooks.packages.model import Condition, Package, Phase, Status
 from meshhooks.protocol import operations
-from meshhooks.protocol.objects import Json
-from meshhooks.protocol.operations import step
+from meshhooks.protocol.operations import patch_item
 
 _MAX_MESSAGE = 4000
 # A refusal may carry a request's number, and each new message wakes the hook.
@@ -15,14 +15,14 @@ _REFUSAL_SECONDS = 60
 
 
 class State(NamedTuple):
-    phase: str
+    phase: Phase
     reason: str
     message: str
 
     @classmethod
     def failed(cls, case: Case) -> "State | None":
         errors = [finding for finding in case.findings if finding.severity == "error"]
-        # A refusal is named first, since the next run reads this reason to know that it must rehearse.
+        # A refusal is named first, since the next run reads this reason to know that it needs dry runs.
         errors.sort(key=lambda finding: finding.reason != "WriteRefused")
         return cls("Failed", errors[0].reason, " ".join(error.message for error in errors)) if errors else None
 
@@ -41,8 +41,7 @@ def report(case: Case, package: Package, state: State, endpoints: list[str]) -> 
         message = before["message"]
     conditions = [_condition("Ready", state.phase == "Ready", state.reason, message)]
     conditions += [_condition("FullyHandled", False, w.reason, w.message) for w in warnings if w.reason == "NotHandled"]
-    status = {"phase": state.phase, "observedGeneration": package.generation, "endpoints": endpoints}
-    if _says(package.status, status, conditions):
+    if _says(package.status, state.phase, package.generation, endpoints, conditions):
         return
 
     since = (
@@ -53,20 +52,26 @@ def report(case: Case, package: Package, state: State, endpoints: list[str]) -> 
     for condition in conditions:
         condition["lastTransitionTime"] = since.get((condition["type"], condition["status"])) or clock.stamp(case.now)
         condition["observedGeneration"] = package.generation
+    step = case.step()
     if state.phase == "Failed" and state.reason != before.get("reason"):
-        case.announce(Finding("error", state.reason, state.message), package.generation)
+        step.record_event(Finding("error", state.reason, state.message), package.generation)
     elif state.phase != "Failed" and package.status["phase"] == "Failed":
-        case.announce(Finding("info", "Recovering", "What made it fail is gone."), package.generation)
-    patch = [step("add", ("status",), {**status, "conditions": conditions})]
-    case.write(operations.json_patch(package.ref, patch, subresource="status", generation=package.generation))
+        step.record_event(Finding("info", "Recovering", "What made it fail is gone."), package.generation)
+    status = {"phase": state.phase, "observedGeneration": package.generation, "endpoints": endpoints}
+    patch = [patch_item("add", ("status",), {**status, "conditions": conditions})]
+    step.write(operations.json_patch(package.ref, patch, subresource="status", generation=package.generation))
 
 
-def _condition(kind: str, status: bool | str, reason: str, message: str) -> Json:
+def _condition(kind: str, status: bool | str, reason: str, message: str) -> Condition:
     return {"type": kind, "status": str(status), "reason": reason, "message": message}
 
 
-def _says(seen: Json, status: Json, conditions: list[Json]) -> bool:
-    if seen["foreign"] or any(seen[key] != value for key, value in status.items()):
+def _says(
+    seen: Status, phase: Phase, generation: int, endpoints: list[str], conditions: list[Condition]
+) -> bool:
+    if seen["foreign"] or seen["phase"] != phase or seen["observedGeneration"] != generation:
+        return False
+    if seen["endpoints"] != endpoints:
         return False
     # UDS Core v0.22's CRD drops conditions, and writing them again would never end.
     stored = [_condition(c["type"], c["status"], c["reason"], c["message"]) for c in seen["conditions"]]

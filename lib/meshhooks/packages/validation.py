@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from meshhooks.engine.plan import Finding
+from meshhooks.engine.decision import Finding
 from meshhooks.packages.gateways import STANDARD, Gateways
 from meshhooks.packages.model import Package
 from meshhooks.protocol.objects import Json, dig

@@ -1,13 +1,13 @@
 """What expose_packages watches. It needs every route in the cluster, since any of them may hold a host."""
 
 from meshhooks.packages import model
+from meshhooks.packages.settings import Settings
 from meshhooks.protocol.bindings import Binding, read_jq
-from meshhooks.protocol.objects import Json
 
 SNAPSHOTS = {model.VIRTUAL_SERVICE: "virtualservices", model.SERVICE_ENTRY: "serviceentries"}
 
 
-def bindings(settings: Json) -> list[Binding]:
+def bindings(settings: Settings) -> list[Binding]:
     package = read_jq(__file__, "package.jq", annotation_names=[model.PAUSED, model.RELEASE, model.SHARE_WITH])
     routing = read_jq(
         __file__,

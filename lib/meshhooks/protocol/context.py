@@ -11,8 +11,14 @@ from meshhooks.protocol.objects import Json, Ref
 class Snapshots:
     """Filter results by binding name. A binding whose kind is not installed is absent, and reads as empty."""
 
-    def __init__(self, results: Mapping[str, list[Json]], in_scope: Callable[[Ref], bool] = lambda _: True):
+    def __init__(
+        self,
+        results: Mapping[str, list[Json]],
+        in_scope: Callable[[Ref], bool] = lambda _: True,
+        notes: Mapping[str, str] | None = None,
+    ):
         self.results = results
+        self.notes = notes or {}  # by UID, what the last run gave to `Case.note`
         # The command line narrows what is acted on, never what is seen.
         self.in_scope = in_scope
         self._keys = {key.partition("@")[0]: key for key in results}

@@ -1,49 +1,136 @@
 """The lines of the patch file. Every update is tied to a UID, so that a namesake is never hit."""
 
-from typing import Any
+from typing import Any, Final, Literal, NotRequired, TypedDict
 
 from meshhooks.protocol.objects import Json, Ref
 
-CREATE, DELETE = "CreateIfNotExists", "DeleteInBackground"
+CREATE: Final = "CreateIfNotExists"
+DELETE: Final = "DeleteInBackground"
 
 
-def create(manifest: Json) -> Json:
+class PatchItem(TypedDict):
+    """One item of a JSON patch."""
+
+    op: Literal["add", "remove", "test"]
+    path: str
+    value: NotRequired[Any]
+
+
+class _Address(TypedDict):
+    apiVersion: str
+    kind: str
+    namespace: str
+    name: str
+
+
+class Create(TypedDict):
+    operation: Literal["CreateIfNotExists"]
+    object: Json
+
+
+class MergePatch(_Address):
+    operation: Literal["MergePatch"]
+    mergePatch: Json
+    ignoreMissingObject: bool
+
+
+class JsonPatch(_Address):
+    operation: Literal["JSONPatch"]
+    subresource: NotRequired[str]
+    jsonPatch: list[PatchItem]
+    ignoreMissingObject: bool
+
+
+class Delete(dict[str, object]):
+    """The runtime's delete takes no UID, so `ref` keeps it for the engine's live check."""
+
+    def __init__(self, ref: Ref):
+        super().__init__(operation=DELETE, **_address(ref))
+        self.ref = ref
+
+
+Operation = Create | MergePatch | JsonPatch | Delete
+
+
+def create(manifest: Json) -> Create:
+    """Create the object, unless one of its name exists."""
     return {"operation": CREATE, "object": manifest}
 
 
-def delete(ref: Ref) -> Json:
-    """The runtime offers no precondition here: `Case.destroy` checks the UID live."""
-    return {"operation": DELETE, **_address(ref)}
+def delete(ref: Ref) -> Delete:
+    """Delete the object in the background."""
+    return Delete(ref)
 
 
-def json_patch(ref: Ref, steps: list[Json], subresource: str = "", generation: int | None = None) -> Json:
-    """With a `generation`, it applies only while the object is still at that one."""
+def json_patch(
+    ref: Ref, items: list[PatchItem], subresource: str = "", generation: int | None = None
+) -> JsonPatch:
+    """Patch the object. With a `generation`, only while the object is still at that one."""
     seen = {"uid": ref.uid, "generation": generation}
-    guards = [step("test", ("metadata", key), value) for key, value in seen.items() if value]
-    where = {"subresource": subresource} if subresource else {}
-    patch = {"jsonPatch": guards + steps, "ignoreMissingObject": True}
-    return {"operation": "JSONPatch", **_address(ref), **where, **patch}
+    guards = [patch_item("test", ("metadata", key), value) for key, value in seen.items() if value]
+    operation: JsonPatch = {
+        "operation": "JSONPatch",
+        "apiVersion": ref.api_version,
+        "kind": ref.kind,
+        "namespace": ref.namespace,
+        "name": ref.name,
+        "jsonPatch": guards + items,
+        "ignoreMissingObject": True,
+    }
+    if subresource:
+        operation["subresource"] = subresource
+    return operation
 
 
-def merge_patch(ref: Ref, patch: Json) -> Json:
-    """For labels and annotations, whose maps may not exist yet. A UID that differs is refused."""
+def merge_patch(ref: Ref, patch: Json) -> MergePatch:
+    """Merge `patch` into the object. Use it for labels and annotations, whose maps may not exist."""
     if ref.uid:
         patch = {**patch, "metadata": {"uid": ref.uid, **patch.get("metadata", {})}}
-    return {"operation": "MergePatch", **_address(ref), "mergePatch": patch, "ignoreMissingObject": True}
+    return {
+        "operation": "MergePatch",
+        **_address(ref),
+        "mergePatch": patch,
+        "ignoreMissingObject": True,
+    }
 
 
-def step(op: str, path: tuple[str, ...], value: Any = None) -> Json:
+def patch_item(
+    op: Literal["add", "remove", "test"], path: tuple[str, ...], value: Any = None
+) -> PatchItem:
+    """Make one item of a JSON patch, with the keys of `path` escaped."""
     pointer = "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path)
-    return {"op": op, "path": pointer} if op == "remove" else {"op": op, "path": pointer, "value": value}
+    if op == "remove":
+        return {"op": op, "path": pointer}
+    return {"op": op, "path": pointer, "value": value}
 
 
-def target(operation: Json) -> Ref:
-    """The object that an operation writes, without its UID."""
-    if manifest := operation.get("object"):
+def target(operation: Operation) -> Ref:
+    """Name the object that an operation writes, without its UID."""
+    line: Json = dict(operation)
+    if manifest := line.get("object"):
         meta = manifest["metadata"]
         return Ref(manifest["apiVersion"], manifest["kind"], meta.get("namespace", ""), meta["name"])
-    return Ref(operation["apiVersion"], operation["kind"], operation.get("namespace", ""), operation["name"])
+    return Ref(line["apiVersion"], line["kind"], line.get("namespace", ""), line["name"])
 
 
-def _address(ref: Ref) -> Json:
-    return {"apiVersion": ref.api_version, "kind": ref.kind, "namespace": ref.namespace, "name": ref.name}
+def created(operation: Operation) -> Json | None:
+    """Return the manifest that an operation creates, if it is a create."""
+    if not isinstance(operation, Delete) and operation["operation"] == CREATE:
+        return operation["object"]
+    return None
+
+
+def deleted(operation: Operation) -> Ref | None:
+    """Name the object that an operation deletes, even if the line was written out by hand."""
+    if isinstance(operation, Delete):
+        return operation.ref
+    return target(operation) if operation["operation"].startswith("Delete") else None
+
+
+def _address(ref: Ref) -> _Address:
+    return {
+        "apiVersion": ref.api_version,
+        "kind": ref.kind,
+        "namespace": ref.namespace,
+        "name": ref.name,
+    }

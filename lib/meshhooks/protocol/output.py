@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Iterable, Mapping
 
-from meshhooks.protocol.objects import Json
+from meshhooks.protocol.operations import Operation
 
 Series = tuple[str, tuple[tuple[str, str], ...]]  # name, labels
 
@@ -15,7 +15,7 @@ def log(level: str, message: str, **fields: object) -> None:
     sys.stderr.write(json.dumps({"level": level, "msg": message, **fields}) + "\n")
 
 
-def write_operations(operations: Iterable[Json]) -> None:
+def write_operations(operations: Iterable[Operation]) -> None:
     _write("KUBERNETES_PATCH_PATH", operations)
 
 
@@ -28,7 +28,7 @@ def write_gauges(group: str, gauges: Mapping[Series, float]) -> None:
     _write("METRICS_PATH", lines)
 
 
-def _write(variable: str, lines: Iterable[Json]) -> None:
+def _write(variable: str, lines: Iterable[Mapping[str, object]]) -> None:
     if path := os.environ.get(variable):
         with open(path, "w", encoding="utf-8") as file:
             file.write("".join(json.dumps(line) + "\n" for line in lines))

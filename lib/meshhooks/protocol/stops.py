@@ -1,12 +1,14 @@
-"""A request to stop a container, and its result: the one act that is not a line of the patch file."""
+"""A request to stop a container, and its result: the one act that the patch file cannot say."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+MethodType = Literal["exec", "http", "signal", "ephemeral"]
 
 
 class Method(NamedTuple):
     """One way to ask a container to end, with its port and user already worked out."""
 
-    type: str  # exec, http, signal or ephemeral
+    type: MethodType
     command: tuple[str, ...] = ()
     port: int = 0
     path: str = ""
@@ -19,14 +21,15 @@ class Method(NamedTuple):
             return f"exec `{' '.join(self.command)}`"
         if self.type == "http":
             return f"POST :{self.port}{self.path}"
-        return f"SIG{self.signal} by {'exec' if self.type == 'signal' else 'an ephemeral container'}"
+        sender = "exec" if self.type == "signal" else "an ephemeral container"
+        return f"SIG{self.signal} by {sender}"
 
 
 class Stop(NamedTuple):
     container: str
     container_id: str
     methods: tuple[Method, ...]  # tried in order until one is accepted
-    held: bool = False  # it follows other sidecars, in a later run
+    waits: bool = False  # it follows other sidecars, in a later run
 
 
 class Attempt(NamedTuple):

@@ -1,8 +1,9 @@
-"""Groups pods by workload, reports what is wrong with their proxies, and hands out the places to roll."""
+"""Groups pods by workload, reports what is wrong with their proxies, and queues the rolls."""
 
 from collections import Counter
 from datetime import datetime
 
+from meshhooks.engine.decision import Quota
 from meshhooks.engine.plan import Case, Plan
 from meshhooks.engine.settings import covers
 from meshhooks.protocol.context import Snapshots
@@ -11,9 +12,10 @@ from meshhooks.proxies.diagnosis import FINDINGS, OUTSIDE, Diagnosis, diagnose
 from meshhooks.proxies.injection import Mesh
 from meshhooks.proxies.model import OPT_LABEL, REVISION_LABEL, WORKLOADS, Pod, Workload
 from meshhooks.proxies.rollout import Rollout
+from meshhooks.proxies.settings import Settings
 
 
-def decide(snapshots: Snapshots, settings: Json, now: datetime) -> Plan:
+def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
     plan, mesh = Plan(now), Mesh(snapshots)
     _report_namespaces(plan, mesh, snapshots["namespaces"], settings)
     workloads = [Workload(kind, **record) for kind, name in WORKLOADS.items() for record in snapshots[name]]
@@ -37,7 +39,7 @@ def decide(snapshots: Snapshots, settings: Json, now: datetime) -> Plan:
                 case.check(
                     "Is it a Deployment, a StatefulSet or a DaemonSet?", False, "reported only: it cannot be rolled"
                 )
-    _hand_out_places(plan, rollouts, snapshots, settings["maxRollouts"])
+    _queue(plan, rollouts, settings["maxRollouts"])
     return plan
 
 
@@ -73,7 +75,7 @@ def _report(plan: Plan, case: Case, diagnoses: list[Diagnosis]) -> None:
         )
 
 
-def _report_namespaces(plan: Plan, mesh: Mesh, namespaces: list[Json], settings: Json) -> None:
+def _report_namespaces(plan: Plan, mesh: Mesh, namespaces: list[Json], settings: Settings) -> None:
     for record in namespaces:
         name, labels = record["name"], record["labels"]
         # Istio's order: any `istio-injection` label hides the revision label.
@@ -91,16 +93,15 @@ def _report_namespaces(plan: Plan, mesh: Mesh, namespaces: list[Json], settings:
             plan.count("proxy_namespace_unserved", namespace=name, revision=named)
 
 
-def _hand_out_places(plan: Plan, rollouts: list[Rollout], snapshots: Snapshots, limit: int) -> None:
-    holders = [rollout.workload.ref for rollout in rollouts if rollout.under_way]
-    # The order is fixed, so that a run on a stale snapshot picks the same workload, and its premise fails.
-    for rollout in sorted(rollouts, key=lambda each: (each.record.staleSince, each.workload.ref)):
-        case = rollout.case
-        if rollout.target and snapshots.in_scope(case.subject):
-            if case.check("Is there a place for a rollout?", rollout.under_way or len(holders) < limit):
-                holders += [] if rollout.under_way else [case.subject]
-                rollout.start()
-            else:
-                case.wait("RolloutQueued", f"The roll to {rollout.target} waits for {holders[0]}.")
-        rollout.save()
-    plan.count("proxy_rollouts", len(holders))
+def _queue(plan: Plan, rollouts: list[Rollout], limit: int) -> None:
+    """Propose every roll that is due. The engine allows as many as there is room for."""
+    under_way = [rollout.workload.ref for rollout in rollouts if rollout.under_way]
+    plan.count("proxy_rollouts", len(under_way))
+    ahead = str(under_way[0]) if under_way else "an earlier rollout"
+    due = [rollout for rollout in rollouts if rollout.target]
+    due.sort(key=lambda rollout: (rollout.record.staleSince, rollout.workload.ref))
+    for rank, rollout in enumerate(due):
+        rollout.start(Quota("rollouts", room=limit - len(under_way), rank=rank), ahead)
+    for rollout in rollouts:
+        if not rollout.target:
+            rollout.save()

@@ -1,14 +1,18 @@
 """How the proxy that a pod has compares with the one that it would get."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from meshhooks.engine.plan import Severity
+from meshhooks.engine.decision import Severity
 from meshhooks.proxies.injection import Injector, Mesh, exempt, tag_of, without_variant
 from meshhooks.proxies.model import Pod
 
+State = Literal[
+    "current", "outside", "ambiguous", "auto", "missing", "stale", "unwanted", "unknown"
+]
+
 
 class Diagnosis(NamedTuple):
-    state: str
+    state: State
     detail: str = ""
     target: str = ""  # the revision and tag that a new pod would get, where a roll would help
     istiod_ready: bool = False
@@ -17,7 +21,7 @@ class Diagnosis(NamedTuple):
 CURRENT, OUTSIDE = Diagnosis("current"), Diagnosis("outside")
 
 # The states that are reported, most pressing first.
-FINDINGS: dict[str, tuple[Severity, str]] = {
+FINDINGS: dict[State, tuple[Severity, str]] = {
     "ambiguous": ("warning", "SeveralRevisions"),
     "auto": ("warning", "ProxyImageAuto"),
     "missing": ("warning", "ProxyMissing"),
@@ -54,15 +58,17 @@ def diagnose(mesh: Mesh, pod: Pod) -> Diagnosis:
 def _compare(pod: Pod, revision: str, injector: Injector) -> Diagnosis:
     wanted, variant_is_certain = injector.tag(pod)
     target = f"{revision}/{wanted}" if wanted else revision
-    if pod.image in (None, "auto"):
-        state, has = ("missing", "there is no proxy") if pod.image is None else ("auto", "the image is still `auto`")
-        return Diagnosis(state, f"{has}, and a new pod would get {target}", target, injector.ready)
-    actual = tag_of(pod.image or "")
+    instead = f"and a new pod would get {target}"
+    if pod.image is None:
+        return Diagnosis("missing", f"there is no proxy, {instead}", target, injector.ready)
+    if pod.image == "auto":
+        return Diagnosis("auto", f"the image is still `auto`, {instead}", target, injector.ready)
+    actual = tag_of(pod.image)
     if not actual or not wanted:
         return Diagnosis("unknown", "an image has no tag to compare")
     # The registry is not compared, since policy engines rewrite it.
     same_tag = actual == wanted if variant_is_certain else without_variant(actual) == without_variant(wanted)
     if same_tag and pod.revision in ("", revision):
         return CURRENT
-    detail = f"the proxy is {pod.revision or 'default'}/{actual}, and a new pod would get {target}"
+    detail = f"the proxy is {pod.revision or 'default'}/{actual}, {instead}"
     return Diagnosis("stale", detail, target, injector.ready)

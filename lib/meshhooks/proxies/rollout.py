@@ -1,14 +1,17 @@
 """Whether and when one workload is rolled, and the record that keeps it to one attempt for each target."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 from meshhooks.engine import clock, records
-from meshhooks.engine.plan import Case, Finding, Outcome
+from meshhooks.engine.decision import QUEUED, Finding, Quota, Result
+from meshhooks.engine.plan import Case, StepBuilder
 from meshhooks.protocol import operations
 from meshhooks.protocol.objects import Json
 from meshhooks.proxies import windows
 from meshhooks.proxies.diagnosis import Diagnosis
 from meshhooks.proxies.model import OPT_LABEL, RECORD_ANNOTATION, STAMP_ANNOTATION, Workload
+from meshhooks.proxies.settings import Settings
 
 _NEVER_ROLLS = {"OnDelete": "its strategy is OnDelete", "Partition": "its rolling update has a partition"}
 
@@ -20,14 +23,57 @@ class Record(NamedTuple):
     staleSince: str = ""
     rolledTo: str = ""
     rolledAt: str = ""
-    outcome: str = ""  # empty while under way, then `done` or `timedOut`
+    outcome: Literal["", "done", "timedOut"] = ""  # empty while under way
+
+
+class Update(NamedTuple):
+    """A change of a workload's record, with the Events that it remembers."""
+
+    workload: Workload
+    record: Record
+    events: tuple[tuple[Finding, str], ...]  # each with its dedupe key
+
+    def open_step(self, case: Case, quota: Quota | None = None) -> StepBuilder:
+        """Open a step with the Events. From a stale snapshot it could wipe out a newer record."""
+        step = case.step(quota=quota)
+        path = ("metadata", "annotations", RECORD_ANNOTATION)
+        step.require(self.workload.ref, {path: self.workload.record})
+        for finding, dedupe_key in self.events:
+            step.record_event(finding, dedupe_key)
+        return step
+
+    def save(self, case: Case) -> None:
+        """Write the record, if it has changed."""
+        if self.record != _stored(self.workload):
+            patch = operations.merge_patch(self.workload.ref, _patch(self.record))
+            self.open_step(case).write(patch)
+
+
+class Start(NamedTuple):
+    """A roll that was proposed."""
+
+    target: str
+    otherwise: Update  # what to store if it does not go
+    ahead: str  # what it may have to wait for
+
+    def report(self, case: Case, results: Sequence[Result]) -> None:
+        """Count a rollout that begins, or else keep the workload's place in the queue."""
+        [result] = results
+        if not case.check("Is there room for a rollout?", result.cause != QUEUED):
+            case.wait("RolloutQueued", f"The roll to {self.target} waits for {self.ahead}.")
+        if result.state == "allowed":
+            if result.step.quota:
+                case.count("proxy_rollouts")
+        elif result.state != "stale":
+            self.otherwise.save(case)
 
 
 class Rollout:
-    def __init__(self, case: Case, workload: Workload, namespace_opt: str, settings: Json):
+    def __init__(self, case: Case, workload: Workload, namespace_opt: str, settings: Settings):
         self.case, self.workload, self.settings = case, workload, settings
         self.opted_in = (workload.opt or namespace_opt) == "true" and not workload.deleting
-        self.record = self._stored = records.read(Record, records.loads(workload.record))
+        self.record = _stored(workload)
+        self._events: tuple[tuple[Finding, str], ...] = ()
         self.target = ""  # set once it may be rolled
 
     @property
@@ -41,9 +87,8 @@ class Rollout:
             return
         if case.check("Has its last rollout finished?", self.workload.ready):
             self.record = record._replace(outcome="done")
-            case.announce(
-                Finding("info", "ProxyRefreshed", f"The rollout to {record.rolledTo} is done."), record.rolledAt
-            )
+            finding = Finding("info", "ProxyRefreshed", f"The rollout to {record.rolledTo} is done.")
+            self._events += ((finding, record.rolledAt),)
         elif clock.seconds_since(record.rolledAt, case.now) < self.settings["rolloutTimeoutSeconds"]:
             case.wait("RolloutUnderWay", f"It has been rolling to {record.rolledTo} since {record.rolledAt}.")
         else:
@@ -54,7 +99,7 @@ class Rollout:
             finding, case.verdict = case.find("warning", "RolloutTimedOut", message), "its rollout timed out"
             if not record.outcome:
                 self.record = record._replace(outcome="timedOut")
-                case.announce(finding, record.rolledAt)
+                self._events += ((finding, record.rolledAt),)
 
     def consider(self, diagnoses: list[Diagnosis]) -> None:
         """`diagnoses` has one for each pod."""
@@ -67,21 +112,21 @@ class Rollout:
         if self._allowed(diagnoses, curable) and self._due(curable):
             self.target = curable[0].target
 
-    def start(self) -> None:
+    def start(self, quota: Quota, ahead: str) -> None:
+        """Propose the roll. One that is under way already has its place."""
         case, ref, now = self.case, self.workload.ref, clock.stamp(self.case.now)
-        self.record = self._stored = Record(rolledTo=self.target, rolledAt=now)
+        update = Update(self.workload, self.record, self._events)
         stamp = {"metadata": {"annotations": {STAMP_ANNOTATION: f"{self.target} at {now}"}}}
+        patch = {**_patch(Record(rolledTo=self.target, rolledAt=now)), "spec": {"template": stamp}}
+        step = update.open_step(case, None if self.under_way else quota)
+        step.destroy(ref, operations.merge_patch(ref, patch), "ProxyStale")
+        step.record_event(Finding("info", "RefreshingProxy", f"Rolling to {self.target}."), now)
         case.verdict = f"roll it to {self.target}"
-        case.assume(ref, {("metadata", "annotations", RECORD_ANNOTATION): self.workload.record})
-        case.destroy(ref, operations.merge_patch(ref, {**self._patch(), "spec": {"template": stamp}}), "ProxyStale")
-        case.settle = self._announce_start
+        case.reporter = Start(self.target, update, ahead).report
 
     def save(self) -> None:
-        if self.record != self._stored:
-            ref = self.workload.ref
-            # From a stale snapshot this could wipe out the record of a rollout.
-            self.case.assume(ref, {("metadata", "annotations", RECORD_ANNOTATION): self.workload.record})
-            self.case.write(operations.merge_patch(ref, self._patch()))
+        """Write what has changed in the record of a workload that is not rolled now."""
+        Update(self.workload, self.record, self._events).save(self.case)
 
     def _allowed(self, diagnoses: list[Diagnosis], curable: list[Diagnosis]) -> bool:
         case = self.case
@@ -132,9 +177,10 @@ class Rollout:
                 return False
         return True
 
-    def _patch(self) -> Json:
-        return {"metadata": {"annotations": {RECORD_ANNOTATION: records.dumps(records.stored(self.record))}}}
 
-    def _announce_start(self, outcome: Outcome) -> None:
-        if not outcome.held:
-            self.case.announce(Finding("info", "RefreshingProxy", f"Rolling to {self.target}."), self.record.rolledAt)
+def _stored(workload: Workload) -> Record:
+    return records.read(Record, records.loads(workload.record))
+
+
+def _patch(record: Record) -> Json:
+    return {"metadata": {"annotations": {RECORD_ANNOTATION: records.dumps(records.stored(record))}}}

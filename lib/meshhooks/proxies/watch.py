@@ -1,12 +1,12 @@
 """What refresh_proxies watches: the injectors, and every running pod with its owners."""
 
 from meshhooks.protocol.bindings import UNFINISHED, Binding, read_jq
-from meshhooks.protocol.objects import Json
 from meshhooks.protocol.selectors import Requirement
 from meshhooks.proxies.model import OPT_LABEL, RECORD_ANNOTATION, REVISION_LABEL, WORKLOADS
+from meshhooks.proxies.settings import Settings
 
 
-def bindings(settings: Json) -> list[Binding]:
+def bindings(settings: Settings) -> list[Binding]:
     included = tuple(settings["namespaces"]["include"])
     excluded = tuple(("metadata.namespace", name) for name in settings["namespaces"]["exclude"])
     istio, revisioned = tuple(settings["istioNamespaces"]), (Requirement(REVISION_LABEL, "Exists"),)

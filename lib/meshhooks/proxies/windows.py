@@ -2,12 +2,12 @@
 
 from datetime import datetime
 
-from meshhooks.protocol.objects import Json
+from meshhooks.proxies.settings import Window
 
 _DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 
 
-def is_open(windows: list[Json], zone: str, now: datetime) -> bool:
+def is_open(windows: list[Window], zone: str, now: datetime) -> bool:
     if not windows:
         return True
     from zoneinfo import ZoneInfo

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from meshhooks.engine import records
 from meshhooks.protocol import operations
-from meshhooks.protocol.objects import Json, Ref
+from meshhooks.protocol.objects import Ref
+from meshhooks.protocol.operations import MergePatch
 
 ANNOTATION = "meshhooks.dev/punches"
 
@@ -18,6 +19,6 @@ class History(NamedTuple):
     def read(cls, text: str) -> "History":
         return records.read(cls, records.loads(text))
 
-    def stored_on(self, resource: Ref) -> Json:
+    def stored_on(self, resource: Ref) -> MergePatch:
         annotations = {ANNOTATION: records.dumps(records.stored(self))}
         return operations.merge_patch(resource, {"metadata": {"annotations": annotations}})

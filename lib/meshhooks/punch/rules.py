@@ -5,18 +5,18 @@ from meshhooks.engine.settings import entries
 from meshhooks.errors import InputError
 from meshhooks.protocol import selectors
 from meshhooks.protocol.bindings import Binding, read_jq
-from meshhooks.protocol.objects import Json
 from meshhooks.punch.history import ANNOTATION
+from meshhooks.punch.settings import Rule, Settings
 
 _PILOT = "status.componentStatus.Pilot"
-_ISTIO = {
+_ISTIO: Rule = {
     "apiVersion": "install.istio.io/v1alpha1",
     "kind": "IstioOperator",
     "plural": "istiooperators",
     "stuck": f"{_PILOT}.status == 'ERROR' && contains({_PILOT}.error || '', 'failed calling webhook')",
     "ignore": "metadata.annotations.\"install.istio.io/ignoreReconcile\" == 'true' || spec.profile == 'ambient'",
 }
-BUILT_IN: Json = {
+BUILT_IN: dict[str, Rule] = {
     "deckhouse": {
         **_ISTIO,
         "namespace": "d8-istio",
@@ -34,20 +34,21 @@ BUILT_IN: Json = {
 }
 
 
-def rules(settings: Json) -> dict[str, Json]:
+def rules(settings: Settings) -> dict[str, Rule]:
     required = ("apiVersion", "kind", "stuck", "podNamespace", "podLabels")
     return entries(BUILT_IN, settings["rules"], "punch.rules", required)
 
 
-def bindings(settings: Json) -> list[Binding]:
+def bindings(settings: Settings) -> list[Binding]:
     return [binding for name, rule in rules(settings).items() for binding in _bindings(name, rule)]
 
 
-def _bindings(name: str, rule: Json) -> tuple[Binding, Binding]:
-    pairing = rule.get("pairing", {})
+def _bindings(name: str, rule: Rule) -> tuple[Binding, Binding]:
+    pairing = rule.get("pairing")
     if pairing and ("podLabel" in pairing) == ("podEnv" in pairing):
         raise InputError(f"punch.rules.{name}.pairing needs one of `podLabel` and `podEnv`")
-    read = expressions.paths(*filter(None, (rule["stuck"], rule.get("ignore"), pairing.get("resource"))))
+    conditions = rule["stuck"], rule.get("ignore"), pairing["resource"] if pairing else None
+    read = expressions.paths(*filter(None, conditions))
     resources = Binding(
         f"{name}/resources",
         rule["apiVersion"],
@@ -60,7 +61,7 @@ def _bindings(name: str, rule: Json) -> tuple[Binding, Binding]:
         f"{name}/pods",
         "v1",
         "Pod",
-        read_jq(__file__, "operator.jq", pairing=pairing),
+        read_jq(__file__, "operator.jq", pairing=pairing or {}),
         selectors.parse({"matchLabels": rule["podLabels"]}),
         (rule["podNamespace"],),
     )

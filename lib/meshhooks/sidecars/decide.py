@@ -7,7 +7,7 @@ from meshhooks.engine.plan import Case, Plan
 from meshhooks.engine.settings import covers
 from meshhooks.protocol import operations
 from meshhooks.protocol.context import Snapshots
-from meshhooks.protocol.objects import Json, Ref
+from meshhooks.protocol.objects import Ref
 from meshhooks.sidecars import methods
 from meshhooks.sidecars.catalogue import Catalogue
 from meshhooks.sidecars.pod import (
@@ -22,6 +22,8 @@ from meshhooks.sidecars.pod import (
     Container,
     Pod,
 )
+from meshhooks.sidecars.progress import Progress
+from meshhooks.sidecars.settings import Entry, Settings
 from meshhooks.sidecars.shutdown import Shutdown, unstoppable
 from meshhooks.sidecars.watch import SNAPSHOTS
 
@@ -29,25 +31,25 @@ _GIVEN_UP = ("StopAbandoned", "SidecarUnstoppable", "SidecarNeverStarted")
 _WAITING = ("StopFailed", "Stopping", "FlushingFirst", "SidecarRestarting", "HeldByUnknownContainer")
 
 
-def decide(snapshots: Snapshots, settings: Json, now: datetime) -> Plan:
+def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
     plan = Plan(now)
     pods = {(item["namespace"], item["name"]): item for name in SNAPSHOTS for item in snapshots[name]}
-    judge = _Judge(settings)
+    examiner = _Examiner(settings)
     # Pods that were never tried go first, so that those that hang cannot use up every run.
     for record in sorted(pods.values(), key=lambda item: PROGRESS_ANNOTATION in item.get("annotations", ())):
         with plan.about(Ref.of("v1", "Pod", record)) as case:
-            judge.examine(case, Pod.of(record))
+            examiner.examine(case, Pod.of(record), snapshots.notes.get(record["uid"], ""))
         if case.findings:
             _count(plan, case)
     return plan
 
 
-class _Judge:
-    def __init__(self, settings: Json):
+class _Examiner:
+    def __init__(self, settings: Settings):
         self.settings, self.catalogue = settings, Catalogue(settings["catalogue"])
         self._forecasts: dict[str, methods.Choice] = {}
 
-    def examine(self, case: Case, pod: Pod) -> None:
+    def examine(self, case: Case, pod: Pod, note: str) -> None:
         if not case.check("Is it staying?", not pod.deleting, otherwise="left alone: it is being deleted"):
             return
         try:
@@ -56,7 +58,7 @@ class _Judge:
             case.verdict, sidecars = "left alone: a condition failed on it", None
             case.find("warning", "ConditionFailed", f"{error}. Fix `when` in sidecars.catalogue.")
         if sidecars is not None and self._work_ended(case, pod, sidecars):
-            Shutdown(case, pod, sidecars, self.settings).decide()
+            Shutdown(case, Progress.of(pod, note), sidecars, self.settings).decide()
         elif STOPPING_LABEL in pod.labels:
             case.write(operations.merge_patch(pod.ref, {"metadata": {"labels": {STOPPING_LABEL: None}}}))
 
@@ -84,7 +86,7 @@ class _Judge:
             )
         )
 
-    def _work_ended(self, case: Case, pod: Pod, sidecars: dict[str, Json]) -> bool:
+    def _work_ended(self, case: Case, pod: Pod, sidecars: dict[str, Entry]) -> bool:
         work = [container for container in pod.containers if container.name not in sidecars]
         unfinished = [container for container in work if not pod.ended_for_good(container)]
         if not case.check("Has it a container that does work?", work, otherwise="left alone: it has only sidecars"):
@@ -104,7 +106,7 @@ class _Judge:
                 self._forecast(case, pod, container, sidecars[container.name])
         return False
 
-    def _forecast(self, case: Case, pod: Pod, container: Container, entry: Json) -> None:
+    def _forecast(self, case: Case, pod: Pod, container: Container, entry: Entry) -> None:
         """Warn while there is still time. The pods of a Job are alike, so each shape is worked out once."""
         own = container.restartPolicy, container.rules, container.flags, container.env, container.user
         shape = repr((id(entry), own, pod.restartPolicy, pod.hostNetwork, pod.sharedPid, pod.annotations))

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from meshhooks.protocol.objects import Json
 from meshhooks.protocol.stops import Method
 from meshhooks.sidecars.pod import Container, Pod
+from meshhooks.sidecars.settings import Entry, MethodSpec, Settings, Source
 
 _ON = ("true", "t", "1", "enabled", "yes", "on")
 _UNKNOWN = "?"
@@ -16,7 +16,7 @@ class Choice(NamedTuple):
     objections: tuple[str, ...]
 
 
-def choose(pod: Pod, container: Container, entry: Json, settings: Json, *, work_failed: bool) -> Choice:
+def choose(pod: Pod, container: Container, entry: Entry, settings: Settings, *, work_failed: bool) -> Choice:
     methods, objections = [], []
     for spec in entry["methods"]:
         if objection := _objection_to_effect(pod, container, spec, work_failed):
@@ -30,7 +30,7 @@ def choose(pod: Pod, container: Container, entry: Json, settings: Json, *, work_
     return Choice(tuple(methods), tuple(dict.fromkeys(objections)))
 
 
-def _objection_to_effect(pod: Pod, container: Container, spec: Json, work_failed: bool) -> str:
+def _objection_to_effect(pod: Pod, container: Container, spec: MethodSpec, work_failed: bool) -> str:
     fix = f": {spec['fix']}" if "fix" in spec else ""
     # A request to an endpoint that may be on does no harm, but an exit code that may be 0 is not enough.
     if "needs" in spec and _switch(pod, container, spec["needs"]) is False:
@@ -43,7 +43,7 @@ def _objection_to_effect(pod: Pod, container: Container, spec: Json, work_failed
     return ""
 
 
-def _ways(pod: Pod, container: Container, entry: Json, spec: Json, settings: Json) -> Iterator[Method]:
+def _ways(pod: Pod, container: Container, entry: Entry, spec: MethodSpec, settings: Settings) -> Iterator[Method]:
     moved = _lookup(pod, container, spec.get("portFrom", {})) or ""
     port = int(moved) if moved.isdecimal() else spec.get("port", 0)
     if spec["type"] == "exec":
@@ -58,7 +58,7 @@ def _ways(pod: Pod, container: Container, entry: Json, spec: Json, settings: Jso
             yield Method("ephemeral", signal=signal, image=settings["ephemeralImage"], user=user)
 
 
-def _objection_to_means(pod: Pod, method: Method, settings: Json) -> str:
+def _objection_to_means(pod: Pod, method: Method, settings: Settings) -> str:
     if method.type in ("signal", "ephemeral") and pod.sharedPid:
         return "PID 1 is not the sidecar under shareProcessNamespace or hostPID"
     if method.type == "http" and pod.hostNetwork:
@@ -72,14 +72,16 @@ def _objection_to_means(pod: Pod, method: Method, settings: Json) -> str:
     return ""
 
 
-def _lookup(pod: Pod, container: Container, source: Json) -> str | None:
-    for key, values in (("flag", container.flags), ("env", container.env), ("annotation", pod.annotations)):
-        if value := values.get(source.get(key, "")):
-            return str(value)
-    return None
+def _lookup(pod: Pod, container: Container, source: Source) -> str | None:
+    value = (
+        container.flags.get(source.get("flag", ""))
+        or container.env.get(source.get("env", ""))
+        or pod.annotations.get(source.get("annotation", ""))
+    )
+    return str(value) if value else None
 
 
-def _switch(pod: Pod, container: Container, source: Json) -> bool | None:
+def _switch(pod: Pod, container: Container, source: Source) -> bool | None:
     """None where the value is set somewhere that we cannot see."""
     value = _lookup(pod, container, source)
     if value is None:

@@ -1,6 +1,6 @@
 """A pod as the filter shows it, and the kubelet's rules for when a container is started again."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from meshhooks.protocol.objects import Json, Ref
 
@@ -17,10 +17,12 @@ AOE_CONTAINER = "istio-quitquitquit"
 
 _NONE: Json = {}
 
+Phase = Literal["", "Pending", "Running", "Succeeded", "Failed", "Unknown"]
+
 
 class Container(NamedTuple):
     name: str
-    state: str  # waiting, running or ended
+    state: Literal["waiting", "running", "ended"]
     id: str = ""
     exitCode: int | None = None
     restartPolicy: str = ""
@@ -36,7 +38,7 @@ class Pod(NamedTuple):
     uid: str
     namespace: str
     name: str
-    phase: str
+    phase: Phase
     containers: list[Container]
     deleting: bool = False
     restartPolicy: str = "Always"
@@ -53,6 +55,11 @@ class Pod(NamedTuple):
     @property
     def ref(self) -> Ref:
         return Ref("v1", "Pod", self.namespace, self.name, self.uid)
+
+    @property
+    def record(self) -> str:
+        """The stored attempts on its sidecars."""
+        return str(self.annotations.get(PROGRESS_ANNOTATION, ""))
 
     def restarts(self, container: Container, exit_code: int | None) -> bool:
         """Any matching rule restarts something, this container or all. Then its policy decides, then the pod's."""

@@ -1,14 +1,21 @@
-"""What has been tried on a pod and what has been said about it, kept on the pod itself."""
+"""What has been tried on a pod and what has been said about it, kept on the pod itself.
 
-from collections.abc import Sequence
+Until the pod is seen with its new record, the run cache has it too. So the back-off holds even
+where a policy refuses every update of the pod.
+"""
+
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from meshhooks.engine import clock, records
-from meshhooks.engine.plan import Case, Finding, Outcome
+from meshhooks.engine.decision import Finding, Result
+from meshhooks.engine.plan import Case
 from meshhooks.protocol import operations
 from meshhooks.protocol.objects import Json
 from meshhooks.protocol.stops import Attempt
 from meshhooks.sidecars.pod import KUBITZER_LABEL, PROGRESS_ANNOTATION, STOPPING_LABEL, Pod
+
+RECORD_PATH = ("metadata", "annotations", PROGRESS_ANNOTATION)
 
 _MAX_ERROR = 400
 
@@ -24,66 +31,105 @@ class Tries(NamedTuple):
     told: str = ""  # the reasons that have had their Event
 
 
-class Progress:
-    """Gathers the changes of one run, and writes them as one patch once the outcome is known."""
+class Progress(NamedTuple):
+    """A pod's record, and what a run has to add to it."""
 
-    def __init__(self, case: Case, pod: Pod):
-        self.case, self.pod = case, pod
-        self.seen = pod.annotations.get(PROGRESS_ANNOTATION, "")
-        stored = records.loads(self.seen)
-        self.tries = {c.name: records.read(Tries, stored.get(c.name)) for c in pod.containers}
-        self._before = dict(self.tries)
-        self._news: list[Finding] = []
-        self._done_for_kubitzer = False
-        case.settle = self.settle
+    pod: Pod
+    tries: Mapping[str, Tries]  # by container
+    unsaved: bool  # some attempts are known from the run cache alone
+    events: tuple[Finding, ...] = ()
+    finished: bool = False  # every sidecar has ended
 
-    def tell_once(self, container: str, finding: Finding) -> None:
-        told = self.tries[container].told.split()
-        if finding.reason not in told:
-            self.tries[container] = self.tries[container]._replace(told=" ".join([*told, finding.reason]))
-            self._news.append(finding)
+    @classmethod
+    def of(cls, pod: Pod, note: str) -> "Progress":
+        """Read the pod's record, and the newer attempts in the run cache's `note`."""
+        stored, noted = _stored(pod), records.loads(note)
+        # A record that has changed since is either ours, or was reset by hand.
+        if noted.get("over") != pod.record:
+            return cls(pod, stored, unsaved=False)
+        # An Event goes with its record, so one that was not stored has not been told.
+        tries = {
+            name: records.read(Tries, noted["tries"].get(name))._replace(told=each.told)
+            for name, each in stored.items()
+        }
+        return cls(pod, tries, unsaved=tries != stored)
 
-    def hand_back_to_kubitzer(self) -> None:
-        self._done_for_kubitzer = self.pod.labels.get(KUBITZER_LABEL) == "true"
+    def with_event(self, container: str, finding: Finding) -> "Progress":
+        """Add an Event, unless this sidecar has had one with the same reason."""
+        tries = self.tries[container]
+        told = tries.told.split()
+        if finding.reason in told:
+            return self
+        tries = tries._replace(told=" ".join([*told, finding.reason]))
+        return self._replace(tries={**self.tries, container: tries}, events=(*self.events, finding))
 
-    def settle(self, outcome: Outcome) -> None:
-        if outcome.held:
+    def report(self, case: Case, results: Sequence[Result]) -> None:
+        """Add the run's attempts, and write the Events and the record as one step."""
+        progress = self
+        attempts = [attempt for result in results for attempt in result.attempts]
+        for container in dict.fromkeys(attempt.container for attempt in attempts):
+            its_own = [attempt for attempt in attempts if attempt.container == container]
+            progress = progress._with_attempts(case, container, its_own)
+        if attempts or self.unsaved:
+            note = {"over": self.pod.record, "tries": _as_record(progress.tries)}
+            case.note = records.dumps(note) or ""
+        if any(result.state == "stale" for result in results):
             return
-        for container in dict.fromkeys(attempt.container for attempt in outcome.attempts):
-            self._record(container, [attempt for attempt in outcome.attempts if attempt.container == container])
-        for finding in self._news:
-            self.case.announce(finding)
-        if metadata := self._changes():
-            self.case.write(operations.merge_patch(self.pod.ref, {"metadata": metadata}))
 
-    def _record(self, container: str, attempts: Sequence[Attempt]) -> None:
-        before, now = self.tries[container], clock.stamp(self.case.now)
-        errors = "; ".join(f"{attempt.method}: {attempt.error[:_MAX_ERROR]}" for attempt in attempts)
-        self.tries[container] = before._replace(
+        metadata = progress._changes()
+        if not metadata:
+            return
+        step = case.step()
+        if not attempts and (self.unsaved or results):  # the snapshot may only be behind
+            step.require(self.pod.ref, {RECORD_PATH: self.pod.record})
+        for finding in progress.events:
+            step.record_event(finding)
+        step.write(operations.merge_patch(self.pod.ref, {"metadata": metadata}))
+
+    def _with_attempts(self, case: Case, container: str, attempts: Sequence[Attempt]) -> "Progress":
+        before, now = self.tries[container], clock.stamp(case.now)
+        errors = "; ".join(f"{each.method}: {each.error[:_MAX_ERROR]}" for each in attempts)
+        tries = before._replace(
             attempts=before.attempts + 1,
             first=before.first or now,
             last=now,
             method=str(attempts[-1].method),
             error=errors if attempts[-1].error else "",
         )
-        # Other errors wait for the container's status: a stream often breaks because the stop worked.
-        if denied := dict.fromkeys(attempt.error for attempt in attempts if attempt.forbidden):
-            message = f"Stopping {container} was {'; '.join(denied)}. Or take the method out of sidecars.methods."
-            self.tell_once(container, self.case.find("warning", "StopForbidden", message))
+        progress = self._replace(tries={**self.tries, container: tries})
+        # Other errors wait for the container's status: a stream often breaks as the stop works.
+        denied = dict.fromkeys(attempt.error for attempt in attempts if attempt.forbidden)
+        if not denied:
+            return progress
+        message = (
+            f"Stopping {container} was {'; '.join(denied)}. "
+            "Or take the method out of sidecars.methods."
+        )
+        return progress.with_event(container, case.find("warning", "StopForbidden", message))
 
     def _changes(self) -> Json:
+        pod = self.pod
         labels: Json = {}
         annotations: Json = {}
-        if self.tries != self._before:
-            stored = {name: records.stored(tries) for name, tries in self.tries.items() if tries != Tries()}
-            annotations[PROGRESS_ANNOTATION] = records.dumps(stored)
-        if self._done_for_kubitzer:
+        if self.tries != _stored(pod):
+            annotations[PROGRESS_ANNOTATION] = records.dumps(_as_record(self.tries))
+        if self.finished and pod.labels.get(KUBITZER_LABEL) == "true":
             labels[KUBITZER_LABEL] = "already-handled"
             annotations["events.kubitzer.io/prevent-processing"] = "true"
-        unreported = self.pod.phase == "Running" and any(
-            self.tries[container.name].attempts and not self.pod.ended_for_good(container)
-            for container in self.pod.containers
+        unreported = pod.phase == "Running" and any(
+            self.tries[container.name].attempts and not pod.ended_for_good(container)
+            for container in pod.containers
         )
-        if unreported != (STOPPING_LABEL in self.pod.labels):
+        if unreported != (STOPPING_LABEL in pod.labels):
             labels[STOPPING_LABEL] = "true" if unreported else None
-        return {key: value for key, value in (("labels", labels), ("annotations", annotations)) if value}
+        changes = {"labels": labels, "annotations": annotations}
+        return {key: value for key, value in changes.items() if value}
+
+
+def _stored(pod: Pod) -> dict[str, Tries]:
+    record = records.loads(pod.record)
+    return {each.name: records.read(Tries, record.get(each.name)) for each in pod.containers}
+
+
+def _as_record(tries: Mapping[str, Tries]) -> Json:
+    return {name: records.stored(each) for name, each in tries.items() if each != Tries()}

@@ -1,24 +1,38 @@
 """What becomes of the sidecars of a pod whose work has ended: which to stop now, and which must wait."""
 
 from meshhooks.engine import clock
-from meshhooks.engine.plan import Case, Finding
-from meshhooks.protocol.objects import Json
+from meshhooks.engine.decision import Finding
+from meshhooks.engine.plan import Case
 from meshhooks.protocol.stops import Method, Stop
 from meshhooks.sidecars import methods
-from meshhooks.sidecars.pod import PROGRESS_ANNOTATION, Container, Pod
-from meshhooks.sidecars.progress import Progress, Tries
+from meshhooks.sidecars.pod import PROGRESS_ANNOTATION, Container
+from meshhooks.sidecars.progress import RECORD_PATH, Progress, Tries
+from meshhooks.sidecars.settings import Entry, Settings
 
 _LONGEST_RETRY_SECONDS = 300
 
 
 class Shutdown:
-    def __init__(self, case: Case, pod: Pod, entries: dict[str, Json], settings: Json):
-        self.case, self.pod, self.entries, self.settings = case, pod, entries, settings
-        self.progress = Progress(case, pod)
-        self.work_failed = any(c.exitCode for c in pod.containers if c.name not in entries)
+    def __init__(
+        self, case: Case, progress: Progress, entries: dict[str, Entry], settings: Settings
+    ):
+        self.case, self.pod, self.entries, self.settings = case, progress.pod, entries, settings
+        self.progress = progress
+        self.stops: list[Stop] = []
+        self.work_failed = any(c.exitCode for c in self.pod.containers if c.name not in entries)
         self.flushing: list[str] = []  # sidecars on their way out, which still need the mesh
 
     def decide(self) -> None:
+        """Add the stops as one step, and leave the pod's record to when their results are known."""
+        self._choose_stops()
+        if self.stops:
+            self.case.verdict = "its work has ended"
+            step = self.case.step()
+            step.stop(self.stops)
+            step.require(self.pod.ref, {RECORD_PATH: self.pod.record})
+        self.case.reporter = self.progress.report
+
+    def _choose_stops(self) -> None:
         case, pod = self.case, self.pod
         sidecars = [container for container in pod.containers if container.name in self.entries]
         left = [container for container in sidecars if not pod.ended_for_good(container)]
@@ -26,7 +40,7 @@ class Shutdown:
             if container not in left:
                 self._report_end(container)
         if not case.check("Is a sidecar left?", left, otherwise="its sidecars have stopped"):
-            self.progress.hand_back_to_kubitzer()
+            self.progress = self.progress._replace(finished=True)
             return
         if not case.check("Is the pod Running?", pod.phase == "Running", otherwise="left alone: it is not Running"):
             self._report_unstarted(left)
@@ -35,9 +49,9 @@ class Shutdown:
         case.verdict = "left running"
         for container in sorted(left, key=self._is_mesh):
             self._consider(container)
-        if case.stops:
-            case.verdict = "its work has ended"
-            case.assume(pod.ref, {("metadata", "annotations", PROGRESS_ANNOTATION): self.progress.seen})
+
+    def _record_event(self, container: str, finding: Finding) -> None:
+        self.progress = self.progress.with_event(container, finding)
 
     def _is_mesh(self, container: Container) -> bool:
         return bool(self.entries[container.name].get("mesh"))
@@ -49,7 +63,7 @@ class Shutdown:
             return
         choice = methods.choose(self.pod, container, entry, self.settings, work_failed=self.work_failed)
         if not case.check(f"Is there a safe way to stop {name}?", choice.methods):
-            self.progress.tell_once(name, case.find("warning", "SidecarUnstoppable", unstoppable(container, choice)))
+            self._record_event(name, case.find("warning", "SidecarUnstoppable", unstoppable(container, choice)))
             return
 
         tries = self.progress.tries[name]
@@ -63,10 +77,10 @@ class Shutdown:
             self.flushing = [other for other in self.flushing if other != name or tries.attempts]
             case.wait("SidecarRestarting", f"{name} will be stopped when it runs again.")
             return
-        held = self._is_mesh(container) and bool(self.flushing)
-        if held:
+        waits = self._is_mesh(container) and bool(self.flushing)
+        if waits:
             case.wait("FlushingFirst", f"{name} is stopped once {', '.join(self.flushing)} has ended.")
-        case.stops += (Stop(name, container.id, _after(tries.method, choice.methods), held),)
+        self.stops.append(Stop(name, container.id, _after(tries.method, choice.methods), waits))
 
     def _may_retry(self, container: Container, tries: Tries) -> bool:
         case, name = self.case, container.name
@@ -85,12 +99,12 @@ class Shutdown:
                 f"Gave up on {name} after {tries.attempts} attempts. Remove the annotation {PROGRESS_ANNOTATION} "
                 f"to start again. The last one: {failure}."
             )
-            self.progress.tell_once(name, case.find("warning", "StopAbandoned", message))
+            self._record_event(name, case.find("warning", "StopAbandoned", message))
             return False
         finding = case.find("warning", "StopFailed", f"{name} is still running and will be tried again: {failure}.")
         case.pending = True
         if case.check(f"Is the back-off of {name} over?", due, otherwise="waiting"):
-            self.progress.tell_once(name, finding)
+            self._record_event(name, finding)
         return due
 
     def _report_end(self, container: Container) -> None:
@@ -99,10 +113,10 @@ class Shutdown:
             return
         if container.exitCode and not self.work_failed:
             message = f"{name} exited {container.exitCode} after {tries.method}, which fails the pod. See its log."
-            self.progress.tell_once(name, Finding("warning", "SidecarFailed", message))
+            self._record_event(name, Finding("warning", "SidecarFailed", message))
         else:
             message = f"{name} exited {container.exitCode} after {tries.method}."
-            self.progress.tell_once(name, Finding("info", "SidecarStopped", message))
+            self._record_event(name, Finding("info", "SidecarStopped", message))
 
     def _report_unstarted(self, left: list[Container]) -> None:
         for container in left if self.pod.phase == "Pending" else ():

@@ -2,16 +2,16 @@
 
 from meshhooks.engine import expressions
 from meshhooks.protocol.bindings import UNFINISHED, Binding, read_jq
-from meshhooks.protocol.objects import Json
 from meshhooks.protocol.selectors import Requirement
 from meshhooks.sidecars import pod
 from meshhooks.sidecars.catalogue import Catalogue, takes_any_name
+from meshhooks.sidecars.settings import Settings
 
 # Where a pod is in several, the last one counts: it has the newest news of our own writes.
 SNAPSHOTS = ("all-pods", "job-pods", "batch-job-pods", "opted-in-pods", "kubitzer-pods", "stopping-pods")
 
 
-def bindings(settings: Json) -> list[Binding]:
+def bindings(settings: Settings) -> list[Binding]:
     program = _filter(Catalogue(settings["catalogue"]))
     excluded = tuple(("metadata.namespace", name) for name in settings["namespaces"]["exclude"])
     included = tuple(settings["namespaces"]["include"])

@@ -1,7 +1,7 @@
-"""What one run leaves for the next, in the runtime's own temporary folder.
+"""The run cache: what one run leaves for the next, in the runtime's own temporary folder.
 
-All of it is a cache. Without it a run checks the settings again, logs its findings again, and sends
-one more write that may be refused. What must survive a restart is stored on the objects.
+Without it a run checks the settings again, logs its findings again, and tries at once what was
+held. What must survive a restart is stored on the objects.
 """
 
 import json
@@ -11,21 +11,24 @@ from contextlib import suppress
 from typing import Any
 
 
-class Memory:
-    def __init__(self, hook: str):
+class RunCache:
+    def __init__(self, hook: str = ""):
         """With no name nothing is kept, so that an offline run depends on its input alone."""
         folder = os.path.dirname(os.environ.get("KUBERNETES_PATCH_PATH", ""))
         self._path = os.path.join(folder, f".meshhooks-{hook}.json") if folder and hook else ""
         self._before = self._read()
         self._after = dict(self._before)
 
-    def recall(self, key: str) -> Any:
+    def get(self, key: str) -> Any:
+        """Return what the last run left under `key`, or None."""
         return self._before.get(key)
 
-    def keep(self, key: str, value: Any) -> None:
+    def put(self, key: str, value: Any) -> None:
+        """Leave a JSON value for the next run."""
         self._after[key] = value
 
     def save(self) -> None:
+        """Write the file, if anything has changed. A failure only costs the cache."""
         if self._path and self._after != self._before:
             with suppress(OSError):
                 draft = f"{self._path}.{os.getpid()}"

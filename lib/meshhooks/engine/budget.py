@@ -1,0 +1,88 @@
+"""What one run may spend: acts, quotas, and the time that the runtime will need for the writes.
+
+The runtime makes one write at a time, and starts no other run of the hook meanwhile. So a write
+that a webhook holds up would hold up every tenant, and the dry runs are used to foresee that.
+"""
+
+from meshhooks.engine.decision import QUEUED, Result, Step
+
+CAPPED = "the run reached maxActsPerRun"
+OUT_OF_TIME = "the run's deadline passed"
+IN_PARTS = "the API server is slow to admit its writes, so they go in parts"
+
+SLOW_SECONDS = 2.0  # a step that takes this long must wait for those that do not
+SAMPLE_SIZE = 5  # of like writes, so many get a dry run before the rest are trusted
+
+_WRITING_SECONDS = 6.0  # for each namespace, and for all slow steps together
+_USUAL_SECONDS = 0.05  # of a dry run on a new connection, with no webhook in the way
+_SLOW_STEPS = "*"  # pays in place of a namespace
+
+
+class Lane:
+    """What a run has learned of like steps: those with the same writes in one namespace."""
+
+    def __init__(self) -> None:
+        self.answered = False
+        self.clean = True  # all passed, so the rest need no dry run
+        self.obstacle: Result | None = None  # it was slow or unanswered, so the rest are not tried
+        self._fastest: float | None = None
+
+    def learn(self, result: Result) -> None:
+        """Take in the result of a step that had a dry run."""
+        self.answered = True
+        if result.state != "allowed" or result.refused_events:
+            self.clean = False
+        if result.state == "unreachable" or is_slow(result):
+            self.obstacle = result
+        if result.state == "allowed" and (self._fastest is None or result.seconds < self._fastest):
+            self._fastest = result.seconds
+
+    @property
+    def seconds(self) -> float:
+        """What a webhook adds to each step. The fastest dry run waited least for our other calls."""
+        return max((self._fastest or 0) - _USUAL_SECONDS, 0)
+
+
+class Budget:
+    """Counts what was allowed, and says what no longer fits."""
+
+    def __init__(self, acts: float):
+        self.acts = acts
+        self._quotas: dict[str, int] = {}
+        self._seconds: dict[str, float] = {}
+
+    def copy(self) -> "Budget":
+        """Return a budget to draw on for steps whose results are not known yet."""
+        twin = Budget(self.acts)
+        twin._quotas, twin._seconds = dict(self._quotas), dict(self._seconds)
+        return twin
+
+    def objection(self, namespace: str, step: Step, seconds: float) -> str:
+        """Say why a step whose writes take `seconds` does not fit, or nothing if it does."""
+        if step.quota and self._quotas.get(step.quota.name, 0) >= step.quota.room:
+            return QUEUED
+        if step.acts > self.acts:
+            return CAPPED
+        if seconds and self._seconds.get(_payer(namespace, seconds), 0) >= _WRITING_SECONDS:
+            return IN_PARTS
+        return ""
+
+    def spend(self, namespace: str, step: Step, seconds: float) -> None:
+        """Count a step that was allowed."""
+        self.acts -= step.acts
+        self.fill_quota(step)
+        payer = _payer(namespace, seconds)
+        self._seconds[payer] = self._seconds.get(payer, 0) + seconds
+
+    def fill_quota(self, step: Step) -> None:
+        """Count a step against its quota alone."""
+        if step.quota:
+            self._quotas[step.quota.name] = self._quotas.get(step.quota.name, 0) + 1
+
+
+def is_slow(result: Result) -> bool:
+    return result.seconds >= SLOW_SECONDS
+
+
+def _payer(namespace: str, seconds: float) -> str:
+    return _SLOW_STEPS if seconds >= SLOW_SECONDS else namespace

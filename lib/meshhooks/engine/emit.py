@@ -1,0 +1,146 @@
+"""What a run leaves behind, all from its final reports: the patch file, the log and the gauges."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Literal
+
+from meshhooks.engine import records
+from meshhooks.engine.backlog import step_key
+from meshhooks.engine.budget import is_slow
+from meshhooks.engine.cache import RunCache
+from meshhooks.engine.decision import Result, Severity
+from meshhooks.engine.flow import Report, Run
+from meshhooks.protocol import output
+from meshhooks.protocol.objects import Ref
+from meshhooks.protocol.operations import Operation
+from meshhooks.protocol.output import Series
+
+Mode = Literal["live", "offline", "dry run"]
+
+_LEVELS: dict[Severity, str] = {"error": "error", "warning": "warn", "info": "info"}
+
+
+def emit(hook: str, run: Run, mode: Mode, cache: RunCache, now: datetime) -> None:
+    """Write a run's log lines, its patch file and its metrics file."""
+    log = _Log(cache)
+    for report in run.reports:
+        for result in report.results:
+            _audit(log, report.subject, result, mode)
+    if mode == "dry run":
+        for report in run.reports:
+            _log_unsent_writes(log, report, now)
+    for report in run.reports:
+        _log_findings(log, report)
+    log.save()
+
+    output.write_operations([] if mode == "dry run" else operations(run.reports))
+    gauges = {**run.gauges, **_trouble(run.reports)}
+    gauges["dry_run", ()] = 1 if mode == "dry run" else 0
+    gauges["last_run_timestamp_seconds", ()] = int(now.timestamp())
+    output.write_gauges(hook, gauges)
+
+
+def operations(reports: Sequence[Report]) -> list[Operation]:
+    """List the lines of the patch file. Slow ones go last, so that no other waits for them."""
+    ordered = sorted(reports, key=lambda report: any(map(is_slow, report.results)))
+    return [write.operation for report in ordered for write in report.writes]
+
+
+class _Log:
+    """Writes a line that describes a state only in the run that first has it."""
+
+    def __init__(self, cache: RunCache):
+        self._cache = cache
+        self._before = set(cache.get("logged") or ())
+        self._now: set[str] = set()
+
+    def once(self, identity: object, level: str, message: str, **fields: object) -> None:
+        key = records.digest(identity)
+        if key not in self._before and key not in self._now:
+            output.log(level, message, **fields)
+        self._now.add(key)
+
+    def save(self) -> None:
+        self._cache.put("logged", sorted(self._now))
+
+
+def _audit(log: _Log, subject: Ref, result: Result, mode: Mode) -> None:
+    sent: list[dict[str, str]] = []
+    unsent: list[dict[str, str]] = []
+    if result.held or (result.state == "allowed" and mode == "dry run"):
+        outcome = f"held: {result.cause}" if result.held else mode
+        unsent = [*_destructive_writes(result, outcome), *_stops(subject, result, outcome)]
+    elif result.state == "allowed" and mode == "offline":
+        sent = list(_destructive_writes(result, "requested with no live check"))
+        unsent = list(_stops(subject, result, mode))
+    elif result.state == "allowed":
+        sent = [*_destructive_writes(result, "requested"), *_attempts(subject, result)]
+    for line in sent:
+        output.log("info", "audit", **line)
+    for line in unsent:
+        log.once(line, "info", "audit", **line)
+
+
+def _attempts(pod: Ref, result: Result) -> Iterator[dict[str, str]]:
+    for container, method, error, _ in result.attempts:
+        outcome = f"failed: {error}" if error else "accepted"
+        line = _audit_line(pod, "WorkEnded", method.type, outcome)
+        yield {**line, "container": container, "detail": str(method)}
+
+
+def _stops(pod: Ref, result: Result, outcome: str) -> Iterator[dict[str, str]]:
+    for stop in result.step.stops:
+        line = _audit_line(pod, "WorkEnded", stop.methods[0].type, outcome)
+        yield {**line, "container": stop.container}
+
+
+def _destructive_writes(result: Result, outcome: str) -> Iterator[dict[str, str]]:
+    for operation, destroys, reason in result.step.writes:
+        if destroys:
+            yield _audit_line(destroys, reason, str(operation["operation"]), outcome)
+
+
+def _audit_line(target: Ref, reason: str, method: str, outcome: str) -> dict[str, str]:
+    return {
+        "object": str(target),
+        "uid": target.uid,
+        "reason": reason,
+        "method": method,
+        "outcome": outcome,
+    }
+
+
+def _log_unsent_writes(log: _Log, report: Report, now: datetime) -> None:
+    for result in report.results:
+        key = step_key(report.subject, result.step, now)
+        for position, write in enumerate(result.writes):
+            if not write.destroys:
+                fields = {"operation": write.operation["operation"], "object": str(write.target)}
+                log.once((key, position), "info", "would write", **fields, outcome="dry run")
+
+
+def _log_findings(log: _Log, report: Report) -> None:
+    for finding in report.findings:
+        fields = {"object": str(report.subject), "reason": finding.reason}
+        if finding.reason == "Unreadable":
+            fields["traceback"] = report.traceback
+        log.once((report.subject, finding), _LEVELS[finding.severity], finding.message, **fields)
+
+
+def _trouble(reports: Sequence[Report]) -> Counter[Series]:
+    counts: Counter[Series] = Counter()
+    for report in reports:
+        for finding in report.findings:
+            counts["findings", (("severity", finding.severity), ("reason", finding.reason))] += 1
+        for result in report.results:
+            if result.held:
+                counts["work_held", _held_labels(report.subject, result)] += 1
+    return counts
+
+
+def _held_labels(subject: Ref, result: Result) -> tuple[tuple[str, str], ...]:
+    # The names of pods never repeat, and a passing wait is not worth a series for each object.
+    name = subject.name if result.failed and subject.kind != "Pod" else ""
+    labels = {"namespace": subject.namespace, "kind": subject.kind, "name": name}
+    return (*labels.items(), ("cause", result.state))

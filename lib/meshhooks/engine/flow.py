@@ -1,0 +1,157 @@
+"""One run from snapshots to reports. The runtime, the command and the tests all take this path."""
+
+import time
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, NamedTuple
+
+from meshhooks.engine import pause
+from meshhooks.engine.backlog import Backlog
+from meshhooks.engine.cache import RunCache
+from meshhooks.engine.decision import PAUSED, Decision, Finding, Result, Write
+from meshhooks.engine.execute import Policy, execute
+from meshhooks.engine.hook import Hook
+from meshhooks.engine.plan import Case
+from meshhooks.engine.settings import HookSettings
+from meshhooks.protocol.context import Snapshots
+from meshhooks.protocol.objects import Ref
+from meshhooks.protocol.output import Series
+from meshhooks.protocol.stops import Stop
+
+if TYPE_CHECKING:
+    from meshhooks.engine.preflight import Cluster
+
+_SHARE_FOR_REPORTS = 0.2  # of the deadline
+
+
+class Report(NamedTuple):
+    """The last word on one object: what was decided, and what came of it."""
+
+    subject: Ref
+    verdict: str
+    checks: tuple[tuple[str, bool], ...]
+    findings: tuple[Finding, ...]
+    related: tuple[Ref, ...]
+    pending: bool
+    traceback: str
+    results: tuple[Result, ...]
+
+    @property
+    def writes(self) -> list[Write]:
+        return [write for result in self.results for write in result.writes]
+
+    @property
+    def stops(self) -> list[Stop]:
+        allowed = (result for result in self.results if result.state == "allowed")
+        return [stop for result in allowed for stop in result.step.stops]
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.writes or self.stops or self.pending)
+
+
+class Run(NamedTuple):
+    reports: list[Report]
+    gauges: dict[Series, float]
+
+
+def run(
+    hook: Hook,
+    snapshots: Snapshots,
+    settings: HookSettings,
+    now: datetime,
+    *,
+    cache: RunCache | None = None,
+    connect: "Callable[[], Cluster] | None" = None,
+    preview: bool = False,
+) -> Run:
+    """Decide, execute and report. A `preview` has no cap, and reports on quiet objects too."""
+    cache = cache or RunCache()
+    plan = hook.decide(snapshots, settings, now)
+    wanted = (case for case in plan.cases if preview or not case.is_quiet)
+    decisions = [case.freeze() for case in wanted if snapshots.in_scope(case.subject)]
+    switches = pause.switches(hook.name, snapshots)
+    decisions += [_about_switch(hook, switch, now) for switch in switches]
+
+    backlog, seconds = Backlog(cache, now), settings["deadlineSeconds"]
+    deadline = time.monotonic() + seconds
+    policy = Policy(
+        paused=bool(switches),
+        acts=float("inf") if preview else settings["maxActsPerRun"],
+        concurrency=settings["concurrency"],
+        call_seconds=settings["callTimeoutSeconds"],
+        deadline=deadline - seconds * _SHARE_FOR_REPORTS,
+    )
+    results = execute(decisions, policy, backlog, connect)
+
+    # What a reporter writes is a record of the results, so it may not act.
+    follow_ups = [_follow_up(*pair, now) for pair in zip(decisions, results, strict=True)]
+    recorded = execute(follow_ups, policy._replace(acts=0, deadline=deadline), backlog, connect)
+    backlog.save()
+    cache.put("notes", {each.subject.uid: each.note for each in follow_ups if each.note})
+
+    gauges = dict(plan.gauges)
+    gauges["paused", ()] = 1 if switches else 0
+    reports = []
+    for follow_up, first, second in zip(follow_ups, results, recorded, strict=True):
+        reports.append(_report(follow_up, first, second, now, paused=policy.paused))
+        for series, amount in follow_up.gauges:
+            gauges[series] = gauges.get(series, 0) + amount
+    return Run(reports, gauges)
+
+
+def _about_switch(hook: Hook, switch: Ref, now: datetime) -> Decision:
+    case = Case(switch, now)
+    case.verdict = "pauses this hook"
+    message = f"{hook.name} does nothing until this ConfigMap is changed or deleted."
+    case.find("warning", "Paused", message)
+    return case.freeze()
+
+
+def _follow_up(decision: Decision, results: Sequence[Result], now: datetime) -> Decision:
+    """Let the hook say what follows from the results. The steps that it adds replace the first."""
+    if not results and not decision.reporter:
+        return decision
+    with Case.following(decision, now) as case:
+        _find_what_is_held(case, results)
+        if decision.reporter:
+            decision.reporter(case, results)
+    return case.freeze()
+
+
+def _report(
+    decision: Decision,
+    first: tuple[Result, ...],
+    second: tuple[Result, ...],
+    now: datetime,
+    *,
+    paused: bool,
+) -> Report:
+    final: Decision | Case = decision
+    if second or paused:
+        final = Case.following(decision, now)
+        _find_what_is_held(final, second)
+        if paused and (first or second or final.pending):
+            final.check("Is the hook free to act?", False, otherwise=f"left alone: {PAUSED}")
+            final.pending = False
+    return Report(
+        subject=final.subject,
+        verdict=final.verdict,
+        checks=tuple(final.checks),
+        findings=final.findings,
+        related=final.related,
+        pending=final.pending,
+        traceback=decision.traceback,
+        results=first + second,
+    )
+
+
+def _find_what_is_held(case: Case, results: Sequence[Result]) -> None:
+    for result in results:
+        for _, cause in result.refused_events:
+            case.find("warning", "EventRefused", cause)
+        if result.state == "refused":
+            case.find("error", "WriteRefused", result.cause)
+        elif result.held:
+            message = f"Its work is held, and will be tried again: {result.cause}."
+            case.find("warning" if result.failed else "info", "WorkHeld", message)

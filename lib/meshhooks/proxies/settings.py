@@ -1,0 +1,21 @@
+"""The `proxies` section of the settings, as the schema describes it."""
+
+from typing import Literal, NotRequired, TypedDict
+
+from meshhooks.engine.settings import HookSettings, Namespaces
+
+
+class Window(TypedDict):
+    days: NotRequired[list[Literal["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]]]
+    start: str
+    end: str
+
+
+class Settings(HookSettings):
+    namespaces: Namespaces
+    istioNamespaces: list[str]
+    maxRollouts: int
+    minStaleSeconds: int
+    rolloutTimeoutSeconds: int
+    timeZone: str
+    windows: list[Window]

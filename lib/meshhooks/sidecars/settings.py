@@ -1,0 +1,56 @@
+"""The `sidecars` section of the settings, as the schema describes it."""
+
+from typing import Literal, Required, TypedDict
+
+from meshhooks.engine.settings import HookSettings, Namespaces
+from meshhooks.protocol.stops import MethodType
+
+
+class Source(TypedDict, total=False):
+    """Where a pod sets a port or a switch."""
+
+    flag: str
+    env: str
+    annotation: str
+    default: bool
+
+
+class MethodSpec(TypedDict, total=False):
+    type: Required[Literal["exec", "http", "signal"]]
+    command: list[str]
+    port: int
+    portFrom: Source
+    path: str
+    signal: Literal["TERM", "INT", "QUIT", "HUP", "USR1", "USR2"]
+    needs: Source
+    exitCode: int
+    exitsZeroWith: Source
+    fix: str
+
+
+class Signs(TypedDict, total=False):
+    images: list[str]
+    flags: list[str]
+
+
+class Entry(TypedDict, total=False):
+    """One kind of sidecar."""
+
+    enabled: bool
+    containers: list[str]
+    signs: Signs
+    when: str
+    mesh: bool
+    user: int
+    methods: list[MethodSpec]
+
+
+class Settings(HookSettings):
+    namespaces: Namespaces
+    watchAllPods: bool
+    methods: list[MethodType]
+    ephemeralImage: str
+    maxAttempts: int
+    retrySeconds: int
+    flushSeconds: int
+    catalogue: dict[str, Entry]
