@@ -73,13 +73,23 @@ class Cluster:
     def __init__(self, kubeconfig: str | None, context: str | None):
         default = os.path.expanduser("~/.kube/config")
         named = kubeconfig or os.environ.get("KUBECONFIG")
-        in_pod = os.environ.get("KUBERNETES_SERVICE_HOST") and not (named or context or os.path.exists(default))
-        self.kubeconfig = "" if in_pod else named or default
-        if not (in_pod or named or os.path.exists(default)):
-            raise InputError("there is no kubeconfig: name one with --kubeconfig, or give files to read")
-        found = credentials.of_service_account() if in_pod else credentials.of_kubeconfig(self.kubeconfig, context)
+        paths = named or default
+        if not (kubeconfig or context) and self._falls_back_to_pod(paths):
+            self.kubeconfig, found = "", credentials.of_service_account()
+        elif named or os.path.exists(default):
+            self.kubeconfig, found = paths, credentials.of_kubeconfig(paths, context)
+        else:
+            fix = "name one with --kubeconfig, or give files to read"
+            raise InputError(f"there is no kubeconfig: {fix}")
         self.api = Api(found, _PAGE_TIMEOUT_SECONDS)
         self.title = f"cluster {found.context or 'of this pod'} ({found.server})"
+
+    @staticmethod
+    def _falls_back_to_pod(paths: str) -> bool:
+        """In a pod, kubectl uses the service account when no kubeconfig chooses a cluster."""
+        from meshhooks.cluster.kubeconfig import current_context
+
+        return bool(os.environ.get("KUBERNETES_SERVICE_HOST")) and not current_context(paths)
 
     def served(self, api_version: str, kind: str) -> bool | None:
         return live.served(self.api, api_version, kind)

@@ -2,19 +2,24 @@
 
 import json
 import socket
+import ssl
 import threading
 import time
-from base64 import b64encode
+import zlib
 from collections.abc import Iterator
-from http.client import HTTPConnection, HTTPException
+from http.client import HTTPConnection, HTTPException, HTTPResponse
 from typing import Any
-from urllib.parse import quote, unquote, urlencode, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 from meshhooks.cluster.credentials import Credentials
-from meshhooks.protocol.objects import Json, Ref
+from meshhooks.errors import InputError
+from meshhooks.protocol.objects import Json, Ref, dig
 
 _PAGE = 500
 _RETRIES = 10  # as in client-go
+_EXPIRED_TOKENS = 3  # in one list
+_CHUNK = 2**16
+_GZIP = zlib.MAX_WBITS + 16
 
 
 class ApiError(Exception):
@@ -38,12 +43,18 @@ class ApiError(Exception):
         """Build the error for an answer. `retry_after` is the header of that name."""
         try:
             answer = json.loads(body)
-            message, details = answer["message"], answer.get("details")
+            message = str(answer["message"])
         except (ValueError, LookupError, TypeError):
-            message, details = f"HTTP {status} {body.decode(errors='replace')[:200]}".strip(), None
+            answer, message = {}, f"HTTP {status} {body.decode(errors='replace')[:200]}".strip()
+        details = answer.get("details")
         if not isinstance(details, dict):  # a gateway's JSON is not a Status
             details = {}
         wait = _seconds(retry_after) or _seconds(str(details.get("retryAfterSeconds")))
+        if 300 <= status < 400:
+            fix = "set the kubeconfig's server to the address that it leads to"
+            return ApiError(status, f"HTTP {status}: a redirect is not followed; {fix}")
+        if status == 410:
+            return _ExpiredError(message, details, dig(answer, "metadata", "continue") or "")
         if status in (429, 502, 503, 504) or (status >= 500 and wait):
             return UnavailableError(status, message, details, wait)
         return ApiError(status, message, details, wait)
@@ -51,6 +62,14 @@ class ApiError(Exception):
 
 class UnavailableError(ApiError):
     """There was no answer, so nothing was learned and a retry may help."""
+
+
+class _ExpiredError(ApiError):
+    """A list's `continue` token is too old. `token` is the one offered in its place, if any."""
+
+    def __init__(self, message: str, details: Json, token: str):
+        super().__init__(410, message, details)
+        self.token = token
 
 
 class Api:
@@ -75,10 +94,16 @@ class Api:
 
         It is sent again when the server asks for that and the wait fits in the time.
         """
-        headers = {"Content-Type": f"application/{media}", "Accept": "application/json"}
-        headers.update(self.headers())
+        headers = [
+            ("Accept", "application/json"),
+            ("Accept-Encoding", "gzip" if self.credentials.compression else "identity"),
+            ("Content-Type", f"application/{media}"),
+            *self.headers(),
+        ]
         target = self._url.path.rstrip("/") + path + (f"?{urlencode(query)}" if query else "")
-        data = None if body is None else json.dumps(body).encode()
+        data = b"" if body is None else json.dumps(body).encode()
+        if method != "GET" or data:
+            headers.append(("Content-Length", str(len(data))))
         deadline = time.monotonic() + (self.timeout if seconds is None else seconds)
         for _ in range(_RETRIES):
             try:
@@ -90,7 +115,7 @@ class Api:
         return self._attempt(method, target, data, headers, deadline)
 
     def plural(self, api_version: str, kind: str) -> str | None:
-        """None only when the server says that it has no such kind."""
+        """Return a kind's plural, or None when the server says that it has no such kind."""
         with self._discovery:
             if kind not in self._plurals.get(api_version, ()):
                 try:
@@ -104,7 +129,7 @@ class Api:
             return self._plurals[api_version].get(kind)
 
     def path(self, ref: Ref, subresource: str = "") -> str:
-        """With no name, the path of the collection."""
+        """Return an object's path or, with no name, that of its collection."""
         plural = self.plural(ref.api_version, ref.kind)
         if plural is None:
             raise ApiError(404, f"the cluster does not serve {ref.kind} in {ref.api_version}")
@@ -113,7 +138,7 @@ class Api:
         return "/".join([_root(ref.api_version), *parts])
 
     def get(self, ref: Ref) -> Json | None:
-        """The live object, or None if it is gone or its name has passed to another."""
+        """Return the live object, or None if it is gone or its name has passed to another."""
         try:
             live = self.request("GET", self.path(ref))
         except ApiError as error:
@@ -129,83 +154,147 @@ class Api:
         namespace: str = "",
         **selectors: str,
     ) -> Iterator[Json]:
+        """Yield each object of a kind once, reading a page at a time."""
         path = self.path(Ref(api_version, kind, namespace, ""))
-        query = {key: value for key, value in selectors.items() if value}
-        while True:
-            page = self.request("GET", path, None, "json", seconds=None, limit=_PAGE, **query)
+        seen = set()
+        for page in self._pages(path, {key: value for key, value in selectors.items() if value}):
             for item in page.get("items") or ():
-                yield {"apiVersion": api_version, "kind": kind, **item}
-            if not (token := page["metadata"].get("continue")):
-                return
-            query["continue"] = token
+                name = (dig(item, "metadata", "namespace"), dig(item, "metadata", "name"))
+                if name not in seen:  # the list may have started again
+                    seen.add(name)
+                    yield {"apiVersion": api_version, "kind": kind, **item}
 
-    def headers(self) -> dict[str, str]:
-        authorization = self.credentials.authorization()
-        return {
-            "User-Agent": "meshhooks",
-            **({"Authorization": authorization} if authorization else {}),
-        }
+    def headers(self) -> list[tuple[str, str]]:
+        """Return the headers that say who we are. A name may come more than once."""
+        try:
+            authorization = self.credentials.authorization()
+        except InputError as error:
+            message = f"no credentials for {self.credentials.server}: {error}"
+            raise UnavailableError(0, message) from None
+        headers = [("User-Agent", "meshhooks"), *self.credentials.impersonation]
+        if authorization:
+            headers.append(("Authorization", authorization))
+        return headers
 
     def take_socket(self, timeout: float) -> socket.socket:
-        """The one that this thread has just used, which saves a TLS handshake, or else a new one."""
+        """Return the socket that this thread has just used, to save a handshake, or a new one."""
         idle: socket.socket | None = getattr(self._thread, "idle", None)
         self._thread.idle = None
-        # One that has waited may have been closed, and a write cannot be sent twice to find out.
-        if idle and time.monotonic() - self._thread.last_used < 1:
+        if idle and self._is_reusable(idle):
             idle.settimeout(timeout)
             return idle
         if idle:
             idle.close()
         return self._dial(timeout)
 
+    def _is_reusable(self, idle: socket.socket) -> bool:
+        if isinstance(idle, ssl.SSLSocket) and idle.context is not self.credentials.tls():
+            return False  # it presented a certificate that has since been renewed
+        # One that has waited may have been closed, and a write cannot be sent twice to find out.
+        last_used: float = self._thread.last_used
+        return time.monotonic() - last_used < 1
+
+    def _pages(self, path: str, selectors: dict[str, str]) -> Iterator[Json]:
+        token, expiries = "", 0
+        while True:
+            query: Json = {**selectors, "continue": token} if token else selectors
+            try:
+                page = self.request("GET", path, limit=_PAGE, **query)
+            except _ExpiredError as error:
+                expiries += 1
+                if not token or expiries > _EXPIRED_TOKENS:
+                    raise
+                token = error.token  # with none on offer, the list starts again
+                continue
+            yield page
+            token = dig(page, "metadata", "continue")
+            if not token:
+                return
+
     def _dial(self, timeout: float) -> socket.socket:
+        deadline = time.monotonic() + timeout
         host = self._url.hostname or ""
         port = self._url.port or (443 if self._url.scheme == "https" else 80)
-        connection = HTTPConnection(host, port, timeout=timeout)
-        if self.credentials.proxy:
-            proxy = urlsplit(self.credentials.proxy)
-            if proxy.scheme != "http":
-                raise OSError(
-                    f"only http:// proxies work, not {proxy.scheme}://; go through `kubectl proxy`"
-                )
-            login = b64encode(unquote(f"{proxy.username}:{proxy.password or ''}").encode()).decode()
-            connection = HTTPConnection(proxy.hostname or "", proxy.port, timeout=timeout)
-            connection.set_tunnel(
-                host, port, {"Proxy-Authorization": f"Basic {login}"} if proxy.username else {}
-            )
+        if proxy := self.credentials.proxy:
+            connection = HTTPConnection(proxy.host, proxy.port, timeout=timeout)
+            bracketed = f"[{host}]" if ":" in host else host
+            connection.set_tunnel(bracketed, port, {"Host": f"{bracketed}:{port}", **proxy.headers})
+        else:
+            connection = HTTPConnection(host, port, timeout=timeout)
         connection.connect()
         plain: socket.socket = connection.sock
         if self._url.scheme != "https":
             return plain
-        return self.credentials.tls.wrap_socket(
-            plain, server_hostname=self.credentials.tls_name or host
-        )
+        plain.settimeout(_remaining(deadline))
+        name = self.credentials.tls_name or host
+        return self.credentials.tls().wrap_socket(plain, server_hostname=name)
 
     def _attempt(
         self,
         method: str,
         target: str,
-        data: bytes | None,
-        headers: dict[str, str],
+        data: bytes,
+        headers: list[tuple[str, str]],
         deadline: float,
     ) -> Json:
-        connection = HTTPConnection(self._url.netloc)
         try:
-            connection.sock = self.take_socket(_remaining(deadline))
-            connection.sock.settimeout(_remaining(deadline))
-            connection.request(method, target, data, headers)
-            response = connection.getresponse()
-            answer = response.read()
-            self._thread.idle, self._thread.last_used = connection.sock, time.monotonic()
-            if response.status >= 300:
-                raise ApiError.of(response.status, answer, response.getheader("Retry-After", ""))
-            result: Json = json.loads(answer)
-        except (OSError, HTTPException, ValueError) as error:
-            self._thread.idle = None
-            connection.close()
-            message = f"no answer from {self.credentials.server}: {error}"
+            response, answer = self._exchange(method, target, data, headers, deadline)
+            if response.status < 300:
+                return _object(answer)
+        except (OSError, HTTPException, ValueError, zlib.error) as error:
+            route = f" through the proxy {self.credentials.proxy}" if self.credentials.proxy else ""
+            message = f"no answer from {self.credentials.server}{route}: {error}"
             raise UnavailableError(0, message) from None
-        return result
+        if response.status == 401:
+            self.credentials.rejected()
+        if authorization := dict(headers).get("Authorization"):  # a gateway's page may echo it
+            answer = answer.replace(authorization.encode(), b"(hidden)")
+        raise ApiError.of(response.status, answer, response.getheader("Retry-After", ""))
+
+    def _exchange(
+        self,
+        method: str,
+        target: str,
+        data: bytes,
+        headers: list[tuple[str, str]],
+        deadline: float,
+    ) -> tuple[HTTPResponse, bytes]:
+        connection = HTTPConnection(self._url.netloc)
+        connection.sock = sock = self.take_socket(_remaining(deadline))
+        try:
+            sock.settimeout(_remaining(deadline))
+            connection.putrequest(method, target, skip_accept_encoding=True)
+            for name, value in headers:
+                connection.putheader(name, value.encode())
+            connection.endheaders(data)
+            response = connection.getresponse()
+            answer = _body(response, sock, deadline)
+        except Exception:
+            connection.close()
+            raise
+        self._thread.idle, self._thread.last_used = connection.sock, time.monotonic()
+        return response, answer
+
+
+def _body(response: HTTPResponse, sock: socket.socket, deadline: float) -> bytes:
+    """Read in pieces, so that an answer which trickles in cannot outlast the deadline."""
+    pieces = []
+    while not response.isclosed():
+        sock.settimeout(_remaining(deadline))
+        pieces.append(response.read1(_CHUNK))
+        if response.length == 0:
+            response.close()
+    answer = b"".join(pieces)
+    if response.getheader("Content-Encoding") == "gzip":
+        return zlib.decompress(answer, _GZIP)
+    return answer
+
+
+def _object(answer: bytes) -> Json:
+    value = json.loads(answer)
+    if not isinstance(value, dict):
+        raise ValueError("what came is not a JSON object")
+    return value
 
 
 def _remaining(deadline: float) -> float:

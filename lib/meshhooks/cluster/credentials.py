@@ -2,79 +2,86 @@
 
 import os
 import ssl
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
+from meshhooks.cluster import tls, tokens
 from meshhooks.errors import InputError
+
+if TYPE_CHECKING:
+    from meshhooks.cluster.kubeconfig import Selection
+    from meshhooks.cluster.proxy import Proxy
 
 _ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
 
 
 class Credentials(NamedTuple):
     server: str
-    tls: ssl.SSLContext
+    tls: Callable[[], ssl.SSLContext]  # asked for each connection, since certificates expire
     authorization: Callable[[], str | None]  # asked for each request, since tokens expire
     context: str = ""
     namespace: str = ""
     tls_name: str = ""
-    proxy: str = ""
+    proxy: "Proxy | None" = None
+    impersonation: Sequence[tuple[str, str]] = ()
+    compression: bool = True
+    rejected: Callable[[], None] = lambda: None  # called after a 401
 
 
 def of_runtime() -> Credentials:
-    """As shell-operator connects, and never by the user's default kubeconfig."""
+    """Connect as shell-operator does, and never by the user's default kubeconfig."""
     if path := os.environ.get("KUBE_CONFIG"):
         return of_kubeconfig(path, os.environ.get("KUBE_CONTEXT"))
     return of_service_account()
 
 
 def of_service_account() -> Credentials:
-    """Two files and two variables. Importing `kubernetes` to read them would double the time of a stop."""
+    """Connect as the pod's service account.
 
-    def bearer() -> str:
-        with open(f"{_ACCOUNT}/token", encoding="utf-8") as file:
-            return f"Bearer {file.read().strip()}"
-
-    host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ.get("KUBERNETES_SERVICE_PORT", "443")
+    It is two files and two variables. Importing `kubernetes` would double the time of a stop.
+    """
+    host = os.environ["KUBERNETES_SERVICE_HOST"]
+    port = os.environ.get("KUBERNETES_SERVICE_PORT", "443")
     try:
-        tls = ssl.create_default_context(cafile=f"{_ACCOUNT}/ca.crt")
+        context = tls.context(f"{_ACCOUNT}/ca.crt")
     except OSError as error:
-        raise InputError(f"cannot use the service account in {_ACCOUNT}: {error}; mount its token") from None
-    return Credentials(f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}", tls, bearer)
+        message = f"cannot use the service account in {_ACCOUNT}: {error}; mount its token"
+        raise InputError(message) from None
+    token = tokens.TokenFile(f"{_ACCOUNT}/token", f"{_ACCOUNT}/token")
+    server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
+    return Credentials(server, lambda: context, token.authorization)
 
 
 def of_kubeconfig(paths: str, context: str | None) -> Credentials:
-    """`paths` is a list, as in $KUBECONFIG."""
-    from urllib.parse import urlsplit
-    from urllib.request import getproxies, proxy_bypass
+    """Connect as kubectl would. `paths` is a list, as in $KUBECONFIG."""
+    from meshhooks.cluster import kubeconfig
 
-    from kubernetes.client import Configuration
-    from kubernetes.config.kube_config import KubeConfigLoader, KubeConfigMerger
-
-    found = Configuration()
+    kubeconfig.require_names(paths)
     try:
-        merged = KubeConfigMerger(paths).config
-        if merged is None:
-            raise FileNotFoundError("no such file")
-        loader = KubeConfigLoader(merged, active_context=context or None, config_base_path=None)
-        loader.load_and_set(found)
-        tls = ssl.create_default_context(cafile=found.ssl_ca_cert)
-        if found.cert_file:
-            tls.load_cert_chain(found.cert_file, found.key_file)
-    except Exception as error:  # the loader raises whatever a broken file leads it to
-        cause = " ".join(str(error).split())
-        raise InputError(f"cannot use the kubeconfig {paths}: {cause}") from None
-    # Python 3.13 turned strict checks on, which the certificates of many clusters fail.
-    tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    if not found.verify_ssl:
-        tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+        found = _of_selection(kubeconfig.select(paths, context))
+        found.authorization()  # a login that prompts or fails does so now, outside any deadline
+    except InputError as error:
+        raise InputError(f"cannot use the kubeconfig {paths}: {error}") from None
+    return found
 
-    def authorization() -> str | None:
-        return next((auth["value"] for auth in found.auth_settings().values()), None)
 
-    chosen = loader.current_context
-    cluster = merged["clusters"].get_with_name(chosen["context"]["cluster"])["cluster"]
-    host = urlsplit(found.host).hostname or ""
-    direct = host in ("localhost", "127.0.0.1", "::1") or proxy_bypass(host)
-    proxy = cluster.safe_get("proxy-url") or ("" if direct else getproxies().get("https", ""))
-    namespace = chosen["context"].get("namespace") or ""
-    return Credentials(found.host, tls, authorization, chosen["name"], namespace, found.tls_server_name or "", proxy)
+def _of_selection(selection: "Selection") -> Credentials:
+    from meshhooks.cluster import identity, proxy
+
+    server, context, cluster, user = selection
+    if server.startswith("https://"):
+        who = identity.of(user, cluster)
+    else:  # kubectl sends no credential in the clear
+        who = identity.Identity(lambda: tls.context(None), lambda: None)
+    return Credentials(
+        server=server,
+        tls=who.tls,
+        authorization=who.authorization,
+        context=context.name,
+        namespace=context.fields.get("namespace", ""),
+        tls_name=cluster.fields.get("tls-server-name", ""),
+        proxy=proxy.choose(server, cluster.fields.get("proxy-url", "")),
+        impersonation=identity.impersonation(user.fields),
+        compression="disable-compression" not in cluster.fields,
+        rejected=who.rejected,
+    )
