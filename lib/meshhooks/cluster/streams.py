@@ -80,7 +80,8 @@ def _open(api: Api, path: str, timeout: float) -> Iterator[_Channels]:
         with api.take_socket(timeout) as connection:
             connection.settimeout(max(deadline - time.monotonic(), 0.01))
             options = {"subprotocols": ["v4.channel.k8s.io"], "suppress_origin": True, "redirect_limit": 0}
-            socket.connect(url, socket=connection, header=api.headers(), **options)  # type: ignore[no-untyped-call]
+            header = [f"{name}: {value}" for name, value in api.headers()]
+            socket.connect(url, socket=connection, header=header, **options)  # type: ignore[no-untyped-call]
             yield _Channels(socket, deadline)
     except websocket.WebSocketBadStatusException as error:
         raise ApiError.of(error.status_code, error.resp_body or b"") from None
