@@ -1,0 +1,1 @@
+"""What the tests of the transport share: loopback servers, kubeconfigs and certificates."""

@@ -1,0 +1,174 @@
+"""Credentials that expire: those of exec plugins, and OIDC tokens."""
+
+import os
+import time
+
+import pytest
+
+from meshhooks.cluster.api import ApiError, UnavailableError
+from meshhooks.errors import InputError
+from tests.transport import sites
+from tests.transport.cases import BOB, FRESH, TOKEN, bearer
+from tests.transport.servers import Answer
+from tests.transport.sites import PAST, SECRET, V1, data, jwt, pem
+
+site = sites.site
+RENEWED = Answer(body={"id_token": FRESH, "refresh_token": "new"})
+
+
+@pytest.mark.parametrize("expiry", [None, "1970-01-01T00:01:00Z"])
+def test_a_plugins_token_is_kept_however_short_its_life(expiry, site, monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: 59)
+    api = site.api(site.plugin(TOKEN | {"expirationTimestamp": expiry}))
+    api.headers()
+    api.headers()
+    assert len(site.plugin_runs()) == 1
+
+
+def test_an_expired_token_is_replaced(site):
+    api = site.api(site.plugin(TOKEN | {"expirationTimestamp": PAST}))
+    site.plugin({"token": "second"})
+    assert ("Authorization", "Bearer second") in api.headers()
+
+
+def test_a_renewed_certificate_gets_a_new_connection(site):
+    api = site.api(site.plugin(BOB | {"expirationTimestamp": PAST}))
+    api.request("GET", "/probe")
+    site.plugin(BOB | {"clientCertificateData": pem("alice.crt")})
+    api.request("GET", "/probe")
+    assert [seen.certificate for seen in site.server.seen] == ["bob", "alice"]
+
+
+@pytest.mark.parametrize(("status", "token"), [(401, "second"), (403, SECRET)])
+def test_a_rejected_token_is_replaced(status, token, site):
+    api = site.api(site.plugin(TOKEN))
+    site.plugin({"token": "second"})
+    site.server.answers = [Answer(status)]
+    with pytest.raises(ApiError):
+        api.request("GET", "/probe")
+    assert ("Authorization", f"Bearer {token}") in api.headers()
+
+
+def test_a_plugin_that_fails_in_mid_run_stops_the_request(site):
+    api = site.api(site.plugin(TOKEN | {"expirationTimestamp": PAST}))
+    site.plugin(TOKEN, exit_status=1)
+    with pytest.raises(UnavailableError, match=r"no credentials for .* exited with 1") as failure:
+        api.request("GET", "/probe")
+    assert SECRET not in str(failure.value)
+    assert site.server.seen == []
+
+
+def test_a_plugin_gets_our_folder_and_its_arguments_and_variables(site):
+    site.api(site.plugin(TOKEN, args=["a b", ""], env=[{"name": "GREETING", "value": "hello"}]))
+    assert (site.folder / "call").read_text().splitlines() == [os.getcwd(), "hello", "a b", ""]
+
+
+def test_a_bare_command_is_looked_up_on_the_path(site, monkeypatch):
+    user = site.plugin(TOKEN, command="login")
+    (site.folder / "plugin").rename(site.folder.parent / "login")
+    for name in ("output", "status"):
+        (site.folder / name).rename(site.folder.parent / name)
+    monkeypatch.setenv("PATH", str(site.folder.parent), prepend=os.pathsep)
+    assert ("Authorization", f"Bearer {SECRET}") in site.api(user).headers()
+
+
+@pytest.mark.parametrize(
+    ("mode", "terminal", "interactive"),
+    [(None, True, True), (None, False, False), ("Never", True, False), ("Always", True, True)],
+)
+def test_a_plugin_is_told_whether_it_may_ask(mode, terminal, interactive, site, monkeypatch):
+    monkeypatch.setattr(os, "isatty", lambda descriptor: terminal and descriptor == 0)
+    site.api(site.plugin(TOKEN, interactiveMode=mode))
+    spec = {"interactive": interactive}
+    assert site.plugin_runs() == [{"apiVersion": V1, "kind": "ExecCredential", "spec": spec}]
+
+
+def test_a_plugin_may_ask_for_the_cluster(site):
+    extension = {"name": "client.authentication.k8s.io/exec", "extension": {"audience": "a"}}
+    site.api(site.plugin(TOKEN, provideClusterInfo=True), {"extensions": [extension]})
+    assert site.plugin_runs()[0]["spec"]["cluster"] == {
+        "server": site.server.url,
+        "certificate-authority-data": data("ca.crt"),
+        "config": {"audience": "a"},
+    }
+
+
+def test_an_oidc_token_is_renewed_once_and_saved(site):
+    issuer = site.serve()
+    site.api(site.oidc(issuer, RENEWED)).request("GET", "/probe")
+    discovery, renewal = issuer.seen
+    assert discovery.path == "/.well-known/openid-configuration"
+    assert renewal.body == f"grant_type=refresh_token&refresh_token=old-{SECRET}".encode()
+    assert renewal.identity == {"authorization": ["Basic Y2xpOnMzY3IzdA=="]}
+    assert site.server.seen[0].identity == bearer(FRESH)
+    assert site.saved_oidc()["id-token"] == FRESH
+    assert site.saved_oidc()["refresh-token"] == "new"
+    assert not (site.folder / "config.lock").exists()
+
+
+def test_a_public_client_with_no_id_token_gets_one_and_keeps_its_refresh_token(site):
+    issuer, changes = site.serve(), {"client-secret": None, "id-token": None}
+    site.api(site.oidc(issuer, Answer(body={"id_token": FRESH}), changes))
+    assert issuer.seen[1].body.endswith(b"&client_id=cli")
+    assert site.saved_oidc()["refresh-token"] == f"old-{SECRET}"
+
+
+def test_saving_keeps_the_files_mode_and_quotes_what_kubectl_would_misread(site):
+    os.chmod(site.config(), 0o640)
+    site.api(site.oidc(site.serve(), RENEWED) | {"as": "y"})
+    assert (site.folder / "config").stat().st_mode & 0o777 == 0o640
+    assert "as: 'y'" in (site.folder / "config").read_text()
+
+
+def test_a_token_that_another_process_renewed_is_taken_from_the_file(site, monkeypatch):
+    issuer = site.serve()
+    monkeypatch.setattr(time, "time", lambda: 0)
+    api = site.api(site.oidc(issuer, RENEWED, {"id-token": jwt(60)}))
+    site.config(site.oidc(issuer, RENEWED, {"id-token": FRESH}))
+    monkeypatch.setattr(time, "time", lambda: 51)
+    assert ("Authorization", f"Bearer {FRESH}") in api.headers()
+    assert issuer.seen == []
+
+
+def test_a_refresh_token_is_not_spent_while_the_file_is_locked(site):
+    issuer, lock = site.serve(), site.write("config.lock", "")
+    with pytest.raises(InputError, match=r"config\.lock is in the way"):
+        site.api(site.oidc(issuer, RENEWED))
+    assert issuer.seen == []
+    assert os.path.exists(lock)
+
+
+def test_a_refresh_token_is_not_spent_if_the_file_cannot_be_written(site, monkeypatch):
+    issuer = site.serve()
+    api = site.api(site.oidc(issuer, RENEWED, {"id-token": FRESH}))
+    (site.folder / "config").unlink()
+    monkeypatch.setattr(time, "time", lambda: 2**33)
+    with pytest.raises(UnavailableError, match="cannot be saved"):
+        api.headers()
+    assert issuer.seen == []
+
+
+def test_the_issuer_is_reached_through_the_proxy(site, monkeypatch):
+    proxy = site.serve(None)
+    monkeypatch.setenv("HTTP_PROXY", f"me:pass@127.0.0.1:{proxy.server_port}")
+    issuer = f"http://0.0.0.0:{proxy.server_port}"
+    site.api(site.oidc(proxy, RENEWED, {"idp-issuer-url": issuer}))
+    assert proxy.seen[0].path == f"{issuer}/.well-known/openid-configuration"
+    assert proxy.seen[0].headers["Proxy-Authorization"] == "Basic bWU6cGFzcw=="
+
+
+@pytest.mark.parametrize(
+    ("answer", "changes", "cause"),
+    [
+        (Answer(400, {"error": SECRET}), {}, "the issuer answered HTTP 400; log in again"),
+        (Answer(body={"access_token": SECRET}), {}, "the issuer gave no id_token"),
+        (RENEWED, {"idp-certificate-authority-data": None}, "verify failed"),
+        (RENEWED, {"refresh-token": None}, "there is no refresh-token"),
+        (RENEWED, {"id-token": SECRET}, "is not a JWT"),
+    ],
+)
+def test_a_failed_renewal_names_its_cause_and_no_secret(answer, changes, cause, site):
+    with pytest.raises(InputError, match=cause) as failure:
+        site.api(site.oidc(site.serve(), answer, changes))
+    assert SECRET not in str(failure.value)
+    assert not (site.folder / "config.lock").exists()
