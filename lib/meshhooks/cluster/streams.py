@@ -98,13 +98,16 @@ def _handshake(api: Api, path: str, deadline: float) -> websocket.WebSocket:
         socket.connect(  # type: ignore[no-untyped-call]
             url,
             socket=connection,
-            header=api.headers(),
+            header=[f"{name}: {value}" for name, value in api.headers()],
             subprotocols=["v4.channel.k8s.io"],
             suppress_origin=True,
             redirect_limit=0,
         )
     except websocket.WebSocketBadStatusException as status:
-        error = ApiError.of(status.status_code, status.resp_body or b"")
+        if status.status_code == 401:
+            api.credentials.rejected()
+        wait = (status.resp_headers or {}).get("retry-after", "")
+        error = ApiError.of(status.status_code, status.resp_body or b"", wait)
         if _NODE_UNREACHABLE.search(str(error)):
             raise UnavailableError(error.status, f"no answer from its node: {error}") from None
         raise error from None
