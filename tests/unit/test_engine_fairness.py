@@ -178,9 +178,7 @@ def test_what_passed_before_the_deadline_is_kept(monkeypatch):
 
 
 @pytest.mark.parametrize(("seconds", "state"), [(1, "deferred"), (2, "unreachable")])
-def test_a_call_that_the_deadline_cuts_short_is_not_held_against_the_server(
-    seconds, state, monkeypatch
-):
+def test_a_call_that_the_deadline_cuts_short_is_not_held_against_the_server(seconds, state, monkeypatch):
     def admit(_):
         take(seconds)
         monkeypatch.setattr(preflight, "monotonic", lambda: float("inf"))

@@ -27,9 +27,7 @@ class _FailedError(Exception):
     """The method reached the pod and did not work."""
 
 
-def stop_all(
-    api: Api, pod: Ref, live: Json, stops: Sequence[Stop], deadline: float
-) -> tuple[Attempt, ...]:
+def stop_all(api: Api, pod: Ref, live: Json, stops: Sequence[Stop], deadline: float) -> tuple[Attempt, ...]:
     """Ask each container to end. `live` is the pod as it was just read, with the expected UID.
 
     A request that never reached the pod is no attempt. If there was no other, its error is raised.
@@ -44,9 +42,7 @@ def stop_all(
     return tuple(attempts)
 
 
-def _attempts(
-    api: Api, pod: Ref, live: Json, stops: Sequence[Stop], deadline: float
-) -> Iterator[Attempt]:
+def _attempts(api: Api, pod: Ref, live: Json, stops: Sequence[Stop], deadline: float) -> Iterator[Attempt]:
     fresh = True
     unanswered: UnavailableError | None = None
     for stop in stops:

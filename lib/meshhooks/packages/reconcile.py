@@ -96,9 +96,7 @@ class Reconciliation:
     def conclude(self, hosts: list[str]) -> None:
         """Write the status: at once, or else after the steps, which may be refused."""
         endpoints = list(dict.fromkeys(hosts))
-        conclusion = Conclusion(
-            self.package, self.state, endpoints, self.tells_progress, self._stored_as
-        )
+        conclusion = Conclusion(self.package, self.state, endpoints, self.tells_progress, self._stored_as)
         if self.case.has_steps:
             self.case.reporter = conclusion.report
         else:

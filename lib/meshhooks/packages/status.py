@@ -66,9 +66,7 @@ def _condition(kind: str, status: bool | str, reason: str, message: str) -> Cond
     return {"type": kind, "status": str(status), "reason": reason, "message": message}
 
 
-def _says(
-    seen: Status, phase: Phase, generation: int, endpoints: list[str], conditions: list[Condition]
-) -> bool:
+def _says(seen: Status, phase: Phase, generation: int, endpoints: list[str], conditions: list[Condition]) -> bool:
     if seen["foreign"] or seen["phase"] != phase or seen["observedGeneration"] != generation:
         return False
     if seen["endpoints"] != endpoints:

@@ -6,9 +6,7 @@ from meshhooks.engine.decision import Severity
 from meshhooks.proxies.injection import Injector, Mesh, exempt, tag_of, without_variant
 from meshhooks.proxies.model import Pod
 
-State = Literal[
-    "current", "outside", "ambiguous", "auto", "missing", "stale", "unwanted", "unknown"
-]
+State = Literal["current", "outside", "ambiguous", "auto", "missing", "stale", "unwanted", "unknown"]
 
 
 class Diagnosis(NamedTuple):

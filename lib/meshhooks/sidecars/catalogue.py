@@ -17,9 +17,7 @@ class Catalogue:
     def __init__(self, changes: dict[str, Entry]):
         with open(os.path.join(os.path.dirname(__file__), "catalogue.json"), encoding="utf-8") as file:
             built_in = json.load(file)
-        self.entries: dict[str, Entry] = settings.entries(
-            built_in, changes, "sidecars.catalogue", ("methods",)
-        )
+        self.entries: dict[str, Entry] = settings.entries(built_in, changes, "sidecars.catalogue", ("methods",))
         for name, entry in self.entries.items():
             for index, method in enumerate(entry["methods"]):
                 if missing := [key for key in _METHOD_NEEDS[method["type"]] if key not in method]:

@@ -101,10 +101,7 @@ class Progress(NamedTuple):
         denied = dict.fromkeys(attempt.error for attempt in attempts if attempt.forbidden)
         if not denied:
             return progress
-        message = (
-            f"Stopping {container} was {'; '.join(denied)}. "
-            "Or take the method out of sidecars.methods."
-        )
+        message = f"Stopping {container} was {'; '.join(denied)}. Or take the method out of sidecars.methods."
         return progress.with_event(container, case.find("warning", "StopForbidden", message))
 
     def _changes(self) -> Json:
@@ -117,8 +114,7 @@ class Progress(NamedTuple):
             labels[KUBITZER_LABEL] = "already-handled"
             annotations["events.kubitzer.io/prevent-processing"] = "true"
         unreported = pod.phase == "Running" and any(
-            self.tries[container.name].attempts and not pod.ended_for_good(container)
-            for container in pod.containers
+            self.tries[container.name].attempts and not pod.ended_for_good(container) for container in pod.containers
         )
         if unreported != (STOPPING_LABEL in pod.labels):
             labels[STOPPING_LABEL] = "true" if unreported else None

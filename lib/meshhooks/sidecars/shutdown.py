@@ -13,9 +13,7 @@ _LONGEST_RETRY_SECONDS = 300
 
 
 class Shutdown:
-    def __init__(
-        self, case: Case, progress: Progress, entries: dict[str, Entry], settings: Settings
-    ):
+    def __init__(self, case: Case, progress: Progress, entries: dict[str, Entry], settings: Settings):
         self.case, self.pod, self.entries, self.settings = case, progress.pod, entries, settings
         self.progress = progress
         self.stops: list[Stop] = []
