@@ -12,6 +12,7 @@ from meshhooks.engine.settings import merged
 from tests.builders import manifest
 from tests.e2e import crds
 from tests.e2e.accounts import Account
+from tests.e2e.dead_node import DeadNode
 from tests.e2e.drivers import RepeatedApply, Runtime
 from tests.e2e.kube import Kube, eventually
 from tests.e2e.mesh import Mesh
@@ -144,6 +145,13 @@ def start(request, account, new_namespace, create, tmp_path):
 def webhooks(tmp_path):
     with WebhookServer(tmp_path) as server:
         yield server
+
+
+@pytest.fixture
+def dead_node(kube):
+    node = DeadNode(kube)
+    yield node
+    node.remove()
 
 
 @pytest.fixture

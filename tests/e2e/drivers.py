@@ -17,7 +17,18 @@ from tests.e2e.kube import eventually
 class Driver:
     process = None
 
-    def __init__(self, names, settings, account, folder, env=None, hooks_dir=ROOT / "hooks"):
+    def __init__(
+        self,
+        names,
+        settings,
+        account,
+        folder,
+        env=None,
+        hooks_dir=ROOT / "hooks",
+        apply_timeout="3s",
+    ):
+        """The run cache lasts for one `apply`, so a test that needs it sets a long timeout."""
+        self.apply_timeout = apply_timeout
         self.names, self.account, self.folder, self.hooks_dir = names, account, folder, hooks_dir
         self.env = {key: value for key, value in os.environ.items() if key != "KUBECONFIG"} | (env or {})
         self.settings, self.log_path = folder / "settings.json", folder / "driver.log"
@@ -25,6 +36,10 @@ class Driver:
 
     def log(self):
         return self.log_path.read_text()
+
+    def logged(self, *words):
+        """The lines of the log that have all these words."""
+        return [line for line in self.log().splitlines() if all(word in line for word in words)]
 
     def sweep(self, times=2):
         """Wait until every hook has run from start to end on what the cluster holds now."""
@@ -84,6 +99,9 @@ class Runtime(Driver):
         values = [float(v) for have, v in series if all(f'{key}="{value}"' in have for key, value in labels.items())]
         return sum(values) if values else None
 
+    def held(self, **labels):
+        return self.metric("meshhooks_work_held", **labels)
+
     def runs(self):
         count = "shell_operator_hook_run_seconds_count"
         return {name: self.metric(count, hook=f"{name}.py") or 0 for name in self.names}
@@ -110,7 +128,8 @@ class RepeatedApply(Driver):
         return dict.fromkeys(self.names, self.finished)
 
     def _repeat(self):
-        options = ["--config", self.settings, "--kubeconfig", self.account.kubeconfig, "--timeout", "3s", "--yes", "-A"]
+        options = ["--config", self.settings, "--kubeconfig", self.account.kubeconfig]
+        options += ["--timeout", self.apply_timeout, "--yes", "-A"]
         while True:
             with self.lock:
                 if not self.running:

@@ -33,13 +33,13 @@ class WebhookServer(ThreadingHTTPServer):
         """The API server drops connections when it likes."""
 
     def client(self, answer):
-        """`answer` takes an object, and returns JSON patch steps, or a text with which to refuse it."""
+        """`answer` takes an object, and returns JSON patch steps, or a refusal's text or code."""
         self.answers[path := f"/{len(self.answers)}"] = answer
         bundle = b64encode(self.certificate.read_bytes()).decode()
         return {"url": f"https://127.0.0.1:{self.server_port}{path}", "caBundle": bundle}
 
     def configuration(self, answer, namespace, *resources):
-        rule = {"operations": ["CREATE", "UPDATE", "DELETE"], "apiGroups": ["*"], "apiVersions": ["*"]}
+        rule = {"operations": ["*"], "apiGroups": ["*"], "apiVersions": ["*"]}
         webhook = {
             "name": "policy.meshhooks.test",
             "clientConfig": self.client(answer),
@@ -60,9 +60,11 @@ class _Handler(BaseHTTPRequestHandler):
         review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         request = review.pop("request")
         answer = self.server.answers[self.path.partition("?")[0]](request["object"] or request["oldObject"])
-        review["response"] = {"uid": request["uid"], "allowed": not isinstance(answer, str)}
+        review["response"] = {"uid": request["uid"], "allowed": not isinstance(answer, str | int)}
         if isinstance(answer, str):
             review["response"]["status"] = {"message": answer}
+        elif isinstance(answer, int):
+            review["response"]["status"] = {"code": answer, "message": f"HTTP {answer}"}
         elif answer and request["object"]:
             review["response"] |= {"patchType": "JSONPatch", "patch": b64encode(json.dumps(answer).encode()).decode()}
         body = json.dumps(review).encode()
