@@ -37,11 +37,15 @@ class Lab:
     def __init__(self, folder: Path):
         _need("shell-operator")
         self.folder, self.kube = folder, Kube()
-        self.kube.install(*(crd for crd in (*crds.istio(), crds.package()) if not self.kube.fresh(crd)))
+        self.kube.install(
+            *(crd for crd in (*crds.istio(), crds.package()) if not self.kube.fresh(crd))
+        )
         needed = {right for hook in HOOKS.values() for right in rights.needed(hook, {})}
         needed |= {rights.Right(verb, "", "configmaps", "") for verb in ("list", "watch")}
         self.account = Account(self.kube, f"bench-{next(_numbers)}", needed, folder)
-        mounted = Path("/run/secrets/kubernetes.io/serviceaccount")  # /run is the test cluster's own
+        mounted = Path(
+            "/run/secrets/kubernetes.io/serviceaccount"
+        )  # /run is the test cluster's own
         mounted.mkdir(parents=True, exist_ok=True)
         (mounted / "token").write_text(self.account.token)
         shutil.copy(self.kube.folder / "certs/apiserver.crt", mounted / "ca.crt")
@@ -71,10 +75,14 @@ class Lab:
         _need("sidecar-cleaner")
 
         def watches() -> int:
-            return sum(request["verb"] == "watch" for request in self.kube.requests(self.account.user))
+            return sum(
+                request["verb"] == "watch" for request in self.kube.requests(self.account.user)
+            )
 
         before = watches()
-        with subprocess.Popen(["sidecar-cleaner", *flags], env=self.env, stderr=subprocess.DEVNULL) as process:
+        with subprocess.Popen(
+            ["sidecar-cleaner", *flags], env=self.env, stderr=subprocess.DEVNULL
+        ) as process:
             try:
                 eventually(lambda: watches() > before)
                 yield
@@ -110,7 +118,14 @@ class Lab:
         _wait_until_idle()
         start = time.time()
         with ThreadPoolExecutor(JOBS) as pool:
-            list(pool.map(lambda pod: streams.execute(self.kube.api, ref_of(pod), "istio-proxy", stop, 30), pods))
+            list(
+                pool.map(
+                    lambda pod: streams.execute(
+                        self.kube.api, ref_of(pod), "istio-proxy", stop, 30
+                    ),
+                    pods,
+                )
+            )
         return reported, self._last_stop(ns) - start
 
     def single(self) -> float:
@@ -135,7 +150,10 @@ class Lab:
 
     def _last_stop(self, ns: str) -> float:
         _wait_until_idle()  # looking would take the processor from what is measured
-        last = max(stopped_at(completes_once(self.kube, job, 300), "istio-proxy") for job in self.kube.all("Job", ns))
+        last = max(
+            stopped_at(completes_once(self.kube, job, 300), "istio-proxy")
+            for job in self.kube.all("Job", ns)
+        )
         self.kube.empty(ns, ["Job", "Pod"])
         return last
 
@@ -145,10 +163,20 @@ def burst(folder: Path) -> Iterator[str]:
     with lab.runtime("stop_sidecars"):
         ours = statistics.median(lab.burst() for _ in range(BURSTS))
     with lab.runtime("stop_sidecars", hooks_dir=ROOT / "benchmarks/bash_hook"):
-        yield faster(work, ours, "a bash and kubectl hook", statistics.median(lab.burst() for _ in range(BURSTS)), 2.5)
+        yield faster(
+            work,
+            ours,
+            "a bash and kubectl hook",
+            statistics.median(lab.burst() for _ in range(BURSTS)),
+            2.5,
+        )
     with lab.cleaner("-workers", "16"):
         yield faster(
-            work, ours, "sidecar-cleaner -workers 16", statistics.median(lab.burst() for _ in range(BURSTS)), 2
+            work,
+            ours,
+            "sidecar-cleaner -workers 16",
+            statistics.median(lab.burst() for _ in range(BURSTS)),
+            2,
         )
     with lab.cleaner():
         yield faster(work, ours, "sidecar-cleaner as shipped", lab.burst(), 15)
@@ -162,7 +190,13 @@ def single(folder: Path) -> Iterator[str]:
     with lab.cleaner():
         theirs = lab.single()
     with lab.runtime("stop_sidecars"):
-        yield within("One Job, from the end of its work to Complete", lab.single(), "sidecar-cleaner", theirs, 1.1)
+        yield within(
+            "One Job, from the end of its work to Complete",
+            lab.single(),
+            "sidecar-cleaner",
+            theirs,
+            1.1,
+        )
 
 
 def crowded(folder: Path) -> Iterator[str]:
@@ -175,9 +209,15 @@ def crowded(folder: Path) -> Iterator[str]:
             return lab.single(), _mebibytes(runtime)
 
     def finished_pod(number: int) -> None:
-        spec = {"restartPolicy": "Never", "schedulerName": "none", "containers": [container("work", "true"), istio()]}
+        spec = {
+            "restartPolicy": "Never",
+            "schedulerName": "none",
+            "containers": [container("work", "true"), istio()],
+        }
         made = lab.kube.create(
-            manifest("v1", "Pod", ns, f"old-{number}", labels={"job-name": f"old-{number}"}, spec=spec)
+            manifest(
+                "v1", "Pod", ns, f"old-{number}", labels={"job-name": f"old-{number}"}, spec=spec
+            )
         )
         lab.kube.patch(made, {"status": {"phase": "Succeeded"}}, "status")
 
@@ -197,13 +237,22 @@ def packages(folder: Path) -> Iterator[str]:
         return [package(entry(f"{ns}-{n}x"), namespace=ns, name=f"app{n}") for n in range(PACKAGES)]
 
     def apply(objects: list[Json]) -> None:
-        kubectl("apply", "-f", "-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
+        kubectl(
+            "apply",
+            "-f",
+            "-",
+            stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}),
+        )
 
     def until_ready(runtime: Runtime, begin: Callable[[], object]) -> float:
-        return _timed(begin, lambda: runtime.metric("meshhooks_packages", phase="Ready") == PACKAGES, 0.1)
+        return _timed(
+            begin, lambda: runtime.metric("meshhooks_packages", phase="Ready") == PACKAGES, 0.1
+        )
 
     def clear(objects: list[Json]) -> None:
-        lab.kube.empty(objects[0]["metadata"]["namespace"], ["VirtualService", "ServiceEntry", "Package"])
+        lab.kube.empty(
+            objects[0]["metadata"]["namespace"], ["VirtualService", "ServiceEntry", "Package"]
+        )
         _wait_until_idle()
 
     plan = testing.plan(HOOKS["expose_packages"], batch(), now=NOW)
@@ -215,7 +264,14 @@ def packages(folder: Path) -> Iterator[str]:
     clear(generated)
 
     pause = lab.kube.create(
-        manifest("v1", "ConfigMap", "default", "pause", labels={"meshhooks.dev/pause": ""}, data={"all": "true"})
+        manifest(
+            "v1",
+            "ConfigMap",
+            "default",
+            "pause",
+            labels={"meshhooks.dev/pause": ""},
+            data={"all": "true"},
+        )
     )
     apply(waiting := batch())
     with lab.runtime("expose_packages") as runtime:
@@ -227,7 +283,9 @@ def packages(folder: Path) -> Iterator[str]:
     with lab.runtime("expose_packages") as runtime:
         arriving = batch()
         ours = until_ready(runtime, lambda: apply(arriving))
-        yield within("The same, with the `kubectl apply` of the Packages", ours, baseline, theirs, None)
+        yield within(
+            "The same, with the `kubectl apply` of the Packages", ours, baseline, theirs, None
+        )
     clear(arriving)
 
 

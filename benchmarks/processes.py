@@ -15,7 +15,15 @@ from meshhooks.cli.hooks import HOOKS
 from meshhooks.cli.sources import Files
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Json
-from tests.builders import NOW, ROOT, entry, injector_config, injector_webhooks, istio_operator, stored
+from tests.builders import (
+    NOW,
+    ROOT,
+    entry,
+    injector_config,
+    injector_webhooks,
+    istio_operator,
+    stored,
+)
 from tests.unit.packages import settled, stored_package
 from tests.unit.world import container, istiod, namespace, operator_pod, pod, pods_of, workload
 
@@ -30,17 +38,27 @@ class Cost(NamedTuple):
 
 def running_job_pods(count: int) -> list[Json]:
     containers = container("work"), container("istio-proxy", args=["proxy", "sidecar"])
-    return [pod(*containers, name=f"job-{n}-x7k2p", labels={"job-name": f"job-{n}"}) for n in range(count)]
+    return [
+        pod(*containers, name=f"job-{n}-x7k2p", labels={"job-name": f"job-{n}"})
+        for n in range(count)
+    ]
 
 
 def converged_packages(count: int) -> list[Json]:
-    return list(settled([stored_package(entry(f"app{n}"), namespace=f"team-{n}") for n in range(count)]).objects)
+    return list(
+        settled(
+            [stored_package(entry(f"app{n}"), namespace=f"team-{n}") for n in range(count)]
+        ).objects
+    )
 
 
 def healthy_operators(count: int) -> list[Json]:
-    resources = [stored(istio_operator("d8-istio", f"r{n}", f"r{n}", error=None)) for n in range(count)]
+    resources = [
+        stored(istio_operator("d8-istio", f"r{n}", f"r{n}", error=None)) for n in range(count)
+    ]
     return resources + [
-        operator_pod("d8-istio", f"o{n}-1", {"app": "operator", "revision": f"r{n}"}) for n in range(count)
+        operator_pod("d8-istio", f"o{n}-1", {"app": "operator", "revision": f"r{n}"})
+        for n in range(count)
     ]
 
 
@@ -66,7 +84,12 @@ class Bench:
         self.folder, self.python = folder, str(clean_python(folder))
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.listener.setblocking(False)
-        files = ("BINDING_CONTEXT_PATH", "KUBERNETES_PATCH_PATH", "METRICS_PATH", "MESHHOOKS_CONFIG")
+        files = (
+            "BINDING_CONTEXT_PATH",
+            "KUBERNETES_PATCH_PATH",
+            "METRICS_PATH",
+            "MESHHOOKS_CONFIG",
+        )
         self.env = {name: str(folder / name) for name in files} | {"MESHHOOKS_NOW": NOW}
         self.env |= {
             "KUBERNETES_SERVICE_HOST": "127.0.0.1",
@@ -75,8 +98,12 @@ class Bench:
         (folder / "MESHHOOKS_CONFIG").write_text(json.dumps(SETTINGS))
 
     def hook(self, name: str, objects: list[Json]) -> list[str]:
-        context = Snapshots(preview.look(HOOKS[name], Files(objects), SETTINGS).results or {}).as_context(name)
-        (self.folder / "BINDING_CONTEXT_PATH").write_text(json.dumps(context, separators=(",", ":")))
+        context = Snapshots(
+            preview.look(HOOKS[name], Files(objects), SETTINGS).results or {}
+        ).as_context(name)
+        (self.folder / "BINDING_CONTEXT_PATH").write_text(
+            json.dumps(context, separators=(",", ":"))
+        )
         return [self.python, str(ROOT / "hooks" / f"{name}.py")]
 
     def costs(self, *commands: Sequence[str], rounds: int) -> list[Cost]:
@@ -86,7 +113,10 @@ class Bench:
             self.listener.accept()
         except BlockingIOError:
             medians = map(statistics.median, zip(*timings, strict=True))
-            return [Cost(seconds, self._memory(command)) for seconds, command in zip(medians, commands, strict=True)]
+            return [
+                Cost(seconds, self._memory(command))
+                for seconds, command in zip(medians, commands, strict=True)
+            ]
         raise AssertionError("a hook with nothing to do called the API server")
 
     def _time(self, command: Sequence[str]) -> float:
@@ -100,24 +130,34 @@ class Bench:
             "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL);"
             "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
         )
-        return int(subprocess.check_output([self.python, "-c", parent, *command], env=self.env)) / 1024
+        return (
+            int(subprocess.check_output([self.python, "-c", parent, *command], env=self.env)) / 1024
+        )
 
 
 def idle(folder: Path) -> Iterator[str]:
     bench = Bench(folder)
     for name in HOOKS:
         ours, bare = bench.costs(bench.hook(name, []), [bench.python, "-c", "pass"], rounds=40)
-        yield within(f"{name} with nothing to do", ours.seconds, "a bare interpreter", bare.seconds, 4)
+        yield within(
+            f"{name} with nothing to do", ours.seconds, "a bare interpreter", bare.seconds, 4
+        )
 
 
 def converged(folder: Path) -> Iterator[str]:
     bench = Bench(folder)
     for name in ("expose_packages", "stop_sidecars"):
         make, count, what = USUAL[name]
-        ours, parse = bench.costs(bench.hook(name, make(count)), [bench.python, "-c", PARSE], rounds=20)
+        ours, parse = bench.costs(
+            bench.hook(name, make(count)), [bench.python, "-c", PARSE], rounds=20
+        )
         assert not (folder / "KUBERNETES_PATCH_PATH").read_text()
         yield within(
-            f"A run over {count:,} {what}, with no API call", ours.seconds, "parsing the context", parse.seconds, 5
+            f"A run over {count:,} {what}, with no API call",
+            ours.seconds,
+            "parsing the context",
+            parse.seconds,
+            5,
         )
 
 
@@ -127,14 +167,26 @@ def scale(folder: Path) -> Iterator[str]:
     def plan(factor: int) -> list[str]:
         objects = [item for make, count, _ in USUAL.values() for item in make(count * factor // 10)]
         (folder / "dump.json").write_text(json.dumps(objects))
-        return [bench.python, "-c", "from meshhooks.cli.main import main; main()", "plan", str(folder / "dump.json")]
+        return [
+            bench.python,
+            "-c",
+            "from meshhooks.cli.main import main; main()",
+            "plan",
+            str(folder / "dump.json"),
+        ]
 
     def rows(work: str, small: Cost, large: Cost) -> Iterator[str]:
         yield within(f"{work}: time", large.seconds, "a tenth of that", small.seconds, 12)
-        yield within(f"{work}: memory", large.mebibytes, "a tenth of that", small.mebibytes, 12, "MiB")
+        yield within(
+            f"{work}: memory", large.mebibytes, "a tenth of that", small.mebibytes, 12, "MiB"
+        )
 
     for name, (make, count, what) in USUAL.items():
-        small, large = (bench.costs(bench.hook(name, make(size)), rounds=5)[0] for size in (count, count * 10))
+        small, large = (
+            bench.costs(bench.hook(name, make(size)), rounds=5)[0] for size in (count, count * 10)
+        )
         yield from rows(f"{name}, {count * 10:,} {what}", small, large)
     small, large = (bench.costs(plan(factor), rounds=3)[0] for factor in (1, 10))
-    yield from rows(f"`plan`, {len(json.loads((folder / 'dump.json').read_text())):,} objects", small, large)
+    yield from rows(
+        f"`plan`, {len(json.loads((folder / 'dump.json').read_text())):,} objects", small, large
+    )

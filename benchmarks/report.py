@@ -11,9 +11,13 @@ class MissingProgramError(Exception):
     pass
 
 
-def within(work: str, ours: float, baseline: str, theirs: float, target: float | None, unit: str = "s") -> str:
+def within(
+    work: str, ours: float, baseline: str, theirs: float, target: float | None, unit: str = "s"
+) -> str:
     ratio = ours / theirs
-    verdict = "" if target is None else f"within {target:g}x: {'met' if ratio <= target else 'missed'}"
+    verdict = (
+        "" if target is None else f"within {target:g}x: {'met' if ratio <= target else 'missed'}"
+    )
     return f"| {work} | {_figure(ours, unit)} | {baseline}: {_figure(theirs, unit)} | {ratio:.2f}x | {verdict} |"
 
 

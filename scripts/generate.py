@@ -20,22 +20,35 @@ SHAPE_BINDINGS = ("schedule", "watchAllPods", "catalogue", "rules", "istioNamesp
 
 
 def files() -> dict[str, str]:
-    schema = {key: value for key, value in settings.schema().items() if key not in ("$schema", "definitions")}
+    schema = {
+        key: value
+        for key, value in settings.schema().items()
+        if key not in ("$schema", "definitions")
+    }
     values = json.loads((ROOT / "deploy/chart/values.schema.json").read_text(encoding="utf-8"))
     values["properties"]["settings"] = _without(schema, ("format",))
-    defaults = {name: {"section": h.section, "defaults": settings.section({}, h.section)} for name, h in HOOKS.items()}
+    defaults = {
+        name: {"section": h.section, "defaults": settings.section({}, h.section)}
+        for name, h in HOOKS.items()
+    }
     defaults["punch_operator"]["defaults"]["rules"] = BUILT_IN  # type: ignore[index]
     # A default there would hide the settings file's value.
     module = _without(schema, ("format", "default"))
     for section in module["properties"].values():
         for key in SHAPE_BINDINGS:
             section.get("properties", {}).pop(key, None)
-    introduction = (ROOT / "docs/settings.md").read_text(encoding="utf-8").partition(TABLES_START)[0]
+    introduction = (
+        (ROOT / "docs/settings.md").read_text(encoding="utf-8").partition(TABLES_START)[0]
+    )
     return {
         "deploy/chart/values.schema.json": json.dumps(values, indent=2) + "\n",
         "deploy/chart/files/defaults.json": json.dumps(defaults, indent=2) + "\n",
-        "deploy/chart/files/crd.json": json.dumps(yaml_values.parse(crd_text(), unique_keys=True)[0].value) + "\n",
-        "deploy/addon-operator/900-meshhooks/openapi/config-values.yaml": "# From `make generate`.\n" + as_yaml(module),
+        "deploy/chart/files/crd.json": json.dumps(
+            yaml_values.parse(crd_text(), unique_keys=True)[0].value
+        )
+        + "\n",
+        "deploy/addon-operator/900-meshhooks/openapi/config-values.yaml": "# From `make generate`.\n"
+        + as_yaml(module),
         "docs/settings.md": introduction + TABLES_START + "".join(_tables(schema)),
     }
 
@@ -45,13 +58,21 @@ def _without(schema: Any, keywords: tuple[str, ...]) -> Any:
         return schema
     kept = {key: _without(value, keywords) for key, value in schema.items() if key not in keywords}
     if "properties" in schema:  # a setting may have a keyword's name
-        kept["properties"] = {key: _without(value, keywords) for key, value in schema["properties"].items()}
+        kept["properties"] = {
+            key: _without(value, keywords) for key, value in schema["properties"].items()
+        }
     return kept
 
 
 def _tables(schema: Json) -> Iterator[str]:
-    sections = {name: shape for name, shape in schema["properties"].items() if "properties" in shape}
-    top = {"properties": {name: shape for name, shape in schema["properties"].items() if name not in sections}}
+    sections = {
+        name: shape for name, shape in schema["properties"].items() if "properties" in shape
+    }
+    top = {
+        "properties": {
+            name: shape for name, shape in schema["properties"].items() if name not in sections
+        }
+    }
     for name, shape in {"Top level": top, **sections}.items():
         yield f"\n## {name}\n\n| Key | Default | Meaning |\n| --- | --- | --- |\n"
         yield from _rows(shape, "")

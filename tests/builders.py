@@ -15,20 +15,42 @@ STUCK_ERROR = (
 
 def manifest(api_version, kind, namespace, name, *, labels=None, annotations=None, **body):
     meta = {"name": name, "namespace": namespace, "labels": labels, "annotations": annotations}
-    return {"apiVersion": api_version, "kind": kind, "metadata": {k: v for k, v in meta.items() if v}, **body}
+    return {
+        "apiVersion": api_version,
+        "kind": kind,
+        "metadata": {k: v for k, v in meta.items() if v},
+        **body,
+    }
 
 
 def stored(item, *, created=EARLIER, owner=None, **meta):
     """As the API server would return it."""
     own = item["metadata"]
-    uid = str(uuid.uuid5(uuid.NAMESPACE_URL, f"{item['kind']}/{own.get('namespace')}/{own['name']}"))
+    uid = str(
+        uuid.uuid5(uuid.NAMESPACE_URL, f"{item['kind']}/{own.get('namespace')}/{own['name']}")
+    )
     owners = {"ownerReferences": [owned_by(owner)]} if owner else {}
-    return {**item, "metadata": {**own, "uid": uid, "creationTimestamp": created, "generation": 1, **owners, **meta}}
+    return {
+        **item,
+        "metadata": {
+            **own,
+            "uid": uid,
+            "creationTimestamp": created,
+            "generation": 1,
+            **owners,
+            **meta,
+        },
+    }
 
 
 def owned_by(owner):
     meta = owner["metadata"]
-    return {"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": meta["name"], "uid": meta["uid"]}
+    return {
+        "apiVersion": owner["apiVersion"],
+        "kind": owner["kind"],
+        "name": meta["name"],
+        "uid": meta["uid"],
+    }
 
 
 def entry(host="app", **fields):
@@ -43,17 +65,29 @@ def prefix(path):
 
 def package(*entries, namespace="shop", name="web", annotations=None, network=None, **sections):
     spec = {"network": {"expose": list(entries), **(network or {})}, **sections}
-    return manifest("uds.dev/v1alpha1", "Package", namespace, name, annotations=annotations, spec=spec)
+    return manifest(
+        "uds.dev/v1alpha1", "Package", namespace, name, annotations=annotations, spec=spec
+    )
 
 
-def virtual_service(namespace, name, host, gateway="istio-tenant-gateway/tenant-gateway", service="web", **meta):
+def virtual_service(
+    namespace, name, host, gateway="istio-tenant-gateway/tenant-gateway", service="web", **meta
+):
     destination = {"host": f"{service}.{namespace}.svc.cluster.local", "port": {"number": 80}}
-    spec = {"hosts": [host], "gateways": [gateway], "http": [{"route": [{"destination": destination}]}]}
+    spec = {
+        "hosts": [host],
+        "gateways": [gateway],
+        "http": [{"route": [{"destination": destination}]}],
+    }
     return manifest("networking.istio.io/v1", "VirtualService", namespace, name, spec=spec, **meta)
 
 
 def service_entry(
-    namespace, name, host, address="tenant-ingressgateway.istio-tenant-gateway.svc.cluster.local", **meta
+    namespace,
+    name,
+    host,
+    address="tenant-ingressgateway.istio-tenant-gateway.svc.cluster.local",
+    **meta,
 ):
     spec = {
         "hosts": [host],
@@ -67,25 +101,40 @@ def service_entry(
 
 def by_uds_core(item, owner):
     labels = {"uds/package": owner["metadata"]["name"], "uds/generation": "1"}
-    return {**item, "metadata": {**item["metadata"], "labels": labels, "ownerReferences": [owned_by(owner)]}}
+    return {
+        **item,
+        "metadata": {**item["metadata"], "labels": labels, "ownerReferences": [owned_by(owner)]},
+    }
 
 
 def operator_status(error=STUCK_ERROR):
     pilot = {"status": "ERROR", "error": error} if error else {"status": "HEALTHY"}
-    return {"status": pilot["status"], "componentStatus": {"Base": {"status": "HEALTHY"}, "Pilot": pilot}}
+    return {
+        "status": pilot["status"],
+        "componentStatus": {"Base": {"status": "HEALTHY"}, "Pilot": pilot},
+    }
 
 
 def istio_operator(namespace, name, revision=None, error=STUCK_ERROR, annotations=None, **spec):
     spec = {**spec, "revision": revision} if revision else spec
     body = {"spec": spec, "status": operator_status(error)}
-    return manifest("install.istio.io/v1alpha1", "IstioOperator", namespace, name, annotations=annotations, **body)
+    return manifest(
+        "install.istio.io/v1alpha1",
+        "IstioOperator",
+        namespace,
+        name,
+        annotations=annotations,
+        **body,
+    )
 
 
 def injector_config(revision, tag, namespace="istio-system", config="policy: enabled", **values):
     name = "istio-sidecar-injector" + ("" if revision == "default" else f"-{revision}")
     settings = {"global": {"hub": "localhost", "tag": tag, "proxy": {"image": "proxyv2"}, **values}}
     data = {"config": config, "values": json.dumps(settings)}
-    return manifest("v1", "ConfigMap", namespace, name, labels={"istio.io/rev": revision}, data=data)
+    return manifest(
+        "v1", "ConfigMap", namespace, name, labels={"istio.io/rev": revision}, data=data
+    )
 
 
 def injector_webhooks(revision, tag=None, client=None):
@@ -95,20 +144,37 @@ def injector_webhooks(revision, tag=None, client=None):
     def need(key, operator, *values):
         return {"key": key, "operator": operator, **({"values": list(values)} if values else {})}
 
-    no_switch, no_revision = need("istio-injection", "DoesNotExist"), need("istio.io/rev", "DoesNotExist")
-    this_revision, willing = need("istio.io/rev", "In", served), need("sidecar.istio.io/inject", "NotIn", "false")
+    no_switch, no_revision = (
+        need("istio-injection", "DoesNotExist"),
+        need("istio.io/rev", "DoesNotExist"),
+    )
+    this_revision, willing = (
+        need("istio.io/rev", "In", served),
+        need("sidecar.istio.io/inject", "NotIn", "false"),
+    )
     ways = {
         "rev.namespace": ([this_revision, no_switch], [willing]),
         "rev.object": ([no_revision, no_switch], [willing, this_revision]),
     }
     if served == "default":
         ways["namespace"] = ([need("istio-injection", "In", "enabled")], [willing])
-        ways["object"] = ([no_switch, no_revision], [need("sidecar.istio.io/inject", "In", "true"), no_revision])
+        ways["object"] = (
+            [no_switch, no_revision],
+            [need("sidecar.istio.io/inject", "In", "true"), no_revision],
+        )
     webhooks = [
         {
             "name": f"{way}.sidecar-injector.istio.io",
-            "clientConfig": client or {"service": {"name": "istiod", "namespace": "istio-system", "path": "/inject"}},
-            "rules": [{"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"]}],
+            "clientConfig": client
+            or {"service": {"name": "istiod", "namespace": "istio-system", "path": "/inject"}},
+            "rules": [
+                {
+                    "operations": ["CREATE"],
+                    "apiGroups": [""],
+                    "apiVersions": ["v1"],
+                    "resources": ["pods"],
+                }
+            ],
             "namespaceSelector": {"matchExpressions": namespaces},
             "objectSelector": {"matchExpressions": pods},
             "sideEffects": "None",
@@ -116,7 +182,11 @@ def injector_webhooks(revision, tag=None, client=None):
         }
         for way, (namespaces, pods) in ways.items()
     ]
-    name = f"istio-revision-tag-{tag}" if tag else f"istio-sidecar-injector-{revision}".removesuffix("-default")
+    name = (
+        f"istio-revision-tag-{tag}"
+        if tag
+        else f"istio-sidecar-injector-{revision}".removesuffix("-default")
+    )
     labels = {"istio.io/rev": revision, **({"istio.io/tag": tag} if tag else {})}
     kind = "admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration"
     return manifest(*kind, None, name, labels=labels, webhooks=webhooks)

@@ -9,7 +9,11 @@ from tests.unit.packages import settled, stored_package
 from tests.unit.world import container, ended, operator_pod, pod, pods_of, workload
 
 GIVEN = {
-    "sidecars": {"catalogue": {"logs": {"containers": ["logs"], "when": "args", "methods": [{"type": "signal"}]}}},
+    "sidecars": {
+        "catalogue": {
+            "logs": {"containers": ["logs"], "when": "args", "methods": [{"type": "signal"}]}
+        }
+    },
     "proxies": {"enabled": True, "minStaleSeconds": 0},
 }
 BINDINGS = {
@@ -19,22 +23,33 @@ BINDINGS = {
 }
 
 _RULES = [{"action": "Restart", "exitCodes": {"operator": "In", "values": [1]}}]
-_ENV = [{"name": "CSQL_PROXY_ADMIN_PORT", "value": "9"}, {"name": "CSQL_PROXY_QUITQUITQUIT", "valueFrom": {}}]
+_ENV = [
+    {"name": "CSQL_PROXY_ADMIN_PORT", "value": "9"},
+    {"name": "CSQL_PROXY_QUITQUITQUIT", "valueFrom": {}},
+]
 _NOTES = {
     "meshhooks.dev/sidecars": "db=cloud-sql-proxy",
     "meshhooks.dev/stop-attempts": '{"db": {"attempts": 1}}',
     "status.sidecar.istio.io/port": "1",
     "proxy.istio.io/overrides": '{"containers": [{"name": "istio-proxy", "image": "a:1"}]}',
 }
-_STATEFUL = workload("shop", "db", "StatefulSet", updateStrategy={"rollingUpdate": {"partition": 0}})
+_STATEFUL = workload(
+    "shop", "db", "StatefulSet", updateStrategy={"rollingUpdate": {"partition": 0}}
+)
 
 WORLD = [
     *manifests.read([str(ROOT / "examples/cluster")], "default"),
-    *settled([stored_package(entry(advancedHTTP=EVERY_KEY), entry("b"), sso=[{"clientId": "a"}])]).objects,
+    *settled(
+        [stored_package(entry(advancedHTTP=EVERY_KEY), entry("b"), sso=[{"clientId": "a"}])]
+    ).objects,
     pod(
         container("work", ended(), restartPolicyRules=_RULES),
         container(
-            "db", command=["sh", "-c", "proxy --admin-port 9"], env=_ENV, envFrom=[{}], securityContext={"runAsUser": 1}
+            "db",
+            command=["sh", "-c", "proxy --admin-port 9"],
+            env=_ENV,
+            envFrom=[{}],
+            securityContext={"runAsUser": 1},
         ),
         container("logs", args=["-a"]),
         annotations=_NOTES,
@@ -42,6 +57,18 @@ WORLD = [
     operator_pod("d8-istio", "operator-1", {"app": "operator", "revision": "a"}),
     _STATEFUL,
     *pods_of(_STATEFUL, "proxyv2:1", native=True),
-    workload("shop", "agent", "DaemonSet", annotations={"meshhooks.dev/proxy-refresh": '{"rolledTo": "a"}'}),
-    manifest("v1", "ConfigMap", "home", "pause", labels={"meshhooks.dev/pause": "true"}, data={"other": "true"}),
+    workload(
+        "shop",
+        "agent",
+        "DaemonSet",
+        annotations={"meshhooks.dev/proxy-refresh": '{"rolledTo": "a"}'},
+    ),
+    manifest(
+        "v1",
+        "ConfigMap",
+        "home",
+        "pause",
+        labels={"meshhooks.dev/pause": "true"},
+        data={"other": "true"},
+    ),
 ]

@@ -8,7 +8,12 @@ UPTIME = {"uptime": {"checks": {"paths": ["/healthz"]}}}
 
 EVERY_KEY = {
     "match": [
-        {"name": "RPC Calls", "uri": {"prefix": "/api"}, "method": {"exact": "POST"}, "ignoreUriCase": True},
+        {
+            "name": "RPC Calls",
+            "uri": {"prefix": "/api"},
+            "method": {"exact": "POST"},
+            "ignoreUriCase": True,
+        },
         {"queryParams": {"debug": {"regex": "1|true"}}},
     ],
     "corsPolicy": {
@@ -21,7 +26,10 @@ EVERY_KEY = {
         "maxAge": "1h30m",
         "unmatchedPreflights": "IGNORE",
     },
-    "headers": {"request": {"add": {"a": "1"}, "set": {"b": "2"}, "remove": ["c"]}, "response": {"remove": ["server"]}},
+    "headers": {
+        "request": {"add": {"a": "1"}, "set": {"b": "2"}, "remove": ["c"]},
+        "response": {"remove": ["server"]},
+    },
     "rewrite": {"authority": "inner", "uriRegexRewrite": {"match": "^/api", "rewrite": "/"}},
     "retries": {
         "attempts": 3,
@@ -43,16 +51,31 @@ VALID = {
     "a gateway that ends in a digit": [entry("edge", gateway="edge2", domain="uds.dev")],
     "every advancedHTTP key": [entry("keys", advancedHTTP=EVERY_KEY)],
     "a redirect": [
-        entry("old", **NO_BACKEND, advancedHTTP={"redirect": {"uri": "/new", "derivePort": "FROM_REQUEST_PORT"}})
+        entry(
+            "old",
+            **NO_BACKEND,
+            advancedHTTP={"redirect": {"uri": "/new", "derivePort": "FROM_REQUEST_PORT"}},
+        )
     ],
     "a direct response": [
-        entry("no", **NO_BACKEND, advancedHTTP={"directResponse": {"status": 403, "body": {"string": "no"}}})
+        entry(
+            "no",
+            **NO_BACKEND,
+            advancedHTTP={"directResponse": {"status": 403, "body": {"string": "no"}}},
+        )
     ],
     "the deprecated keys": [
-        entry("past", selector=None, podLabels={"a": "b"}, **prefix("/a"), advancedHTTP={"weight": 5})
+        entry(
+            "past", selector=None, podLabels={"a": "b"}, **prefix("/a"), advancedHTTP={"weight": 5}
+        )
     ],
     "names that repeat": [entry("a1", description="api v1"), entry("a2", description="api v2")],
-    "UDP and uptime": [entry(**UDP, port=53), entry(**UDP, port=54), entry("up", **UPTIME), entry("up2", **UPTIME)],
+    "UDP and uptime": [
+        entry(**UDP, port=53),
+        entry(**UDP, port=54),
+        entry("up", **UPTIME),
+        entry("up2", **UPTIME),
+    ],
 }
 
 # The entries, and a word that both the API server's message and the hook's must have.
@@ -70,19 +93,36 @@ INVALID = {
     "no backend": ([entry(**NO_BACKEND, advancedHTTP={"timeout": "5s"})], "service and port"),
     "a domain on tenant": ([entry(gateway="tenant", domain="uds.dev")], "custom gateways"),
     "a domain with no gateway": ([entry(domain="uds.dev")], "custom gateways"),
-    "HTTP rules on passthrough": ([entry(gateway="passthrough", advancedHTTP=prefix("/a"))], "passthrough"),
+    "HTTP rules on passthrough": (
+        [entry(gateway="passthrough", advancedHTTP=prefix("/a"))],
+        "passthrough",
+    ),
     "the old match on passthrough": ([entry(gateway="passthrough", **prefix("/a"))], "passthrough"),
-    "a direct response with a backend": ([entry(advancedHTTP={"directResponse": {"status": 403}})], "directResponse"),
-    "a redirect with a rewrite": ([entry(advancedHTTP={"redirect": {"uri": "/"}, "rewrite": {"uri": "/"}})], "rewrite"),
+    "a direct response with a backend": (
+        [entry(advancedHTTP={"directResponse": {"status": 403}})],
+        "directResponse",
+    ),
+    "a redirect with a rewrite": (
+        [entry(advancedHTTP={"redirect": {"uri": "/"}, "rewrite": {"uri": "/"}})],
+        "rewrite",
+    ),
     "a redirect with a direct response": (
-        [entry(**NO_BACKEND, advancedHTTP={"redirect": {"uri": "/"}, "directResponse": {"status": 403}})],
+        [
+            entry(
+                **NO_BACKEND,
+                advancedHTTP={"redirect": {"uri": "/"}, "directResponse": {"status": 403}},
+            )
+        ],
         "redirect",
     ),
     "two ports of a redirect": (
         [entry(advancedHTTP={"redirect": {"port": 1, "derivePort": "FROM_REQUEST_PORT"}})],
         "derivePort",
     ),
-    "two comparisons": ([entry(advancedHTTP={"match": [{"uri": {"exact": "/", "prefix": "/"}}]})], "uri"),
+    "two comparisons": (
+        [entry(advancedHTTP={"match": [{"uri": {"exact": "/", "prefix": "/"}}]})],
+        "uri",
+    ),
     "a tiny duration": ([entry(advancedHTTP={"timeout": "10us"})], "1ms"),
     "no duration": ([entry(advancedHTTP={"timeout": "soon"})], "timeout"),
     "UDP with a host": ([entry(protocol="UDP")], "UDP"),

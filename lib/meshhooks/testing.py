@@ -13,7 +13,19 @@ from meshhooks.protocol.objects import Json
 __all__ = ["plan"]
 
 
-def plan(hook: Hook, objects: Iterable[Json] | str | PathLike[str], *, now: str, settings: Json | None = None) -> Json:
+def plan(
+    hook: Hook,
+    objects: Iterable[Json] | str | PathLike[str],
+    *,
+    now: str,
+    settings: Json | None = None,
+) -> Json:
     """What `meshhooks plan -o json` prints, for these objects or for those in this file or folder."""
-    found = manifests.read([str(objects)], "default") if isinstance(objects, str | PathLike) else objects
-    return preview.as_json(preview.of([hook], Files(found), checked(settings or {}, "settings"), clock.now(now)))
+    found = (
+        manifests.read([str(objects)], "default")
+        if isinstance(objects, str | PathLike)
+        else objects
+    )
+    return preview.as_json(
+        preview.of([hook], Files(found), checked(settings or {}, "settings"), clock.now(now))
+    )

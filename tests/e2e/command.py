@@ -9,7 +9,9 @@ from contextlib import contextmanager
 
 def meshhooks(*arguments, program="meshhooks", **options):
     command = [program, *map(str, arguments)]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=180, **options)
+    done = subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=180, **options
+    )
     assert "Traceback" not in done.stderr, done.stderr
     return done
 

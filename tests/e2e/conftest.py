@@ -23,7 +23,10 @@ _numbers = itertools.count(os.getpid() % 1000 * 1000)
 EVERY_2_SECONDS = {"schedule": "*/2 * * * * *"}
 QUICK = {
     "sidecars": {**EVERY_2_SECONDS, "retrySeconds": 6},
-    "punch": {**EVERY_2_SECONDS, "rules": {"deckhouse": {"minAgeSeconds": 0}, "upstream": {"minAgeSeconds": 0}}},
+    "punch": {
+        **EVERY_2_SECONDS,
+        "rules": {"deckhouse": {"minAgeSeconds": 0}, "upstream": {"minAgeSeconds": 0}},
+    },
     "packages": {**EVERY_2_SECONDS, "domain": "uds.dev"},
     "proxies": {**EVERY_2_SECONDS, "minStaleSeconds": 0},
 }
@@ -39,14 +42,22 @@ def pytest_collection_modifyitems(config, items):
     if "CLUSTER_DIR" not in os.environ:
         raise pytest.UsageError("these tests need their own cluster: run `make e2e`")
     if config.getoption("driver") == "apply":
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("runtime")])
+        config.hook.pytest_deselected(
+            items=[item for item in items if item.get_closest_marker("runtime")]
+        )
         items[:] = [item for item in items if not item.get_closest_marker("runtime")]
 
 
 @pytest.fixture(scope="session")
 def kube():
     cluster = Kube()
-    cluster.install(*(crd for crd in (*crds.istio(), crds.package(), crds.ISTIO_OPERATOR) if not cluster.fresh(crd)))
+    cluster.install(
+        *(
+            crd
+            for crd in (*crds.istio(), crds.package(), crds.ISTIO_OPERATOR)
+            if not cluster.fresh(crd)
+        )
+    )
     return cluster
 
 
@@ -125,11 +136,21 @@ def start(request, account, new_namespace, create, tmp_path):
     def start(*names, settings=None, without=(), **options):
         switches = {hook.section: {"enabled": hook.name in names} for hook in HOOKS.values()}
         given = merged(merged(QUICK, switches), settings or {})
-        needed = {right for name in names for right in rights.needed(HOOKS[name], given)} | SEE_PAUSES
+        needed = {
+            right for name in names for right in rights.needed(HOOKS[name], given)
+        } | SEE_PAUSES
         folder = tmp_path / f"driver-{len(started)}"
         folder.mkdir()
         kind = Runtime if request.config.getoption("driver") == "shell-operator" else RepeatedApply
-        started.append(kind(names, given, account({r for r in needed if r.resource not in without}), folder, **options))
+        started.append(
+            kind(
+                names,
+                given,
+                account({r for r in needed if r.resource not in without}),
+                folder,
+                **options,
+            )
+        )
         started[-1].start()
         return started[-1]
 

@@ -12,7 +12,11 @@ from meshhooks.packages.validation import crd_text
 @cache
 def istio(file="istio-crds.yaml"):
     definitions = yaml.load_all(Path(os.environ["ISTIO_CRDS"], file).read_text(), yaml.CSafeLoader)
-    return [crd for crd in definitions if crd and crd["spec"]["names"]["kind"] in ("VirtualService", "ServiceEntry")]
+    return [
+        crd
+        for crd in definitions
+        if crd and crd["spec"]["names"]["kind"] in ("VirtualService", "ServiceEntry")
+    ]
 
 
 def package():
@@ -22,7 +26,12 @@ def package():
 def loose(group, version, kind, status=None):
     anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
     schema = {"type": "object", "properties": {"spec": anything, "status": status or anything}}
-    served = {"name": version, "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
+    served = {
+        "name": version,
+        "served": True,
+        "storage": True,
+        "schema": {"openAPIV3Schema": schema},
+    }
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",

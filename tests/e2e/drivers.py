@@ -30,7 +30,9 @@ class Driver:
         """The run cache lasts for one `apply`, so a test that needs it sets a long timeout."""
         self.apply_timeout = apply_timeout
         self.names, self.account, self.folder, self.hooks_dir = names, account, folder, hooks_dir
-        self.env = {key: value for key, value in os.environ.items() if key != "KUBECONFIG"} | (env or {})
+        self.env = {key: value for key, value in os.environ.items() if key != "KUBECONFIG"} | (
+            env or {}
+        )
         self.settings, self.log_path = folder / "settings.json", folder / "driver.log"
         self.settings.write_text(json.dumps(settings))
 
@@ -44,19 +46,25 @@ class Driver:
     def sweep(self, times=2):
         """Wait until every hook has run from start to end on what the cluster holds now."""
         before = eventually(self.runs)
-        eventually(lambda: all(count >= before[name] + times for name, count in self.runs().items()), 90)
+        eventually(
+            lambda: all(count >= before[name] + times for name, count in self.runs().items()), 90
+        )
 
     def restart(self, change=None):
         self.stop()
         if change:
             settings = json.loads(self.settings.read_text())
-            self.settings.write_text(json.dumps({key: own | change.get(key, {}) for key, own in settings.items()}))
+            self.settings.write_text(
+                json.dumps({key: own | change.get(key, {}) for key, own in settings.items()})
+            )
         self.start()
 
     def _spawn(self, command, env):
         with open(self.log_path, "a") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-            self.process = subprocess.Popen(command, env=self.env | env, start_new_session=True, **streams)
+            self.process = subprocess.Popen(
+                command, env=self.env | env, start_new_session=True, **streams
+            )
 
     def _kill(self):
         """With no warning, and the hooks too, as when a node dies."""
@@ -86,7 +94,10 @@ class Runtime(Driver):
             "listen-port": self.port,
             "debug-unix-socket": f"/run/shell-operator-{self.port}.socket",
         }
-        self._spawn(["shell-operator", "start", *(f"--{key}={value}" for key, value in flags.items())], env | self.env)
+        self._spawn(
+            ["shell-operator", "start", *(f"--{key}={value}" for key, value in flags.items())],
+            env | self.env,
+        )
 
     def stop(self):
         self._kill()
@@ -96,7 +107,11 @@ class Runtime(Driver):
         path = "metrics/hooks" if name.startswith("meshhooks_") else "metrics"
         with urlopen(f"http://127.0.0.1:{self.port}/{path}", timeout=10) as page:
             series = re.findall(rf"^{name}\{{(.*)\}} (\S+)$", page.read().decode(), re.MULTILINE)
-        values = [float(v) for have, v in series if all(f'{key}="{value}"' in have for key, value in labels.items())]
+        values = [
+            float(v)
+            for have, v in series
+            if all(f'{key}="{value}"' in have for key, value in labels.items())
+        ]
         return sum(values) if values else None
 
     def held(self, **labels):

@@ -36,7 +36,9 @@ def eventually(condition, timeout=60):
 
 
 def kubectl(*arguments, stdin=None, check=True):
-    done = subprocess.run(["kubectl", *map(str, arguments)], input=stdin, capture_output=True, text=True)
+    done = subprocess.run(
+        ["kubectl", *map(str, arguments)], input=stdin, capture_output=True, text=True
+    )
     assert done.returncode == 0 or not check, done.stderr
     return done
 
@@ -64,23 +66,33 @@ class Kube:
         return sorted(item["metadata"]["name"] for item in self.all(kind, namespace))
 
     def patch(self, item, patch, subresource=""):
-        return self.api.request("PATCH", self.api.path(ref_of(item), subresource), patch, "merge-patch+json")
+        return self.api.request(
+            "PATCH", self.api.path(ref_of(item), subresource), patch, "merge-patch+json"
+        )
 
     def annotate(self, item, annotations):
         return self.patch(item, {"metadata": {"annotations": annotations}})
 
     def delete(self, item):
         if self.fresh(item):
-            self.api.request("DELETE", self.api.path(ref_of(item)), {"propagationPolicy": "Background"})
+            self.api.request(
+                "DELETE", self.api.path(ref_of(item)), {"propagationPolicy": "Background"}
+            )
 
     def empty(self, namespace, kinds):
         for kind in kinds:
             with suppress(ApiError):  # a test may have removed the kind
                 path = self.api.path(Ref(VERSIONS[kind], kind, namespace, ""))
-                self.api.request("DELETE", path, {"propagationPolicy": "Background", "gracePeriodSeconds": 0})
+                self.api.request(
+                    "DELETE", path, {"propagationPolicy": "Background", "gracePeriodSeconds": 0}
+                )
 
     def events(self, namespace, reason=None):
-        ours = [event for event in self.all("Event", namespace) if event["source"].get("component") == "meshhooks"]
+        ours = [
+            event
+            for event in self.all("Event", namespace)
+            if event["source"].get("component") == "meshhooks"
+        ]
         return [event for event in ours if reason in (None, event["reason"])]
 
     def install(self, *definitions):
@@ -90,7 +102,11 @@ class Kube:
             for version in crd["spec"]["versions"]:
                 path = f"/apis/{crd['spec']['group']}/{version['name']}"
                 plural = crd["spec"]["names"]["plural"]
-                eventually(lambda: plural in [r["name"] for r in self.api.request("GET", path)["resources"]])  # noqa: B023
+                eventually(
+                    lambda: (
+                        plural in [r["name"] for r in self.api.request("GET", path)["resources"]]
+                    )
+                )  # noqa: B023
 
     def uninstall(self, *definitions):
         for crd in definitions:
@@ -100,13 +116,18 @@ class Kube:
     def requests(self, user):
         """What the audit log has of one user."""
         with open(self.folder / "audit.log") as log:
-            lines = [json.loads(line) for line in log if f'"{user}"' in line and line.endswith("\n")]
-        return list({line["auditID"]: line for line in lines if line["user"]["username"] == user}.values())
+            lines = [
+                json.loads(line) for line in log if f'"{user}"' in line and line.endswith("\n")
+            ]
+        return list(
+            {line["auditID"]: line for line in lines if line["user"]["username"] == user}.values()
+        )
 
     def writes(self, user):
         """Streams count, though their handshake is a GET."""
         return [
             f"{request['verb']} {request['requestURI']}"
             for request in self.requests(user)
-            if request["verb"] not in ("get", "list", "watch") or "subresource" in request.get("objectRef", {})
+            if request["verb"] not in ("get", "list", "watch")
+            or "subresource" in request.get("objectRef", {})
         ]

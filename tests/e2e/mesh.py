@@ -24,7 +24,11 @@ class Mesh:
             )
             kube.create(injector_config(revision, tag))
             labels = {"app": "istiod", "istio.io/rev": revision}
-            kube.create(deployment("istio-system", f"istiod-{revision}", {"istiod": revision}, labels=labels))
+            kube.create(
+                deployment(
+                    "istio-system", f"istiod-{revision}", {"istiod": revision}, labels=labels
+                )
+            )
         for revision in TAGS:
             create(injector_webhooks(revision, client=self.clients[revision]))
         self.tag = create(injector_webhooks("old", "stable", self.clients["old"]))
@@ -32,8 +36,17 @@ class Mesh:
 
     def would_inject(self, namespace, labels):
         """The revision that the real API server calls for such a pod."""
-        pod = manifest("v1", "Pod", namespace, "probe", labels=labels, spec={"containers": [container("app", "true")]})
-        return revision_of(self.kube.api.request("POST", f"/api/v1/namespaces/{namespace}/pods", pod, dryRun="All"))
+        pod = manifest(
+            "v1",
+            "Pod",
+            namespace,
+            "probe",
+            labels=labels,
+            spec={"containers": [container("app", "true")]},
+        )
+        return revision_of(
+            self.kube.api.request("POST", f"/api/v1/namespaces/{namespace}/pods", pod, dryRun="All")
+        )
 
     def move_tag(self, revision):
         moved = injector_webhooks(revision, "stable", self.clients[revision])

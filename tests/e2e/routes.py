@@ -33,7 +33,9 @@ def hosts(kube, namespace, kind="VirtualService"):
 
 def uids(kube, namespace):
     return {
-        item["metadata"]["uid"] for kind in ("VirtualService", "ServiceEntry") for item in kube.all(kind, namespace)
+        item["metadata"]["uid"]
+        for kind in ("VirtualService", "ServiceEntry")
+        for item in kube.all(kind, namespace)
     }
 
 
@@ -41,7 +43,9 @@ def refuses(kube, namespace, host):
     """Whether a webhook's refusal has taken effect."""
     probe = virtual_service(namespace, "probe", host)
     try:
-        kube.api.request("POST", kube.api.path(ref_of(probe)._replace(name="")), probe, dryRun="All")
+        kube.api.request(
+            "POST", kube.api.path(ref_of(probe)._replace(name="")), probe, dryRun="All"
+        )
     except ApiError:
         return True
     return False
@@ -53,5 +57,7 @@ def changes(kube, namespace):
     path = f"/apis/networking.istio.io/v1/namespaces/{namespace}/virtualservices"
     seen, version = [], kube.api.request("GET", path)["metadata"]["resourceVersion"]
     yield seen
-    raw = kubectl("get", "--raw", f"{path}?watch=1&timeoutSeconds=1&resourceVersion={version}").stdout
+    raw = kubectl(
+        "get", "--raw", f"{path}?watch=1&timeoutSeconds=1&resourceVersion={version}"
+    ).stdout
     seen += [(event["type"], event["object"]) for event in map(json.loads, raw.splitlines())]

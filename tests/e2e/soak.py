@@ -35,7 +35,9 @@ class Soak:
         self.jobs, self.tokens, self.packages = {}, [], {}
         self.refusing = False
         self.rights = set(hooks.account.rights)
-        self.excused = set()  # the UIDs of routes that the soak deleted, itself or with their Package
+        self.excused = (
+            set()
+        )  # the UIDs of routes that the soak deleted, itself or with their Package
 
     def churn(self):
         for action in self.random.choices(
@@ -58,19 +60,25 @@ class Soak:
 
     def new_job(self, name=None):
         if (
-            sum(not is_complete(each) for each in retried(self.kube.all, "Job", self.ns)) >= MOST_JOBS_AT_ONCE
+            sum(not is_complete(each) for each in retried(self.kube.all, "Job", self.ns))
+            >= MOST_JOBS_AT_ONCE
             and not name
         ):
             return
         self.tokens.append(token := f"job-{len(self.tokens)}")
         hangs, second = self.random.random() < 0.2, self.random.random() < 0.3
-        sidecars = [istio("hang" if hangs else ""), *[container("daprd", "standin", "dapr")] * second]
+        sidecars = [
+            istio("hang" if hangs else ""),
+            *[container("daprd", "standin", "dapr")] * second,
+        ]
         mount = {
             "volumes": [{"name": "runs", "hostPath": {"path": str(self.runs)}}],
             "mounts": [{"name": "runs", "mountPath": "/runs"}],
         }
         work = WORK.format(token=token, seconds=self.random.randint(2, 6))
-        self.jobs[name or token] = retried(self.kube.create, job(self.ns, name or token, *sidecars, work=work, **mount))
+        self.jobs[name or token] = retried(
+            self.kube.create, job(self.ns, name or token, *sidecars, work=work, **mount)
+        )
         self.counts.update(jobs=1, hung_execs=hangs)
 
     def recreate_job(self):
@@ -84,7 +92,9 @@ class Soak:
         name = self.random.choice("abcdef")
         hosts = [
             f"{name}-{word}"
-            for word in self.random.sample(["red", "green", "blue", "app1", "app2"], self.random.randint(0, 3))
+            for word in self.random.sample(
+                ["red", "green", "blue", "app1", "app2"], self.random.randint(0, 3)
+            )
         ]
         entries = [entry(host, port=self.random.choice([80, 81])) for host in hosts]
         if name in self.packages and self.random.random() < 0.2:
@@ -93,7 +103,9 @@ class Soak:
         if name in self.packages:
             self.packages[name] = retried(expose, self.kube, self.packages[name], *entries)
         else:
-            self.packages[name] = retried(self.kube.create, package(*entries, namespace=self.ns, name=name))
+            self.packages[name] = retried(
+                self.kube.create, package(*entries, namespace=self.ns, name=name)
+            )
         self.counts["package_changes"] += 1
 
     def damage(self):
@@ -146,7 +158,15 @@ class History:
     def __init__(self, ns, *prefixes):
         self.changes, self.watchers = [], []
         for prefix in prefixes:
-            command = ["etcdctl", "watch", "--prefix", "--prev-kv", "-w", "json", f"/registry/{prefix}/{ns}/"]
+            command = [
+                "etcdctl",
+                "watch",
+                "--prefix",
+                "--prev-kv",
+                "-w",
+                "json",
+                f"/registry/{prefix}/{ns}/",
+            ]
             self.watchers.append(process := subprocess.Popen(command, stdout=subprocess.PIPE))
             threading.Thread(target=self._read, args=(process,), daemon=True).start()
 
@@ -154,7 +174,8 @@ class History:
         for line in process.stdout:
             for event in json.loads(line)["Events"]:
                 before, after = (
-                    json.loads(b64decode(event.get(key, {}).get("value", "")) or "null") for key in ("prev_kv", "kv")
+                    json.loads(b64decode(event.get(key, {}).get("value", "")) or "null")
+                    for key in ("prev_kv", "kv")
                 )
                 self.changes.append((event["kv"]["mod_revision"], before, after))
 
@@ -162,4 +183,7 @@ class History:
         for process in self.watchers:
             process.kill()
             process.wait()
-        return [(before, after) for _, before, after in sorted(self.changes, key=lambda change: change[0])]
+        return [
+            (before, after)
+            for _, before, after in sorted(self.changes, key=lambda change: change[0])
+        ]

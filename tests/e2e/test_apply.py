@@ -21,11 +21,27 @@ def stuck(kube, ns, *names, fault=""):
 def test_one_apply_from_an_installed_wheel_clears_a_batch_past_the_cap(kube, ns, account, tmp_path):
     jobs, _ = stuck(kube, ns, *(f"job-{number}" for number in range(8)))
     (tmp_path / "settings.yaml").write_text("sidecars: {maxActsPerRun: 3}")
-    options = ["--yes", "-A", "--config", "settings.yaml", "--kubeconfig", account(RIGHTS).kubeconfig]
-    inherited = {**os.environ, "KUBE_CONFIG": "/absent", "KUBE_CONTEXT": "other", "MESHHOOKS_OFFLINE": "1"}
+    options = [
+        "--yes",
+        "-A",
+        "--config",
+        "settings.yaml",
+        "--kubeconfig",
+        account(RIGHTS).kubeconfig,
+    ]
+    inherited = {
+        **os.environ,
+        "KUBE_CONFIG": "/absent",
+        "KUBE_CONTEXT": "other",
+        "MESHHOOKS_OFFLINE": "1",
+    }
 
     done = meshhooks(
-        *STOP, *options, program=f"{os.environ['TOOLS']}/from-wheel/bin/meshhooks", cwd=tmp_path, env=inherited
+        *STOP,
+        *options,
+        program=f"{os.environ['TOOLS']}/from-wheel/bin/meshhooks",
+        cwd=tmp_path,
+        env=inherited,
     )
     assert done.returncode == 0, done.stdout
     assert "cluster test (https://localhost:443)" in done.stdout
@@ -42,11 +58,20 @@ def test_nothing_is_written_without_consent(kube, ns, account, tmp_path):
 
     with at_the_prompt(*command, answer="n") as declined:
         pass
-    no_terminal, dry = meshhooks(*command), meshhooks(*command, "--yes", "--config", tmp_path / "dry.yaml")
+    no_terminal, dry = (
+        meshhooks(*command),
+        meshhooks(*command, "--yes", "--config", tmp_path / "dry.yaml"),
+    )
     no_domain = meshhooks("apply", "--hook", "expose_packages", "--yes")
     blind = meshhooks("apply", "--hook", "punch_operator", "--yes", "--kubeconfig", user.kubeconfig)
 
-    assert [each.returncode for each in (declined, no_terminal, dry, no_domain, blind)] == [1, 2, 0, 2, 2]
+    assert [each.returncode for each in (declined, no_terminal, dry, no_domain, blind)] == [
+        1,
+        2,
+        0,
+        2,
+        2,
+    ]
     assert "--yes" in no_terminal.stderr
     assert "stop istio-proxy" in dry.stdout
     assert "packages.domain" in no_domain.stderr
@@ -75,16 +100,33 @@ def test_at_the_timeout_it_lists_what_remains(kube, ns):
     assert pod["metadata"]["name"] in done.stdout.partition("What remains")[2]
 
 
-def test_it_honours_a_pause_warns_of_a_release_and_keeps_to_its_namespace(kube, new_namespace, tmp_path):
+def test_it_honours_a_pause_warns_of_a_release_and_keeps_to_its_namespace(
+    kube, new_namespace, tmp_path
+):
     theirs, ours, home = new_namespace(), new_namespace(), new_namespace()
     kube.create(package(entry("app"), entry("theirs"), namespace=theirs, name="a"))
     kube.create(package(entry("app"), entry("ours"), namespace=ours, name="b"))
     kube.create(deployment(home, "meshhooks", labels={"app.kubernetes.io/name": "meshhooks"}))
     switch = kube.create(
-        manifest("v1", "ConfigMap", home, "pause", labels={"meshhooks.dev/pause": "true"}, data={"all": "true"})
+        manifest(
+            "v1",
+            "ConfigMap",
+            home,
+            "pause",
+            labels={"meshhooks.dev/pause": "true"},
+            data={"all": "true"},
+        )
     )
     (tmp_path / "settings.yaml").write_text("packages: {domain: uds.dev}")
-    command = ("apply", "--hook", "expose_packages", "--config", tmp_path / "settings.yaml", "--yes", "-n")
+    command = (
+        "apply",
+        "--hook",
+        "expose_packages",
+        "--config",
+        tmp_path / "settings.yaml",
+        "--yes",
+        "-n",
+    )
 
     paused = meshhooks(*command, theirs)
     assert (paused.returncode, hosts(kube, theirs)) == (1, [])
@@ -94,4 +136,8 @@ def test_it_honours_a_pause_warns_of_a_release_and_keeps_to_its_namespace(kube, 
     meshhooks(*command, theirs)
     assert hosts(kube, ours) == []
     assert "HostConflict" in meshhooks(*command, ours).stdout
-    assert sorted(hosts(kube, ours) + hosts(kube, theirs)) == ["app.uds.dev", "ours.uds.dev", "theirs.uds.dev"]
+    assert sorted(hosts(kube, ours) + hosts(kube, theirs)) == [
+        "app.uds.dev",
+        "ours.uds.dev",
+        "theirs.uds.dev",
+    ]

@@ -27,9 +27,7 @@ from tests.e2e.workloads import (
     work_has_ended,
 )
 
-KINDS = (
-    "pods,rs,deploy,sts,ds,ns,cm,mutatingwebhookconfigurations,istiooperators,packages,virtualservices,serviceentries"
-)
+KINDS = "pods,rs,deploy,sts,ds,ns,cm,mutatingwebhookconfigurations,istiooperators,packages,virtualservices,serviceentries"
 
 
 @pytest.fixture
@@ -37,19 +35,30 @@ def reader(account):
     return account({Right(verb, "*", "*", "") for verb in ("get", "list")})
 
 
-def test_the_live_plan_the_plan_of_a_dump_and_the_real_run_agree(kube, mesh, new_namespace, reader, start, tmp_path):
+def test_the_live_plan_the_plan_of_a_dump_and_the_real_run_agree(
+    kube, mesh, new_namespace, reader, start, tmp_path
+):
     ns, home = new_namespace(), new_namespace("d8-istio")
-    in_mesh = new_namespace(labels={"istio.io/rev": "stable", "meshhooks.dev/refresh-proxies": "true"})
+    in_mesh = new_namespace(
+        labels={"istio.io/rev": "stable", "meshhooks.dev/refresh-proxies": "true"}
+    )
     app = kube.create(deployment(in_mesh, "app"))
-    victim = running_pod(kube, kube.create(deployment(home, "operator", {"app": "operator", "revision": "a"})))
+    victim = running_pod(
+        kube, kube.create(deployment(home, "operator", {"app": "operator", "revision": "a"}))
+    )
     kube.create(istio_operator(home, "a", "a"))
     web = kube.create(package(entry("app1"), entry("app2"), namespace=ns))
-    jobs = [kube.create(job(ns, "one", istio())), kube.create(job(ns, "two", istio(), cloud_sql("--quitquitquit")))]
+    jobs = [
+        kube.create(job(ns, "one", istio())),
+        kube.create(job(ns, "two", istio(), cloud_sql("--quitquitquit"))),
+    ]
     for each in jobs:
         work_has_ended(kube, each)
     become_available(kube, app, *kube.all("Deployment", "istio-system"))
     mesh.move_tag("new")
-    (settings := tmp_path / "settings.yaml").write_text("proxies: {enabled: true, minStaleSeconds: 0}")
+    (settings := tmp_path / "settings.yaml").write_text(
+        "proxies: {enabled: true, minStaleSeconds: 0}"
+    )
     options = ["--config", settings, "--now", clock.stamp(datetime.now(UTC) + timedelta(hours=1))]
 
     live = plan("-A", "--kubeconfig", reader.kubeconfig, *options)
@@ -60,11 +69,17 @@ def test_the_live_plan_the_plan_of_a_dump_and_the_real_run_agree(kube, mesh, new
     stopped = {completes_once(kube, each)["metadata"]["name"] for each in jobs}
     reaches(kube, web)
     eventually(lambda: kube.events(in_mesh, "ProxyRefreshed") and not kube.fresh(victim))
-    done = [r["objectRef"] for r in kube.requests(hooks.account.user) if "name" in r.get("objectRef", {})]
+    done = [
+        r["objectRef"]
+        for r in kube.requests(hooks.account.user)
+        if "name" in r.get("objectRef", {})
+    ]
     streams = {"exec": "exec", "portforward": "http"}
-    assert {(each["name"], streams[each["subresource"]]) for each in done if each.get("subresource") in streams} == {
-        (stop["pod"], stop["method"]) for stop in live["stops"]
-    }
+    assert {
+        (each["name"], streams[each["subresource"]])
+        for each in done
+        if each.get("subresource") in streams
+    } == {(stop["pod"], stop["method"]) for stop in live["stops"]}
     planned = [operations.target(operation) for operation in live["operations"]]
     assert {each["name"] for each in done if each["resource"] != "events"} - stopped == {
         ref.name for ref in planned if ref.kind != "Event"
@@ -86,11 +101,16 @@ def test_explain_doctor_and_record_need_only_to_read(kube, ns, reader, tmp_path)
 
     doctor = meshhooks("doctor", *as_reader)
     assert doctor.returncode == 1
-    assert f"AOE's sidecar-cleaner ({ns}/sidecar-cleaner) does the job of stop_sidecars" in doctor.stdout
+    assert (
+        f"AOE's sidecar-cleaner ({ns}/sidecar-cleaner) does the job of stop_sidecars"
+        in doctor.stdout
+    )
     assert "create pods/exec" in doctor.stdout
 
     assert meshhooks("record", "surprise", "-n", ns, *as_reader, cwd=tmp_path).returncode == 0
-    replayed = meshhooks("replay", "snapshots", "-o", "json", cwd=tmp_path, env={"PATH": os.environ["PATH"]})
+    replayed = meshhooks(
+        "replay", "snapshots", "-o", "json", cwd=tmp_path, env={"PATH": os.environ["PATH"]}
+    )
     assert json.loads(replayed.stdout)["stops"] == plan("-n", ns, *as_reader)["stops"] != []
     assert reader.writes() == []
 
@@ -103,13 +123,23 @@ def test_a_missing_or_forbidden_kind_is_named_and_the_other_hooks_go_on(kube, ns
     answer = plan("-A", "--kubeconfig", account({Right("list", "", "pods", "")}).kubeconfig)
     assert len(answer["stops"]) == 1
     gaps = {(finding["hook"], finding["kind"], finding["reason"]) for finding in answer["findings"]}
-    assert {("punch_operator", "IstioOperator", "KindMissing"), ("expose_packages", "Package", "KindForbidden")} <= gaps
+    assert {
+        ("punch_operator", "IstioOperator", "KindMissing"),
+        ("expose_packages", "Package", "KindForbidden"),
+    } <= gaps
 
 
-def test_lists_are_paged_and_a_namespace_still_sees_the_hosts_of_others(kube, new_namespace, reader):
+def test_lists_are_paged_and_a_namespace_still_sees_the_hosts_of_others(
+    kube, new_namespace, reader
+):
     ours, theirs = new_namespace(), new_namespace()
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(kube.create, (virtual_service(theirs, f"r{n:03}", f"h{n:03}.uds.dev") for n in range(520))))
+        list(
+            pool.map(
+                kube.create,
+                (virtual_service(theirs, f"r{n:03}", f"h{n:03}.uds.dev") for n in range(520)),
+            )
+        )
     kube.create(package(entry("h519"), namespace=ours))
     kube.create(package(entry("free"), namespace=theirs))
 

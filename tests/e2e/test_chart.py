@@ -48,7 +48,14 @@ class Release:
     def install(self, values, wait=True):
         self.values = merged(VALUES, values)
         done = helm(
-            "upgrade", "--install", "--force-conflicts", "meshhooks", CHART, "-n", self.home, values=self.values
+            "upgrade",
+            "--install",
+            "--force-conflicts",
+            "meshhooks",
+            CHART,
+            "-n",
+            self.home,
+            values=self.values,
         )
         assert done.returncode == 0, done.stderr
         if not self.has_runtime:
@@ -59,7 +66,9 @@ class Release:
     def work(self, *hooks):
         if self.has_runtime:
             return
-        pod = self.kube.fresh(self.deployment)["spec"]["template"]["spec"] | {"restartPolicy": "Never"}
+        pod = self.kube.fresh(self.deployment)["spec"]["template"]["spec"] | {
+            "restartPolicy": "Never"
+        }
         [own] = pod["containers"]
         own |= {
             "command": ["meshhooks", "apply", "--yes", "--hook", *hooks],
@@ -67,7 +76,9 @@ class Release:
             "livenessProbe": None,
         }
         name = f"apply-{len(self.kube.all('Job', self.home))}"
-        run = self.kube.create(manifest("batch/v1", "Job", self.home, name, spec={"template": {"spec": pod}}))
+        run = self.kube.create(
+            manifest("batch/v1", "Job", self.home, name, spec={"template": {"spec": pod}})
+        )
         completes_once(self.kube, run, 120)
 
     def uninstall(self):
@@ -79,7 +90,9 @@ class Release:
 
 @pytest.fixture(scope="module", autouse=True)
 def image():
-    subprocess.run(["ctr", "-n=k8s.io", "images", "import", f"{os.environ['TOOLS']}/meshhooks.tar"], check=True)
+    subprocess.run(
+        ["ctr", "-n=k8s.io", "images", "import", f"{os.environ['TOOLS']}/meshhooks.tar"], check=True
+    )
 
 
 @pytest.fixture
@@ -87,7 +100,17 @@ def release(kube, new_namespace, request):
     home = new_namespace(labels={"pod-security.kubernetes.io/enforce": "restricted"})
     made = Release(kube, home, request.config.getoption("driver") == "shell-operator")
     yield made
-    print(kubectl("-n", home, "logs", "deploy/meshhooks", "--tail=40", "--pod-running-timeout=1s", check=False).stdout)
+    print(
+        kubectl(
+            "-n",
+            home,
+            "logs",
+            "deploy/meshhooks",
+            "--tail=40",
+            "--pod-running-timeout=1s",
+            check=False,
+        ).stdout
+    )
     made.uninstall()
 
 
@@ -100,13 +123,22 @@ def used(kube, user):
     return rights
 
 
-def test_every_hook_works_from_inside_and_uses_every_verb_it_is_granted(kube, mesh, new_namespace, release):
+def test_every_hook_works_from_inside_and_uses_every_verb_it_is_granted(
+    kube, mesh, new_namespace, release
+):
     ns, operators = new_namespace(), new_namespace("d8-istio")
-    in_mesh = new_namespace(labels={"istio.io/rev": "stable", "meshhooks.dev/refresh-proxies": "true"})
-    victim = running_pod(kube, kube.create(deployment(operators, "operator", {"app": "operator", "revision": "a"})))
+    in_mesh = new_namespace(
+        labels={"istio.io/rev": "stable", "meshhooks.dev/refresh-proxies": "true"}
+    )
+    victim = running_pod(
+        kube, kube.create(deployment(operators, "operator", {"app": "operator", "revision": "a"}))
+    )
     kube.create(istio_operator(operators, "a", "a"))
     for kind in ("Deployment", "StatefulSet", "DaemonSet"):
-        wanted = {**deployment(in_mesh, kind.lower(), labels={"meshhooks.dev/refresh-proxies": "true"}), "kind": kind}
+        wanted = {
+            **deployment(in_mesh, kind.lower(), labels={"meshhooks.dev/refresh-proxies": "true"}),
+            "kind": kind,
+        }
         del wanted["spec"]["replicas"]
         running_pod(kube, kube.create(wanted))
     mesh.move_tag("new")
@@ -114,7 +146,9 @@ def test_every_hook_works_from_inside_and_uses_every_verb_it_is_granted(kube, me
     jobs = [
         kube.create(job(ns, "by-exec", istio())),
         kube.create(job(ns, "by-http", cloud_sql("--quitquitquit"))),
-        kube.create(job(ns, "by-ephemeral", container("vault-agent", "standin", "vault"), **as_user)),
+        kube.create(
+            job(ns, "by-ephemeral", container("vault-agent", "standin", "vault"), **as_user)
+        ),
     ]
     for each in jobs:
         work_has_ended(kube, each)
@@ -136,7 +170,12 @@ def test_every_hook_works_from_inside_and_uses_every_verb_it_is_granted(kube, me
     before = uids(kube, ns)
     release.install({"settings": merged(settings, {"packages": {"domain": "second.example"}})})
     release.work("expose_packages")
-    eventually(lambda: reaches(kube, web)["status"]["endpoints"] == ["app.second.example", "docs.second.example"])
+    eventually(
+        lambda: (
+            reaches(kube, web)["status"]["endpoints"]
+            == ["app.second.example", "docs.second.example"]
+        )
+    )
     assert uids(kube, ns) == before
     expose(kube, web, entry("app"))
     release.work("expose_packages")
@@ -163,7 +202,9 @@ def test_port_forward_alone_completes_a_job_with_roles_in_one_namespace(kube, ns
 
     assert stopped_by(completes_once(kube, stuck), "istio-proxy") == "meshhooks:15000"
     for question in (["get", "pods", "--subresource=exec", "-n", ns], ["list", "pods", "-A"]):
-        assert kubectl("auth", "can-i", *question, "--as", release.user, check=False).stdout == "no\n"
+        assert (
+            kubectl("auth", "can-i", *question, "--as", release.user, check=False).stdout == "no\n"
+        )
 
 
 def test_the_crd_follows_its_value_and_outlives_the_release(kube, ns, release):
@@ -186,10 +227,18 @@ def test_the_pod_restarts_for_a_late_crd_pauses_and_serves_what_the_dashboard_as
     outside = new_namespace()
     kube.create(job(outside, "unstoppable", cloud_sql()))
     kube.create(job(outside, "deaf", istio("deaf")))
-    running_pod(kube, kube.create(deployment(operators, "operator", {"app": "operator", "revision": "a"})))
-    kube.create(istio_operator(operators, "a", "a", annotations={"meshhooks.dev/punches": '{"restarts": 1}'}))
+    running_pod(
+        kube, kube.create(deployment(operators, "operator", {"app": "operator", "revision": "a"}))
+    )
+    kube.create(
+        istio_operator(
+            operators, "a", "a", annotations={"meshhooks.dev/punches": '{"restarts": 1}'}
+        )
+    )
     kube.uninstall(*crds.istio())
-    request.addfinalizer(lambda: kube.install(*(crd for crd in crds.istio() if not kube.fresh(crd))))
+    request.addfinalizer(
+        lambda: kube.install(*(crd for crd in crds.istio() if not kube.fresh(crd)))
+    )
     release.install({"settings": {"packages": {"domain": "uds.dev"}, "proxies": {"enabled": True}}})
     web = reaches(kube, kube.create(package(entry(), namespace=ns)), "IstioMissing")
 
@@ -204,14 +253,19 @@ def test_the_pod_restarts_for_a_late_crd_pauses_and_serves_what_the_dashboard_as
 
     def metrics():
         return "".join(
-            release.run("wget", "-qO-", f"http://127.0.0.1:9115/{path}").stdout for path in ("metrics", "metrics/hooks")
+            release.run("wget", "-qO-", f"http://127.0.0.1:9115/{path}").stdout
+            for path in ("metrics", "metrics/hooks")
         )
 
-    queries = "".join((CHART / "files" / name).read_text() for name in ("dashboard.json", "alerts.yaml"))
+    queries = "".join(
+        (CHART / "files" / name).read_text() for name in ("dashboard.json", "alerts.yaml")
+    )
     asked = set(re.findall(r"\b(?:meshhooks|shell_operator)_\w+", queries))
     eventually(lambda: asked - set(re.findall(r"^(\w+)\{", metrics(), re.MULTILINE)) == set())
 
-    kubectl("-n", release.home, "create", "configmap", "pause", "--from-literal=expose_packages=true")
+    kubectl(
+        "-n", release.home, "create", "configmap", "pause", "--from-literal=expose_packages=true"
+    )
     kubectl("-n", release.home, "label", "configmap", "pause", "meshhooks.dev/pause=true")
     eventually(lambda: 'meshhooks_paused{hook="expose_packages.py"} 1' in metrics(), 15)
     assert "Paused by ConfigMap" in meshhooks(*doctor).stdout
@@ -222,15 +276,22 @@ def test_the_pod_restarts_for_a_late_crd_pauses_and_serves_what_the_dashboard_as
 @pytest.mark.runtime("the chart's pod runs shell-operator")
 def test_the_probe_and_doctor_notice_hooks_that_never_started(kube, release):
     release.install({})
-    role = manifest("rbac.authorization.k8s.io/v1", "ClusterRole", None, f"meshhooks:{release.home}:meshhooks")
+    role = manifest(
+        "rbac.authorization.k8s.io/v1", "ClusterRole", None, f"meshhooks:{release.home}:meshhooks"
+    )
     kube.patch(role, {"rules": []})
     kube.empty(release.home, ["Pod"])
 
     eventually(lambda: "has not started" in json.dumps(kube.all("Event", release.home)))
     eventually(
-        lambda: "shell_operator_hook_enable" in release.run("wget", "-qO-", "http://127.0.0.1:9115/metrics").stdout
+        lambda: (
+            "shell_operator_hook_enable"
+            in release.run("wget", "-qO-", "http://127.0.0.1:9115/metrics").stdout
+        )
     )
-    probe = only(render(release.values), "Deployment")["spec"]["template"]["spec"]["containers"][0]["startupProbe"]
+    probe = only(render(release.values), "Deployment")["spec"]["template"]["spec"]["containers"][0][
+        "startupProbe"
+    ]
     assert release.run(*probe["exec"]["command"], check=False).returncode == 1
     doctor = meshhooks("doctor")
     assert doctor.returncode == 1

@@ -12,21 +12,35 @@ from meshhooks.protocol.context import Snapshots
 from tests.builders import ROOT, entry, package
 from tests.e2e.routes import expose, reaches
 
-COMMAND, SETTINGS = [sys.executable, ROOT / "hooks/expose_packages.py"], {"packages": {"domain": "uds.dev"}}
+COMMAND, SETTINGS = (
+    [sys.executable, ROOT / "hooks/expose_packages.py"],
+    {"packages": {"domain": "uds.dev"}},
+)
 
 
-@pytest.mark.parametrize("meanwhile", [[], [entry("other", description="main")]], ids=["deleted", "changed in place"])
+@pytest.mark.parametrize(
+    "meanwhile", [[], [entry("other", description="main")]], ids=["deleted", "changed in place"]
+)
 def test_a_host_that_is_wanted_again_keeps_its_route(kube, ns, start, tmp_path, meanwhile):
     hooks, wanted = start("expose_packages"), entry("app", description="main")
-    web, kubeconfig = reaches(kube, kube.create(package(wanted, namespace=ns))), str(hooks.account.kubeconfig)
+    web, kubeconfig = (
+        reaches(kube, kube.create(package(wanted, namespace=ns))),
+        str(hooks.account.kubeconfig),
+    )
     hooks.stop()
     expose(kube, web, *meanwhile)
-    context = Snapshots(preview.look(HOOK, Cluster(kubeconfig, None), SETTINGS).results).as_context(HOOK.name)
+    context = Snapshots(preview.look(HOOK, Cluster(kubeconfig, None), SETTINGS).results).as_context(
+        HOOK.name
+    )
 
     def routes_written():
         result = process.run(COMMAND, tmp_path, context, SETTINGS, {"KUBE_CONFIG": kubeconfig})
         assert result.status == 0, result.log
-        return [ref.name for ref in map(operations.target, result.operations) if ref.kind == "VirtualService"]
+        return [
+            ref.name
+            for ref in map(operations.target, result.operations)
+            if ref.kind == "VirtualService"
+        ]
 
     assert routes_written() == ["web-tenant-main"]
     expose(kube, web, wanted)

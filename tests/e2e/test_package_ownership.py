@@ -32,10 +32,14 @@ def test_hand_written_routes_hold_their_hosts_and_their_names(kube, new_namespac
     ours, theirs = new_namespace(), new_namespace()
     holder = kube.create(virtual_service(theirs, "manual", "taken.uds.dev"))
     kube.create(virtual_service(theirs, "wildcard", "*.uds.dev"))
-    namesake = kube.create(virtual_service(ours, "web-tenant-app-80-web", "x.example", labels={"uds/package": "web"}))
+    namesake = kube.create(
+        virtual_service(ours, "web-tenant-app-80-web", "x.example", labels={"uds/package": "web"})
+    )
     start("expose_packages")
 
-    web = reaches(kube, kube.create(package(entry("app"), entry("taken"), namespace=ours)), "HostConflict")
+    web = reaches(
+        kube, kube.create(package(entry("app"), entry("taken"), namespace=ours)), "HostConflict"
+    )
     sibling = kube.create(package(entry("app"), namespace=ours, name="sibling"))
     assert "takes requests from *.uds.dev" in condition(web)["message"]
     reaches(kube, sibling, "HostConflict")
@@ -47,14 +51,21 @@ def test_hand_written_routes_hold_their_hosts_and_their_names(kube, new_namespac
 
 
 def test_settings_keep_tenants_to_their_gateways_domains_and_logins(kube, ns, start):
-    settings = {"gateways": {"admin": {"allowedNamespaces": ["ops"]}}, "allowedDomains": ["partner.example"]}
+    settings = {
+        "gateways": {"admin": {"allowedNamespaces": ["ops"]}},
+        "allowedDomains": ["partner.example"],
+    }
     hooks = start("expose_packages", settings={"packages": settings})
     sso = [{"clientId": "a", "enableAuthserviceSelector": {}}]
     packages = {
         "GatewayNotAllowed": package(entry("a", gateway="admin"), namespace=ns, name="a"),
-        "DomainNotAllowed": package(entry("b", gateway="edge", domain="github.com"), namespace=ns, name="b"),
+        "DomainNotAllowed": package(
+            entry("b", gateway="edge", domain="github.com"), namespace=ns, name="b"
+        ),
         "AuthserviceNotHandled": package(entry("c"), namespace=ns, name="c", sso=sso),
-        "Exposed": package(entry("d", gateway="edge", domain="partner.example"), namespace=ns, name="d"),
+        "Exposed": package(
+            entry("d", gateway="edge", domain="partner.example"), namespace=ns, name="d"
+        ),
     }
     for reason, each in packages.items():
         reaches(kube, kube.create(each), reason)
@@ -65,7 +76,9 @@ def test_settings_keep_tenants_to_their_gateways_domains_and_logins(kube, ns, st
 
 
 def test_uds_cores_objects_are_adopted_in_place_once_the_domain_is_right(kube, ns, start):
-    web = kube.create(package(entry(), entry(service="api", advancedHTTP=prefix("/api")), namespace=ns))
+    web = kube.create(
+        package(entry(), entry(service="api", advancedHTTP=prefix("/api")), namespace=ns)
+    )
     first, second, inner, egress = (
         kube.create(by_uds_core(item, web))
         for item in (
@@ -85,18 +98,25 @@ def test_uds_cores_objects_are_adopted_in_place_once_the_domain_is_right(kube, n
     assert uids(kube, ns) == {item["metadata"]["uid"] for item in (first, inner, egress)}
     assert kube.fresh(egress) == egress
     assert [kind for kind, _ in seen] == ["MODIFIED", "MODIFIED", "DELETED"]
-    assert [rule.get("match") for rule in kube.fresh(first)["spec"]["http"]] == [prefix("/api")["match"], None]
+    assert [rule.get("match") for rule in kube.fresh(first)["spec"]["http"]] == [
+        prefix("/api")["match"],
+        None,
+    ]
 
 
 def test_a_route_is_taken_over_and_released_with_no_gap(kube, ns, start):
-    manual = kube.create(virtual_service(ns, "manual", "app.uds.dev", annotations={"meshhooks.dev/adopt-by": "web"}))
+    manual = kube.create(
+        virtual_service(ns, "manual", "app.uds.dev", annotations={"meshhooks.dev/adopt-by": "web"})
+    )
     canary = kube.create(package(entry("canary"), namespace=ns, name="canary"))
     start("expose_packages")
     reaches(kube, canary)
 
     with changes(kube, ns) as seen:
         web = reaches(kube, kube.create(package(entry(port=8080), namespace=ns)))
-        assert kube.fresh(manual)["spec"]["http"][0]["route"][0]["destination"]["port"] == {"number": 8080}
+        assert kube.fresh(manual)["spec"]["http"][0]["route"][0]["destination"]["port"] == {
+            "number": 8080
+        }
         reaches(kube, kube.annotate(web, {"meshhooks.dev/release": "true"}), "Released")
     kube.delete(web)
     kube.delete(canary)

@@ -34,11 +34,20 @@ def other_crds(kube):
 
 def test_a_package_gets_its_objects_and_loses_them_again(kube, ns, start):
     start("expose_packages")
-    web = kube.create(package(entry("app"), entry("app", advancedHTTP=prefix("/api")), entry("docs"), namespace=ns))
+    web = kube.create(
+        package(
+            entry("app"), entry("app", advancedHTTP=prefix("/api")), entry("docs"), namespace=ns
+        )
+    )
 
     kubectl("-n", ns, "wait", "pkg/web", "--for=condition=Ready", "--timeout=60s")
     assert kube.fresh(web)["status"]["endpoints"] == ["app.uds.dev", "docs.uds.dev"]
-    assert kubectl("-n", ns, "get", "pkg", "--no-headers").stdout.split()[:4] == ["web", "Ready", "True", "Exposed"]
+    assert kubectl("-n", ns, "get", "pkg", "--no-headers").stdout.split()[:4] == [
+        "web",
+        "Ready",
+        "True",
+        "Exposed",
+    ]
     assert kube.names("VirtualService", ns) == ["web-tenant-app-80-web", "web-tenant-docs-80-web"]
     assert kube.names("ServiceEntry", ns) == ["web-tenant-app", "web-tenant-docs"]
 
@@ -49,17 +58,30 @@ def test_a_package_gets_its_objects_and_loses_them_again(kube, ns, start):
 
 
 def test_every_valid_shape_passes_our_crd_and_istios(kube, ns, start):
-    sections = {"sso": [{"name": "web", "clientId": "web"}], "adminToken": "kept", "network": {"allow": [{"port": 1}]}}
-    web = kube.create(package(*(each for entries in VALID.values() for each in entries), namespace=ns, **sections))
+    sections = {
+        "sso": [{"name": "web", "clientId": "web"}],
+        "adminToken": "kept",
+        "network": {"allow": [{"port": 1}]},
+    }
+    web = kube.create(
+        package(*(each for entries in VALID.values() for each in entries), namespace=ns, **sections)
+    )
     start("expose_packages")
 
     web = reaches(kube, web)
     assert web["spec"]["adminToken"] == "kept"
-    assert len(web["status"]["endpoints"]) == len(hosts(kube, ns)) == len(hosts(kube, ns, "ServiceEntry")) == 14
+    assert (
+        len(web["status"]["endpoints"])
+        == len(hosts(kube, ns))
+        == len(hosts(kube, ns, "ServiceEntry"))
+        == 14
+    )
     for part in ("adminToken", "network.allow", "sso", "(UDP)", "uptime"):
         assert part in condition(web, "FullyHandled")["message"]
     assert "weight has no effect" in condition(web)["message"]
-    assert "stored-as" not in json.dumps(kube.all("VirtualService", ns)), "Istio's schema dropped a field"
+    assert "stored-as" not in json.dumps(kube.all("VirtualService", ns)), (
+        "Istio's schema dropped a field"
+    )
 
 
 def test_the_crd_refuses_at_once_what_the_hook_would(kube, ns):
@@ -75,8 +97,14 @@ def test_drift_is_repaired_and_the_marks_of_others_stay(kube, ns, start):
     web = reaches(kube, kube.create(package(entry(), namespace=ns)))
     [route], [service_entry] = kube.all("VirtualService", ns), kube.all("ServiceEntry", ns)
 
-    foreign = {"labels": {"team": "a", "uds/package": None}, "annotations": {"note": "b"}, "ownerReferences": None}
-    kube.patch(route, {"metadata": foreign, "spec": {"hosts": ["edited.uds.dev"], "exportTo": ["."]}})
+    foreign = {
+        "labels": {"team": "a", "uds/package": None},
+        "annotations": {"note": "b"},
+        "ownerReferences": None,
+    }
+    kube.patch(
+        route, {"metadata": foreign, "spec": {"hosts": ["edited.uds.dev"], "exportTo": ["."]}}
+    )
     kube.delete(service_entry)
     eventually(lambda: kube.fresh(route)["spec"] == route["spec"] and kube.fresh(service_entry))
     repaired = kube.fresh(route)["metadata"]
@@ -99,18 +127,30 @@ def test_changed_settings_reach_the_objects_in_place(kube, ns, start):
     before = uids(kube, ns)
 
     gateways = {"tenant": {"namespace": "ingress", "name": "public", "service": "front"}}
-    hooks.restart({"packages": {"domain": "example.com", "clusterDomain": "corp", "gateways": gateways}})
-    eventually(lambda: reaches(kube, web)["status"]["endpoints"] == ["app1.example.com", "app2.example.com"])
+    hooks.restart(
+        {"packages": {"domain": "example.com", "clusterDomain": "corp", "gateways": gateways}}
+    )
+    eventually(
+        lambda: (
+            reaches(kube, web)["status"]["endpoints"] == ["app1.example.com", "app2.example.com"]
+        )
+    )
     assert uids(kube, ns) == before
     assert kube.all("VirtualService", ns)[0]["spec"]["gateways"] == ["ingress/public"]
-    assert kube.all("ServiceEntry", ns)[0]["spec"]["endpoints"] == [{"address": "front.ingress.svc.corp"}]
+    assert kube.all("ServiceEntry", ns)[0]["spec"]["endpoints"] == [
+        {"address": "front.ingress.svc.corp"}
+    ]
 
 
-def test_a_refusal_is_quoted_keeps_the_old_route_and_ends_by_itself(kube, ns, start, create, webhooks):
+def test_a_refusal_is_quoted_keeps_the_old_route_and_ends_by_itself(
+    kube, ns, start, create, webhooks
+):
     banned = {"new.uds.dev"}
     create(
         webhooks.configuration(
-            lambda o: "not on a Friday" if banned & set(o["spec"]["hosts"]) else [], ns, "virtualservices"
+            lambda o: "not on a Friday" if banned & set(o["spec"]["hosts"]) else [],
+            ns,
+            "virtualservices",
         )
     )
     eventually(lambda: refuses(kube, ns, "new.uds.dev"))
@@ -125,7 +165,11 @@ def test_a_refusal_is_quoted_keeps_the_old_route_and_ends_by_itself(kube, ns, st
     assert kube.fresh(web)["metadata"]["resourceVersion"] == refused["metadata"]["resourceVersion"]
     assert hosts(kube, ns) == ["old.uds.dev"]
     assert len(kube.events(ns, "WriteRefused")) == 1
-    creates = [write for write in hooks.account.writes() if "virtualservices" in write and "dryRun" not in write]
+    creates = [
+        write
+        for write in hooks.account.writes()
+        if "virtualservices" in write and "dryRun" not in write
+    ]
     assert len(creates) == 2, "the refused one is repeated only as a dry run"
 
     with changes(kube, ns) as seen:
@@ -160,7 +204,8 @@ def test_server_side_defaults_cause_no_rewrite_loop(kube, ns, start, create, web
 def test_a_restart_in_mid_reconcile_deletes_nothing_wanted(kube, ns, start):
     hooks = start("expose_packages")
     packages = [
-        kube.create(package(entry(f"keep{n}"), entry(f"old{n}"), namespace=ns, name=f"p{n}x")) for n in range(40)
+        kube.create(package(entry(f"keep{n}"), entry(f"old{n}"), namespace=ns, name=f"p{n}x"))
+        for n in range(40)
     ]
     for each in packages:
         reaches(kube, each)
@@ -177,7 +222,9 @@ def test_a_restart_in_mid_reconcile_deletes_nothing_wanted(kube, ns, start):
     order = [(kind, item["spec"]["hosts"][0]) for kind, item in seen]
     assert len(order) == 80
     for n in range(40):
-        assert order.index(("ADDED", f"new{n}.uds.dev")) < order.index(("DELETED", f"old{n}.uds.dev"))
+        assert order.index(("ADDED", f"new{n}.uds.dev")) < order.index(
+            ("DELETED", f"old{n}.uds.dev")
+        )
 
 
 def test_istio_1_21_gets_v1beta1(kube, other_crds, ns, start):
@@ -185,15 +232,25 @@ def test_istio_1_21_gets_v1beta1(kube, other_crds, ns, start):
     hooks = start("expose_packages")
 
     # 1.21 knows no `backoff`, and drops it.
-    reaches(kube, kube.create(package(entry(advancedHTTP={"retries": {"attempts": 2, "backoff": "1s"}}), namespace=ns)))
+    reaches(
+        kube,
+        kube.create(
+            package(entry(advancedHTTP={"retries": {"attempts": 2, "backoff": "1s"}}), namespace=ns)
+        ),
+    )
     assert hosts(kube, ns) == hosts(kube, ns, "ServiceEntry") == ["app.uds.dev"]
     assert all("/v1beta1/" in write for write in hooks.account.writes() if "istio" in write)
 
 
-def test_under_a_crd_with_no_rules_the_hook_refuses_and_the_last_good_objects_stay(kube, other_crds, ns, start):
+def test_under_a_crd_with_no_rules_the_hook_refuses_and_the_last_good_objects_stay(
+    kube, other_crds, ns, start
+):
     """Like UDS Core v0.22's, this one has no conditions in its status."""
     fields = {"phase": {"type": "string"}, "observedGeneration": {"type": "integer"}}
-    status = {"type": "object", "properties": {**fields, "endpoints": {"type": "array", "items": {"type": "string"}}}}
+    status = {
+        "type": "object",
+        "properties": {**fields, "endpoints": {"type": "array", "items": {"type": "string"}}},
+    }
     other_crds([crds.package()], [crds.loose("uds.dev", "v1alpha1", "Package", status)])
     hooks = start("expose_packages")
     web = kube.create(package(entry(), namespace=ns))
@@ -201,7 +258,11 @@ def test_under_a_crd_with_no_rules_the_hook_refuses_and_the_last_good_objects_st
 
     expose(kube, web, entry("new"), entry("Bad Host!"))
     other = kube.create(package(entry("other"), namespace=ns, name="other"))
-    eventually(lambda: [kube.fresh(each)["status"]["phase"] for each in (web, other)] == ["Failed", "Ready"])
+    eventually(
+        lambda: (
+            [kube.fresh(each)["status"]["phase"] for each in (web, other)] == ["Failed", "Ready"]
+        )
+    )
     assert hosts(kube, ns) == ["app.uds.dev", "other.uds.dev"]
     assert "expose[1].host" in eventually(lambda: kube.events(ns, "InvalidPackage"))[0]["message"]
     hooks.sweep()
@@ -217,4 +278,7 @@ def test_every_generated_object_passes_the_real_schemas(kube, entries):
     operations = testing.plan(HOOK, [wanted], now=NOW)["operations"]
     for item in (wanted, *(each["object"] for each in operations if "object" in each)):
         path = kube.api.path(ref_of(item)._replace(name=""))
-        assert kube.api.request("POST", path, item, dryRun="All", fieldValidation="Strict")["spec"] == item["spec"]
+        assert (
+            kube.api.request("POST", path, item, dryRun="All", fieldValidation="Strict")["spec"]
+            == item["spec"]
+        )

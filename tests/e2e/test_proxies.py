@@ -36,11 +36,16 @@ def test_a_moved_tag_rolls_each_workload_once_and_in_turn(kube, mesh, new_namesp
 
     mesh.move_tag("new")
     eventually(
-        lambda: all(runs_on(kube, each, "new") and record(kube, each)["outcome"] == "done" for each in chosen), 90
+        lambda: all(
+            runs_on(kube, each, "new") and record(kube, each)["outcome"] == "done"
+            for each in chosen
+        ),
+        90,
     )
     assert [rolls(kube, each) for each in (*chosen, opted_out)] == [1, 1, 1, 0]
     events = sorted(
-        kube.events(ns), key=lambda event: (event["firstTimestamp"], int(event["metadata"]["resourceVersion"]))
+        kube.events(ns),
+        key=lambda event: (event["firstTimestamp"], int(event["metadata"]["resourceVersion"])),
     )
     assert [(event["involvedObject"]["name"], event["reason"]) for event in events] == [
         (name, reason) for name in "abc" for reason in ("RefreshingProxy", "ProxyRefreshed")
@@ -51,7 +56,9 @@ def test_a_moved_tag_rolls_each_workload_once_and_in_turn(kube, mesh, new_namesp
     assert [rolls(kube, each) for each in (*chosen, opted_out)] == [2, 2, 2, 0]
 
 
-def test_a_rollout_that_never_finishes_stops_the_rest_and_a_revert_does_not_loop(kube, mesh, new_namespace, start):
+def test_a_rollout_that_never_finishes_stops_the_rest_and_a_revert_does_not_loop(
+    kube, mesh, new_namespace, start
+):
     ns = new_namespace(labels={"istio.io/rev": "stable", OPT: "true"})
     broken, waiting = (kube.create(deployment(ns, name)) for name in "ab")
     become_available(kube, broken, waiting)
@@ -78,26 +85,43 @@ def test_statefulsets_and_daemonsets_get_a_missing_proxy(kube, mesh, new_namespa
     daemon = {**deployment(ns, "daemon"), "kind": "DaemonSet"}
     del daemon["spec"]["replicas"]
     stateful, daemon = kube.create(stateful), kube.create(daemon)
-    eventually(lambda: kube.fresh(stateful)["status"]["readyReplicas"] == 2 and running_pod(kube, daemon))
+    eventually(
+        lambda: kube.fresh(stateful)["status"]["readyReplicas"] == 2 and running_pod(kube, daemon)
+    )
     start("refresh_proxies", settings={"proxies": {"maxRollouts": 2}})
 
-    kube.patch(manifest("v1", "Namespace", None, ns), {"metadata": {"labels": {"istio-injection": "enabled"}}})
-    eventually(lambda: all(record(kube, each)["outcome"] == "done" for each in (stateful, daemon)), 90)
-    assert [revision_of(pod) for each in (stateful, daemon) for pod in pods_of(kube, each)] == ["default"] * 3
+    kube.patch(
+        manifest("v1", "Namespace", None, ns),
+        {"metadata": {"labels": {"istio-injection": "enabled"}}},
+    )
+    eventually(
+        lambda: all(record(kube, each)["outcome"] == "done" for each in (stateful, daemon)), 90
+    )
+    assert [revision_of(pod) for each in (stateful, daemon) for pod in pods_of(kube, each)] == [
+        "default"
+    ] * 3
 
 
 def test_we_predict_the_webhook_that_the_api_server_calls(kube, new_namespace, request, tmp_path):
     def combinations(choices):
-        every = itertools.product(*([(key, value) for value in values] for key, values in choices.items()))
+        every = itertools.product(
+            *([(key, value) for value in values] for key, values in choices.items())
+        )
         return [{key: value for key, value in pairs if value is not None} for pairs in every]
 
     revisions = (None, "default", "new", "stable", "gone")
-    of_namespaces = combinations({"istio-injection": (None, "enabled", "disabled"), "istio.io/rev": revisions})
-    of_pods = combinations({"sidecar.istio.io/inject": (None, "true", "false"), "istio.io/rev": revisions})
+    of_namespaces = combinations(
+        {"istio-injection": (None, "enabled", "disabled"), "istio.io/rev": revisions}
+    )
+    of_pods = combinations(
+        {"sidecar.istio.io/inject": (None, "true", "false"), "istio.io/rev": revisions}
+    )
     spec = {"containers": [container("app", "true")], "schedulerName": "none"}
     # The pods are made before the webhooks, so the hook says of each which proxy it misses.
     pods = [
-        kube.create(manifest("v1", "Pod", ns, f"pod-{number}", labels=labels, spec=spec))["metadata"]
+        kube.create(manifest("v1", "Pod", ns, f"pod-{number}", labels=labels, spec=spec))[
+            "metadata"
+        ]
         for ns in [new_namespace(labels=labels) for labels in of_namespaces]
         for number, labels in enumerate(of_pods)
     ]
@@ -117,11 +141,16 @@ def test_we_predict_the_webhook_that_the_api_server_calls(kube, new_namespace, r
     findings = json.loads(subprocess.check_output(command))["findings"]
 
     predicted = {
-        (finding["namespace"], finding["name"]): re.search(r"would get (\w+)/", finding["message"])[1]
+        (finding["namespace"], finding["name"]): re.search(r"would get (\w+)/", finding["message"])[
+            1
+        ]
         for finding in findings
         if finding["reason"] == "ProxyMissing"
     }
-    called = {(pod["namespace"], pod["name"]): mesh.would_inject(pod["namespace"], pod.get("labels")) for pod in pods}
+    called = {
+        (pod["namespace"], pod["name"]): mesh.would_inject(pod["namespace"], pod.get("labels"))
+        for pod in pods
+    }
     assert len(called) == 225
     assert set(called.values()) == {None, "default", "new", "old"}
     assert predicted == {pod: revision for pod, revision in called.items() if revision}

@@ -12,7 +12,9 @@ from tests.e2e.workloads import deployment, running_pod
 def deletes(hooks):
     """A dry run's options are in its body, so the audit log cannot tell it from a delete of the same pod."""
     return {
-        write.rpartition("/")[2].partition("?")[0] for write in hooks.account.writes() if write.startswith("delete")
+        write.rpartition("/")[2].partition("?")[0]
+        for write in hooks.account.writes()
+        if write.startswith("delete")
     }
 
 
@@ -21,12 +23,17 @@ def name_of(item):
 
 
 def history(kube, resource):
-    return json.loads(kube.fresh(resource)["metadata"].get("annotations", {}).get("meshhooks.dev/punches", "{}"))
+    return json.loads(
+        kube.fresh(resource)["metadata"].get("annotations", {}).get("meshhooks.dev/punches", "{}")
+    )
 
 
 def test_a_stuck_revision_costs_one_pod_and_a_healthy_one_none(kube, new_namespace, start):
     ns = new_namespace("d8-istio")
-    stuck, healthy = (kube.create(deployment(ns, f"operator-{r}", {"app": "operator", "revision": r})) for r in "ab")
+    stuck, healthy = (
+        kube.create(deployment(ns, f"operator-{r}", {"app": "operator", "revision": r}))
+        for r in "ab"
+    )
     victim, survivor = running_pod(kube, stuck), running_pod(kube, healthy)
     kube.create(istio_operator(ns, "a", "a"))
     kube.create(istio_operator(ns, "a-gateways", "a"))
@@ -42,10 +49,14 @@ def test_a_stuck_revision_costs_one_pod_and_a_healthy_one_none(kube, new_namespa
 
 def test_upstreams_layout_backs_off_from_a_fault_that_returns(kube, new_namespace, start):
     resources, home = new_namespace("istio-system"), new_namespace("istio-operator")
-    operator = kube.create(deployment(home, "istio-operator", {"name": "istio-operator"}, env={"REVISION": ""}))
+    operator = kube.create(
+        deployment(home, "istio-operator", {"name": "istio-operator"}, env={"REVISION": ""})
+    )
     running_pod(kube, operator)
     resource = kube.create(istio_operator(resources, "control-plane", "1-23"))
-    hooks = start("punch_operator", settings={"punch": {"backOffSeconds": 8, "recoverySeconds": 3600}})
+    hooks = start(
+        "punch_operator", settings={"punch": {"backOffSeconds": 8, "recoverySeconds": 3600}}
+    )
 
     first = eventually(lambda: history(kube, resource))
     kube.patch(resource, {"status": operator_status(error=None)})
@@ -56,7 +67,9 @@ def test_upstreams_layout_backs_off_from_a_fault_that_returns(kube, new_namespac
 
     assert warning["type"] == "Warning"
     assert (first["restarts"], second["restarts"]) == (1, 2)
-    assert (datetime.fromisoformat(second["last"]) - datetime.fromisoformat(first["last"])).seconds >= 8
+    assert (
+        datetime.fromisoformat(second["last"]) - datetime.fromisoformat(first["last"])
+    ).seconds >= 8
     kube.patch(resource, {"status": operator_status(error=None)})
     hooks.restart({"punch": {"recoverySeconds": 1}})
     eventually(lambda: history(kube, resource) == {})

@@ -73,7 +73,10 @@ def kubitzer_pod_stopped(kube, new_namespace, request):
     ns = new_namespace("billing")
     ends_by_itself = {**istio(), "command": ["true"]}
     completes_once(
-        kube, kube.create(job(ns, "done", ends_by_itself, labels={"kubitzer.io/terminate-sidecars": "true"}))
+        kube,
+        kube.create(
+            job(ns, "done", ends_by_itself, labels={"kubitzer.io/terminate-sidecars": "true"})
+        ),
     )
     return {"namespaces": {"include": [ns]}}
 
@@ -82,7 +85,10 @@ def stuck_and_healthy(kube, new_namespace, request):
     ns = new_namespace("d8-istio")
     for revision in ("v1x21", "v1x19"):
         running_pod(
-            kube, kube.create(deployment(ns, f"operator-{revision}", {"app": "operator", "revision": revision}))
+            kube,
+            kube.create(
+                deployment(ns, f"operator-{revision}", {"app": "operator", "revision": revision})
+            ),
         )
     kube.create(istio_operator(ns, "v1x21", "v1x21"))
     kube.create(istio_operator(ns, "v1x19", "v1x19", error=None))
@@ -92,8 +98,16 @@ def stuck_and_healthy(kube, new_namespace, request):
 def new_and_contested(kube, new_namespace, request):
     shop, blog = new_namespace("shop"), new_namespace("blog")
     kube.create(virtual_service(blog, "manual", "blog.uds.dev"))
-    entries = entry("shop"), entry("shop", service="cart", advancedHTTP=prefix("/cart")), entry("blog")
-    kube.create(package(*entries, entry("tls", gateway="passthrough"), namespace=shop, sso=[{"clientId": "web"}]))
+    entries = (
+        entry("shop"),
+        entry("shop", service="cart", advancedHTTP=prefix("/cart")),
+        entry("blog"),
+    )
+    kube.create(
+        package(
+            *entries, entry("tls", gateway="passthrough"), namespace=shop, sso=[{"clientId": "web"}]
+        )
+    )
     return {}
 
 
@@ -101,10 +115,14 @@ def converged_drifted_and_shrunk(kube, new_namespace, request):
     ns = new_namespace("shop")
     hooks = request.getfixturevalue("start")("expose_packages")
     made = [
-        reaches(kube, kube.create(package(entry(name), namespace=ns, name=name))) for name in ("calm", "drift", "less")
+        reaches(kube, kube.create(package(entry(name), namespace=ns, name=name)))
+        for name in ("calm", "drift", "less")
     ]
     hooks.stop()
-    kube.patch(virtual_service(ns, "drift-tenant-drift-80-web", ""), {"spec": {"hosts": ["edited.uds.dev"]}})
+    kube.patch(
+        virtual_service(ns, "drift-tenant-drift-80-web", ""),
+        {"spec": {"hosts": ["edited.uds.dev"]}},
+    )
     kube.patch(service_entry(ns, "drift-tenant-drift", ""), {"spec": {"location": "MESH_EXTERNAL"}})
     expose(kube, made[-1])
     return {}
@@ -130,7 +148,11 @@ def tag_moved(kube, new_namespace, request):
     ns = new_namespace("shop")
     labels = {"istio.io/rev": "stable"}
     made = [
-        kube.create(deployment(ns, name, {"app": name, **labels}, labels={"meshhooks.dev/refresh-proxies": opt}))
+        kube.create(
+            deployment(
+                ns, name, {"app": name, **labels}, labels={"meshhooks.dev/refresh-proxies": opt}
+            )
+        )
         for name, opt in (("cart", "true"), ("search", "true"), ("web", "false"))
     ]
     become_available(kube, *made)
@@ -187,9 +209,13 @@ def test_recorded_context_has_the_snapshots_that_plan_builds(
     def agree():
         contexts = json.loads(kept.read_text())[-1:]
         dump = json.loads(kubectl("get", kinds, "-A", "-o", "json").stdout)["items"]
-        delivered = {key: [item["filterResult"] for item in items] for key, items in contexts[0]["snapshots"].items()}
+        delivered = {
+            key: [item["filterResult"] for item in items]
+            for key, items in contexts[0]["snapshots"].items()
+        }
         assert {key: sorted(found, key=by_name) for key, found in delivered.items()} == {
-            key: sorted(found, key=by_name) for key, found in preview.look(hook, Files(dump), given).results.items()
+            key: sorted(found, key=by_name)
+            for key, found in preview.look(hook, Files(dump), given).results.items()
         }
         assert any(delivered.values())
         assert contexts[0]["binding"] == "sweep"

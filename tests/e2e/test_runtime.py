@@ -15,9 +15,13 @@ NO_SWEEP = {hook.section: {"schedule": "@every 1000h"} for hook in HOOKS.values(
 @pytest.mark.runtime("apply has no watch")
 def test_a_change_wakes_each_hook_before_any_sweep(kube, mesh, new_namespace, start):
     ns, home = new_namespace(), new_namespace("d8-istio")
-    in_mesh = new_namespace(labels={"istio.io/rev": "stable", "meshhooks.dev/refresh-proxies": "true"})
+    in_mesh = new_namespace(
+        labels={"istio.io/rev": "stable", "meshhooks.dev/refresh-proxies": "true"}
+    )
     resource = kube.create(istio_operator(home, "a", "a", error=None))
-    victim = running_pod(kube, kube.create(deployment(home, "operator", {"app": "operator", "revision": "a"})))
+    victim = running_pod(
+        kube, kube.create(deployment(home, "operator", {"app": "operator", "revision": "a"}))
+    )
     running_pod(kube, kube.create(deployment(in_mesh, "app")))
     hooks = start(*HOOKS, settings=NO_SWEEP, env={"MESHHOOKS_NAMESPACE": ns})
     hooks.wait_until_started()
@@ -30,17 +34,30 @@ def test_a_change_wakes_each_hook_before_any_sweep(kube, mesh, new_namespace, st
     eventually(lambda: not kube.fresh(victim))
     mesh.move_tag("new")
     eventually(lambda: kube.events(in_mesh, "ProxyRefreshed"))
-    kube.create(manifest("v1", "ConfigMap", ns, "pause", labels={"meshhooks.dev/pause": ""}, data={"all": "true"}))
+    kube.create(
+        manifest(
+            "v1", "ConfigMap", ns, "pause", labels={"meshhooks.dev/pause": ""}, data={"all": "true"}
+        )
+    )
     eventually(lambda: hooks.metric("meshhooks_paused") == 4)
 
 
 @pytest.mark.runtime("apply serves no metrics")
-def test_gauges_show_what_is_wrong_and_clear_when_it_ends(kube, mesh, new_namespace, start, create, webhooks):
+def test_gauges_show_what_is_wrong_and_clear_when_it_ends(
+    kube, mesh, new_namespace, start, create, webhooks
+):
     ns, home = new_namespace(), new_namespace("d8-istio")
-    in_mesh, astray = new_namespace(labels={"istio.io/rev": "stable"}), new_namespace(labels={"istio.io/rev": "gone"})
+    in_mesh, astray = (
+        new_namespace(labels={"istio.io/rev": "stable"}),
+        new_namespace(labels={"istio.io/rev": "gone"}),
+    )
     running_pod(kube, kube.create(deployment(in_mesh, "app")))
-    running_pod(kube, kube.create(deployment(home, "operator", {"app": "operator", "revision": "a"})))
-    kube.create(istio_operator(home, "a", "a", annotations={"meshhooks.dev/punches": '{"restarts": 1}'}))
+    running_pod(
+        kube, kube.create(deployment(home, "operator", {"app": "operator", "revision": "a"}))
+    )
+    kube.create(
+        istio_operator(home, "a", "a", annotations={"meshhooks.dev/punches": '{"restarts": 1}'})
+    )
     mesh.move_tag("new")
     create(webhooks.configuration(lambda _: "no", ns, "serviceentries"))
     unstoppable = kube.create(job(ns, "unstoppable", cloud_sql()))
@@ -63,7 +80,9 @@ def test_gauges_show_what_is_wrong_and_clear_when_it_ends(kube, mesh, new_namesp
 @pytest.mark.runtime("apply has no start-up")
 def test_a_late_crd_ends_the_runtime_so_that_it_starts_anew(kube, ns, start, request):
     kube.uninstall(*crds.istio())
-    request.addfinalizer(lambda: kube.install(*(crd for crd in crds.istio() if not kube.fresh(crd))))
+    request.addfinalizer(
+        lambda: kube.install(*(crd for crd in crds.istio() if not kube.fresh(crd)))
+    )
     hooks = start("expose_packages", env={"MESHHOOKS_MAY_RESTART": "1"})
     web = reaches(kube, kube.create(package(entry(), namespace=ns)), "IstioMissing")
 

@@ -38,7 +38,9 @@ def test_a_stuck_job_completes_and_a_retrying_one_keeps_its_proxy(kube, ns, star
 
     for each in (stuck_before, later):
         assert stopped_by(completes_once(kube, each), "istio-proxy") == "pilot-agent:15000"
-    [pod] = eventually(lambda: [p for p in pods_of(kube, retrying) if status_of(p, WORK)["restartCount"]])
+    [pod] = eventually(
+        lambda: [p for p in pods_of(kube, retrying) if status_of(p, WORK)["restartCount"]]
+    )
     hooks.sweep()
     assert still_runs(kube, pod, "istio-proxy")
     assert [event["reason"] for event in kube.events(ns)] == ["SidecarStopped"] * 2
@@ -46,22 +48,50 @@ def test_a_stuck_job_completes_and_a_retrying_one_keeps_its_proxy(kube, ns, star
 
 
 def test_every_sidecar_of_the_catalogue_is_stopped_its_own_way(kube, ns, start):
-    vault = {"vault.hashicorp.com/agent-enable-quit": "true", "vault.hashicorp.com/agent-cache-listener-port": "8300"}
+    vault = {
+        "vault.hashicorp.com/agent-enable-quit": "true",
+        "vault.hashicorp.com/agent-cache-listener-port": "8300",
+    }
     linkerd = {"LINKERD2_PROXY_SHUTDOWN_ENDPOINT_ENABLED": "true"}
     expected = {
         "proxyless": (istio("no-envoy"), {}, "meshhooks:15020"),
-        "linkerd": (container("linkerd-proxy", "standin", "linkerd", env=linkerd), {}, "meshhooks:4191"),
-        "vault": (container("vault-agent", "standin", "vault", "-quit", "-port=8300"), vault, "meshhooks:8300"),
+        "linkerd": (
+            container("linkerd-proxy", "standin", "linkerd", env=linkerd),
+            {},
+            "meshhooks:4191",
+        ),
+        "vault": (
+            container("vault-agent", "standin", "vault", "-quit", "-port=8300"),
+            vault,
+            "meshhooks:8300",
+        ),
         "vault-plain": (container("vault-agent", "standin", "vault"), {}, "TERM"),
-        "dapr": (container("daprd", "standin", "dapr", "--dapr-http-port=3600"), {}, "meshhooks:3600"),
+        "dapr": (
+            container("daprd", "standin", "dapr", "--dapr-http-port=3600"),
+            {},
+            "meshhooks:3600",
+        ),
         "consul": (container("consul-dataplane", "standin", "consul"), {}, "meshhooks:20300"),
-        "alloydb": (container("alloydb-auth-proxy", "standin", "alloydb", "--quitquitquit"), {}, "meshhooks:9091"),
-        "sql-v1": (container("cloudsql-proxy", "standin", "cloud-sql-v1", "-instances=p:r:i"), {}, "TERM"),
-        "assigned": (container("db", "standin", "dapr"), {"meshhooks.dev/sidecars": "db=dapr"}, "meshhooks:3500"),
+        "alloydb": (
+            container("alloydb-auth-proxy", "standin", "alloydb", "--quitquitquit"),
+            {},
+            "meshhooks:9091",
+        ),
+        "sql-v1": (
+            container("cloudsql-proxy", "standin", "cloud-sql-v1", "-instances=p:r:i"),
+            {},
+            "TERM",
+        ),
+        "assigned": (
+            container("db", "standin", "dapr"),
+            {"meshhooks.dev/sidecars": "db=dapr"},
+            "meshhooks:3500",
+        ),
     }
     start("stop_sidecars")
     jobs = {
-        name: kube.create(job(ns, name, sidecar, annotations=notes)) for name, (sidecar, notes, _) in expected.items()
+        name: kube.create(job(ns, name, sidecar, annotations=notes))
+        for name, (sidecar, notes, _) in expected.items()
     }
 
     for name, (sidecar, _, cause) in expected.items():
@@ -70,13 +100,21 @@ def test_every_sidecar_of_the_catalogue_is_stopped_its_own_way(kube, ns, start):
 
 def test_the_real_cloud_sql_proxy_is_stopped_only_where_it_exits_zero(kube, ns, start):
     hooks = start("stop_sidecars")
-    by_endpoint = kube.create(job(ns, "endpoint", cloud_sql("--quitquitquit", "--admin-port", "9200"), work="sleep 3"))
+    by_endpoint = kube.create(
+        job(ns, "endpoint", cloud_sql("--quitquitquit", "--admin-port", "9200"), work="sleep 3")
+    )
     by_signal = kube.create(job(ns, "signal", cloud_sql("--exit-zero-on-sigterm"), work="sleep 3"))
-    by_exec = kube.create(job(ns, "exec", cloud_sql("--quitquitquit", "--port=5433"), work="sleep 3", hostNetwork=True))
+    by_exec = kube.create(
+        job(
+            ns, "exec", cloud_sql("--quitquitquit", "--port=5433"), work="sleep 3", hostNetwork=True
+        )
+    )
     neither = kube.create(job(ns, "neither", cloud_sql(), istio(), work="sleep 3"))
 
     for each, method in ((by_endpoint, "POST :9200"), (by_signal, "SIGTERM"), (by_exec, "exec")):
-        record = json.loads(completes_once(kube, each)["metadata"]["annotations"]["meshhooks.dev/stop-attempts"])
+        record = json.loads(
+            completes_once(kube, each)["metadata"]["annotations"]["meshhooks.dev/stop-attempts"]
+        )
         assert record["cloud-sql-proxy"]["method"].startswith(method)
     [event] = eventually(lambda: kube.events(ns, "SidecarUnstoppable"))
     assert "--quitquitquit" in event["message"]
@@ -90,11 +128,19 @@ def test_the_real_cloud_sql_proxy_is_stopped_only_where_it_exits_zero(kube, ns, 
 
 def test_an_ephemeral_container_signals_in_a_restricted_namespace(kube, new_namespace, start):
     ns = new_namespace(labels={"pod-security.kubernetes.io/enforce": "restricted"})
-    security = {"runAsNonRoot": True, "runAsUser": 1234, "seccompProfile": {"type": "RuntimeDefault"}}
-    wanted = job(ns, "vault", container("vault-agent", "standin", "vault"), securityContext=security)
+    security = {
+        "runAsNonRoot": True,
+        "runAsUser": 1234,
+        "seccompProfile": {"type": "RuntimeDefault"},
+    }
+    wanted = job(
+        ns, "vault", container("vault-agent", "standin", "vault"), securityContext=security
+    )
     for each in wanted["spec"]["template"]["spec"]["containers"]:
         each["securityContext"] = RESTRICTED
-    start("stop_sidecars", settings={"sidecars": {"methods": ["ephemeral"], "ephemeralImage": IMAGE}})
+    start(
+        "stop_sidecars", settings={"sidecars": {"methods": ["ephemeral"], "ephemeralImage": IMAGE}}
+    )
 
     pod = completes_once(kube, kube.create(wanted))
     assert stopped_by(pod, "vault-agent") == "TERM"
@@ -105,7 +151,9 @@ def test_the_mesh_proxy_goes_last_but_is_not_held_for_ever(kube, ns, start):
     settings = {"flushSeconds": 8, "retrySeconds": 2, "maxAttempts": 2, "methods": ["exec", "http"]}
     hooks = start("stop_sidecars", settings={"sidecars": settings})
     orderly = kube.create(job(ns, "orderly", istio(), container("daprd", "standin", "dapr")))
-    deaf = kube.create(job(ns, "deaf", istio(), container("daprd", "standin", "dapr", env={"STANDIN": "deaf"})))
+    deaf = kube.create(
+        job(ns, "deaf", istio(), container("daprd", "standin", "dapr", env={"STANDIN": "deaf"}))
+    )
 
     pod = completes_once(kube, orderly)
     assert stopped_at(pod, "daprd") < stopped_at(pod, "istio-proxy")
@@ -122,7 +170,9 @@ def test_the_mesh_proxy_goes_last_but_is_not_held_for_ever(kube, ns, start):
 
 def test_a_denied_exec_names_the_verbs_and_recovers_once_they_are_granted(kube, ns, start):
     hooks = start(
-        "stop_sidecars", settings={"sidecars": {"methods": ["exec"], "retrySeconds": 2}}, without=["pods/exec"]
+        "stop_sidecars",
+        settings={"sidecars": {"methods": ["exec"], "retrySeconds": 2}},
+        without=["pods/exec"],
     )
     stuck = kube.create(job(ns, "denied", istio()))
 
@@ -142,12 +192,19 @@ def test_pods_outside_jobs_opt_in_and_job_pods_opt_out(kube, ns, start):
     manual["spec"] |= {"manualSelector": True, "selector": {"matchLabels": {"run": "manual"}}}
     hooks = start("stop_sidecars", settings={"sidecars": {"watchAllPods": True}})
     kubitzer = bare("kubitzer", {"kubitzer.io/terminate-sidecars": "true"})
-    opted_in, unlabelled = bare("opted-in", {"meshhooks.dev/stop-sidecars": "true"}), bare("unlabelled", {})
-    opted_out = kube.create(job(ns, "out", istio(), labels={"meshhooks.dev/stop-sidecars": "false"}))
+    opted_in, unlabelled = (
+        bare("opted-in", {"meshhooks.dev/stop-sidecars": "true"}),
+        bare("unlabelled", {}),
+    )
+    opted_out = kube.create(
+        job(ns, "out", istio(), labels={"meshhooks.dev/stop-sidecars": "false"})
+    )
 
     completes_once(kube, kube.create(manual))
     eventually(lambda: kube.fresh(opted_in)["status"]["phase"] == "Succeeded")
-    [handled] = eventually(lambda: kube.all("Pod", ns, "kubitzer.io/terminate-sidecars=already-handled"))
+    [handled] = eventually(
+        lambda: kube.all("Pod", ns, "kubitzer.io/terminate-sidecars=already-handled")
+    )
     assert handled["metadata"]["uid"] == kubitzer["metadata"]["uid"]
     assert handled["metadata"]["annotations"]["events.kubitzer.io/prevent-processing"] == "true"
     assert stopped_by(handled, "istio-proxy")
@@ -158,11 +215,17 @@ def test_pods_outside_jobs_opt_in_and_job_pods_opt_out(kube, ns, start):
 
 
 def test_work_that_a_restart_rule_brings_back_keeps_its_sidecar(kube, ns, start):
-    volume = {"volumes": [{"name": "state", "emptyDir": {}}], "mounts": [{"name": "state", "mountPath": "/state"}]}
+    volume = {
+        "volumes": [{"name": "state", "emptyDir": {}}],
+        "mounts": [{"name": "state", "mountPath": "/state"}],
+    }
     work = "[ -e /state/tried ] || { touch /state/tried; exit 42; }; sleep 3; netstat -ltn | grep :15000"
     wanted = job(ns, "rules", istio(), work=work, **volume)
     rule = {"action": "Restart", "exitCodes": {"operator": "In", "values": [42]}}
-    wanted["spec"]["template"]["spec"]["containers"][-1] |= {"restartPolicy": "Never", "restartPolicyRules": [rule]}
+    wanted["spec"]["template"]["spec"]["containers"][-1] |= {
+        "restartPolicy": "Never",
+        "restartPolicyRules": [rule],
+    }
     start("stop_sidecars")
 
     created = kube.create(wanted)
@@ -182,7 +245,9 @@ def test_fifty_jobs_end_together_past_a_hung_exec_and_a_killed_driver(kube, ns, 
     gate.open()
     eventually(lambda: len(hooks.account.writes()) >= 10)
     hooks.stop()
-    assert len([write for write in hooks.account.writes() if "/exec" in write]) < 51, "the burst was already over"
+    assert len([write for write in hooks.account.writes() if "/exec" in write]) < 51, (
+        "the burst was already over"
+    )
     hooks.start()
 
     for each in jobs:

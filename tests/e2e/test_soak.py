@@ -21,8 +21,13 @@ def wanted_hosts(package):
 def served(kube, ns, kind):
     """Less what a deleted Package left behind, which is the garbage collector's, and may outlast its back-off."""
     living = {None, *(package["metadata"]["uid"] for package in kube.all("Package", ns))}
-    owned = [(item["metadata"].get("ownerReferences", [{}])[0].get("uid"), item) for item in kube.all(kind, ns)]
-    return sorted(host for owner, item in owned if owner in living for host in item["spec"]["hosts"])
+    owned = [
+        (item["metadata"].get("ownerReferences", [{}])[0].get("uid"), item)
+        for item in kube.all(kind, ns)
+    ]
+    return sorted(
+        host for owner, item in owned if owner in living for host in item["spec"]["hosts"]
+    )
 
 
 def removals(changes, excused):
@@ -32,14 +37,18 @@ def removals(changes, excused):
         meta = (item := after or before)["metadata"]
         if item["kind"] == "Package":
             packages[meta["uid"]], earlier = after, since.get(meta["uid"], {})
-            since[meta["uid"]] = {host: earlier.get(host, meta["generation"]) for host in wanted_hosts(item) if after}
+            since[meta["uid"]] = {
+                host: earlier.get(host, meta["generation"]) for host in wanted_hosts(item) if after
+            }
             continue
         routes[meta["uid"]] = after
         if before and meta["uid"] not in excused:
             left = {host for route in routes.values() if route for host in route["spec"]["hosts"]}
             owner = before["metadata"]["labels"].get("meshhooks.dev/package-uid")
             for host in set(before["spec"]["hosts"]) - left:
-                found[why_removed(before, packages.get(owner), since.get(owner, {}).get(host))].append(host)
+                found[
+                    why_removed(before, packages.get(owner), since.get(owner, {}).get(host))
+                ].append(host)
     return found
 
 
@@ -54,11 +63,21 @@ def why_removed(route, package, wanted_since):
 def test_soak(kube, ns, start, create, webhooks, tmp_path):
     history = History(ns, "uds.dev/packages", "networking.istio.io/virtualservices")
     foreign = [
-        kube.create(virtual_service(ns, "a-tenant-a-red-80-web", "foreign.example", labels={"uds/package": "a"})),
-        kube.create(service_entry(ns, "b-tenant-b-app", "foreign.example", labels={"uds/package": "b"})),
+        kube.create(
+            virtual_service(
+                ns, "a-tenant-a-red-80-web", "foreign.example", labels={"uds/package": "a"}
+            )
+        ),
+        kube.create(
+            service_entry(ns, "b-tenant-b-app", "foreign.example", labels={"uds/package": "b"})
+        ),
     ]
     # Enough attempts to outlast any fault, and soon enough after one another for a short soak.
-    hooks = start("stop_sidecars", "expose_packages", settings={"sidecars": {"retrySeconds": 3, "flushSeconds": 10}})
+    hooks = start(
+        "stop_sidecars",
+        "expose_packages",
+        settings={"sidecars": {"retrySeconds": 3, "flushSeconds": 10}},
+    )
     (runs := tmp_path / "runs").mkdir()
     soak = Soak(kube, ns, hooks, runs, SEED)
     create(webhooks.configuration(soak.admit, ns, "virtualservices", "serviceentries"))
@@ -77,7 +96,12 @@ def test_soak(kube, ns, start, create, webhooks, tmp_path):
         completes_once(kube, each, 400)
     for each in soak.packages.values():
         reaches(kube, each, timeout=180)
-    wanted = sorted(["foreign.example", *(host for each in soak.packages.values() for host in wanted_hosts(each))])
+    wanted = sorted(
+        [
+            "foreign.example",
+            *(host for each in soak.packages.values() for host in wanted_hosts(each)),
+        ]
+    )
 
     def nothing_but_the_wanted():
         assert served(kube, ns, "VirtualService") == wanted
@@ -92,9 +116,13 @@ def test_soak(kube, ns, start, create, webhooks, tmp_path):
     removed = removals(history.close(), soak.excused)
 
     soak.counts["left_to_the_collector"] = len(kube.all("VirtualService", ns)) - len(wanted)
-    soak.counts.update({f"routes_{why}": len(hosts) for why, hosts in removed.items()}, writes=len(writes))
+    soak.counts.update(
+        {f"routes_{why}": len(hosts) for why, hosts in removed.items()}, writes=len(writes)
+    )
     print(f"\nsoak: {dict(soak.counts)}, {dict(faults)}")
-    assert {token: (runs / token).read_text() for token in soak.tokens} == dict.fromkeys(soak.tokens, "run\n")
+    assert {token: (runs / token).read_text() for token in soak.tokens} == dict.fromkeys(
+        soak.tokens, "run\n"
+    )
     assert (removed["lost"], bool(removed["unwanted"])) == ([], True)
     assert [kube.fresh(item) for item in foreign] == foreign
     assert hooks.account.writes() == writes

@@ -7,12 +7,20 @@ from tests.e2e.routes import reaches, refuses
 from tests.e2e.workloads import cloud_sql, completes_once, deployment, istio, job, running_pod
 
 
-def test_a_missing_crd_and_a_refused_write_at_start_up_hold_up_nothing(kube, ns, start, create, webhooks, request):
+def test_a_missing_crd_and_a_refused_write_at_start_up_hold_up_nothing(
+    kube, ns, start, create, webhooks, request
+):
     kube.uninstall(crds.ISTIO_OPERATOR)
     request.addfinalizer(lambda: kube.install(crds.ISTIO_OPERATOR))
-    create(webhooks.configuration(lambda o: "no" if "bad.uds.dev" in o["spec"]["hosts"] else [], ns, "virtualservices"))
+    create(
+        webhooks.configuration(
+            lambda o: "no" if "bad.uds.dev" in o["spec"]["hosts"] else [], ns, "virtualservices"
+        )
+    )
     eventually(lambda: refuses(kube, ns, "bad.uds.dev"))
-    bad, good = (kube.create(package(entry(name), namespace=ns, name=name)) for name in ("bad", "good"))
+    bad, good = (
+        kube.create(package(entry(name), namespace=ns, name=name)) for name in ("bad", "good")
+    )
     stuck = kube.create(job(ns, "stuck", istio()))
 
     start("expose_packages", "punch_operator", "stop_sidecars")
@@ -48,8 +56,12 @@ def test_a_kill_just_before_an_event_does_not_lose_it(kube, ns, start, create, w
 
 def test_a_settled_cluster_gets_no_writes(kube, mesh, new_namespace, start):
     ns, home = new_namespace(), new_namespace("d8-istio")
-    in_mesh = new_namespace(labels={"istio.io/rev": "stable", "meshhooks.dev/refresh-proxies": "true"})
-    running_pod(kube, kube.create(deployment(home, "operator", {"app": "operator", "revision": "a"})))
+    in_mesh = new_namespace(
+        labels={"istio.io/rev": "stable", "meshhooks.dev/refresh-proxies": "true"}
+    )
+    running_pod(
+        kube, kube.create(deployment(home, "operator", {"app": "operator", "revision": "a"}))
+    )
     running_pod(kube, kube.create(deployment(in_mesh, "app")))
     mesh.move_tag("new")
     kube.create(istio_operator(home, "a", "a"))
@@ -77,7 +89,12 @@ def test_a_settled_cluster_gets_no_writes(kube, mesh, new_namespace, start):
 
 def test_a_dry_run_needs_no_write_verb_and_a_pause_stops_one_hook(kube, ns, start):
     switch = manifest(
-        "v1", "ConfigMap", ns, "pause", labels={"meshhooks.dev/pause": "true"}, data={"expose_packages": "true"}
+        "v1",
+        "ConfigMap",
+        ns,
+        "pause",
+        labels={"meshhooks.dev/pause": "true"},
+        data={"expose_packages": "true"},
     )
     web, stuck = kube.create(package(entry(), namespace=ns)), kube.create(job(ns, "stuck", istio()))
     rehearsal = start("stop_sidecars", "expose_packages", settings={"dryRun": True})

@@ -18,7 +18,11 @@ class WebhookServer(ThreadingHTTPServer):
         key, self.certificate = folder / "webhook.key", folder / "webhook.crt"
         command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=webhook -addext"
         files = ["-keyout", key, "-out", self.certificate]
-        subprocess.run([*command.split(), "subjectAltName=IP:127.0.0.1", *files], check=True, capture_output=True)
+        subprocess.run(
+            [*command.split(), "subjectAltName=IP:127.0.0.1", *files],
+            check=True,
+            capture_output=True,
+        )
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(self.certificate, key)
         self.socket = tls.wrap_socket(self.socket, server_side=True)
@@ -59,14 +63,19 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         request = review.pop("request")
-        answer = self.server.answers[self.path.partition("?")[0]](request["object"] or request["oldObject"])
+        answer = self.server.answers[self.path.partition("?")[0]](
+            request["object"] or request["oldObject"]
+        )
         review["response"] = {"uid": request["uid"], "allowed": not isinstance(answer, str | int)}
         if isinstance(answer, str):
             review["response"]["status"] = {"message": answer}
         elif isinstance(answer, int):
             review["response"]["status"] = {"code": answer, "message": f"HTTP {answer}"}
         elif answer and request["object"]:
-            review["response"] |= {"patchType": "JSONPatch", "patch": b64encode(json.dumps(answer).encode()).decode()}
+            review["response"] |= {
+                "patchType": "JSONPatch",
+                "patch": b64encode(json.dumps(answer).encode()).decode(),
+            }
         body = json.dumps(review).encode()
         self.send_response(200)
         self.send_header("Content-Type", "application/json")

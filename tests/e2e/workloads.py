@@ -13,7 +13,14 @@ WORK = "work"
 
 def container(name, *command, env=None, **spec):
     variables = [{"name": key, "value": value} for key, value in (env or {}).items()]
-    return {"name": name, "image": IMAGE, "imagePullPolicy": "Never", "command": command, "env": variables, **spec}
+    return {
+        "name": name,
+        "image": IMAGE,
+        "imagePullPolicy": "Never",
+        "command": command,
+        "env": variables,
+        **spec,
+    }
 
 
 def istio(fault=""):
@@ -27,13 +34,22 @@ def cloud_sql(*flags):
         "--sqldata-api-endpoint=127.0.0.1:1 --enable-builtin-metrics=false"
     )
     env = {"GCE_METADATA_HOST": "127.0.0.1:1"}
-    return container("cloud-sql-proxy", "/cloud-sql-proxy", env=env, args=[*offline.split(), *flags])
+    return container(
+        "cloud-sql-proxy", "/cloud-sql-proxy", env=env, args=[*offline.split(), *flags]
+    )
 
 
-def job(namespace, name, *sidecars, work="sleep 1", labels=None, annotations=None, mounts=(), **spec):
+def job(
+    namespace, name, *sidecars, work="sleep 1", labels=None, annotations=None, mounts=(), **spec
+):
     """The work starts last, as it does behind a real proxy."""
     containers = [*sidecars, container(WORK, "sh", "-c", work, volumeMounts=list(mounts))]
-    pod = {"restartPolicy": "Never", "terminationGracePeriodSeconds": 0, "containers": containers, **spec}
+    pod = {
+        "restartPolicy": "Never",
+        "terminationGracePeriodSeconds": 0,
+        "containers": containers,
+        **spec,
+    }
     template = {"metadata": {"labels": labels, "annotations": annotations}, "spec": pod}
     return manifest("batch/v1", "Job", namespace, name, spec={"template": template})
 
@@ -54,7 +70,13 @@ class Gate:
 
     def wait_for(self, kube, namespace, count):
         eventually(lambda: len(list(self.folder.iterdir())) > count, 240)
-        eventually(lambda: sum(pod["status"]["phase"] == "Running" for pod in kube.all("Pod", namespace)) == count, 240)
+        eventually(
+            lambda: (
+                sum(pod["status"]["phase"] == "Running" for pod in kube.all("Pod", namespace))
+                == count
+            ),
+            240,
+        )
 
     def open(self):
         os.close(self.pipe)
@@ -62,20 +84,32 @@ class Gate:
 
 def deployment(namespace, name, pod_labels=None, env=None, labels=None, replicas=1, **spec):
     pod_labels = pod_labels or {"app": name}
-    pod = {"terminationGracePeriodSeconds": 0, "containers": [container("app", "standin", "idle", env=env)]}
+    pod = {
+        "terminationGracePeriodSeconds": 0,
+        "containers": [container("app", "standin", "idle", env=env)],
+    }
     template = {"metadata": {"labels": pod_labels}, "spec": pod}
-    spec = {"replicas": replicas, "selector": {"matchLabels": pod_labels}, "template": template, **spec}
+    spec = {
+        "replicas": replicas,
+        "selector": {"matchLabels": pod_labels},
+        "template": template,
+        **spec,
+    }
     return manifest("apps/v1", "Deployment", namespace, name, labels=labels, spec=spec)
 
 
 def pods_of(kube, item):
-    labels = ",".join(f"{key}={value}" for key, value in item["spec"]["selector"]["matchLabels"].items())
+    labels = ",".join(
+        f"{key}={value}" for key, value in item["spec"]["selector"]["matchLabels"].items()
+    )
     pods = kube.all("Pod", item["metadata"]["namespace"], labels)
     return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
 
 
 def running_pod(kube, item):
-    return eventually(lambda: [pod for pod in pods_of(kube, item) if pod["status"]["phase"] == "Running"])[0]
+    return eventually(
+        lambda: [pod for pod in pods_of(kube, item) if pod["status"]["phase"] == "Running"]
+    )[0]
 
 
 def become_available(kube, *deployments):
@@ -88,11 +122,16 @@ def status_of(pod, name):
 
 
 def work_has_ended(kube, item):
-    return eventually(lambda: [p for p in pods_of(kube, item) if "terminated" in status_of(p, WORK)["state"]], 120)[0]
+    return eventually(
+        lambda: [p for p in pods_of(kube, item) if "terminated" in status_of(p, WORK)["state"]], 120
+    )[0]
 
 
 def is_complete(item):
-    return any(c["type"] == "Complete" and c["status"] == "True" for c in item["status"].get("conditions", ()))
+    return any(
+        c["type"] == "Complete" and c["status"] == "True"
+        for c in item["status"].get("conditions", ())
+    )
 
 
 def completes_once(kube, item, timeout=60):

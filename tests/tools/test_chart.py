@@ -25,19 +25,30 @@ PROFILES = {
     "dry run but for one": {"dryRun": True, "punch": {"dryRun": False}},
     "port-forward only": {"sidecars": {"methods": ["http"]}, "punch": {"enabled": False}},
     "no methods": {"sidecars": {"methods": []}},
-    "reports only": {"sidecars": {"enabled": False}, "proxies": {"enabled": True, "maxRollouts": 0}},
+    "reports only": {
+        "sidecars": {"enabled": False},
+        "proxies": {"enabled": True, "maxRollouts": 0},
+    },
     "some namespaces": {
         "sidecars": {"namespaces": {"include": ["a", "123"]}},
         "proxies": {"enabled": True, "namespaces": {"include": ["a"]}, "istioNamespaces": ["mesh"]},
     },
     "rules": {
-        "punch": {"rules": {"db": DATABASES, "deckhouse": {"enabled": False}, "upstream": {"podNamespace": "ops"}}}
+        "punch": {
+            "rules": {
+                "db": DATABASES,
+                "deckhouse": {"enabled": False},
+                "upstream": {"podNamespace": "ops"},
+            }
+        }
     },
 }
 
 
 def settings_in(objects):
-    return settings.parse(only(objects, "ConfigMap")["data"]["settings.json"].encode(), "settings.json")
+    return settings.parse(
+        only(objects, "ConfigMap")["data"]["settings.json"].encode(), "settings.json"
+    )
 
 
 def pod_of(values):
@@ -49,8 +60,12 @@ def test_rbac_is_exactly_what_the_settings_need(given):
     objects = render({"settings": given, "rbac": {"istioNamespacesOnly": True}})
     actual = settings_in(objects)
     needed = {right for hook in hooks.chosen(None, actual) for right in rights.needed(hook, actual)}
-    assert granted(objects) == needed | {Right(verb, "", "configmaps", "home") for verb in ("list", "watch")}
-    assert {right[:3] for right in granted(render({"settings": given}))} == {right[:3] for right in granted(objects)}
+    assert granted(objects) == needed | {
+        Right(verb, "", "configmaps", "home") for verb in ("list", "watch")
+    }
+    assert {right[:3] for right in granted(render({"settings": given}))} == {
+        right[:3] for right in granted(objects)
+    }
 
 
 def test_by_default_it_needs_no_namespace_but_its_own_and_packages_are_off():
@@ -61,7 +76,10 @@ def test_by_default_it_needs_no_namespace_but_its_own_and_packages_are_off():
 
 
 def test_a_dry_run_gets_no_write_verb():
-    assert {right.verb for right in granted(render({"settings": PROFILES["dry run"]}))} == {"list", "watch"}
+    assert {right.verb for right in granted(render({"settings": PROFILES["dry run"]}))} == {
+        "list",
+        "watch",
+    }
 
 
 @pytest.mark.parametrize(
@@ -72,7 +90,13 @@ def test_a_dry_run_gets_no_write_verb():
         ({"image": {"digest": "latest"}}, "digest"),
         ({"settings": {"packages": {"enabled": True}}}, "needs settings.packages.domain"),
         (
-            {"settings": {"punch": {"rules": {"db": {k: v for k, v in DATABASES.items() if k != "plural"}}}}},
+            {
+                "settings": {
+                    "punch": {
+                        "rules": {"db": {k: v for k, v in DATABASES.items() if k != "plural"}}
+                    }
+                }
+            },
             "needs plural",
         ),
     ],
@@ -85,14 +109,17 @@ def test_one_pod_at_a_time_and_a_new_one_when_the_settings_change():
     spec = only(render({}), "Deployment")["spec"]
     assert (spec["replicas"], spec["strategy"]) == (1, {"type": "Recreate"})
     assert (
-        pod_of({"settings": {"dryRun": True}})["metadata"]["annotations"] != spec["template"]["metadata"]["annotations"]
+        pod_of({"settings": {"dryRun": True}})["metadata"]["annotations"]
+        != spec["template"]["metadata"]["annotations"]
     )
 
 
 def test_values_reach_the_pod_as_they_were_written():
     digest, odd = "sha256:" + "a" * 64, 'a: "b"\n{{ c }}'
     image = {"registry": "registry.example/team", "digest": digest, "pullSecrets": ["login"]}
-    pod = pod_of({"image": image, "podAnnotations": {"note": odd}, "tolerations": [{"operator": "Exists"}]})
+    pod = pod_of(
+        {"image": image, "podAnnotations": {"note": odd}, "tolerations": [{"operator": "Exists"}]}
+    )
     assert pod["spec"]["containers"][0]["image"] == f"registry.example/team/meshhooks@{digest}"
     assert (pod["spec"]["imagePullSecrets"], pod["spec"]["tolerations"]) == (
         [{"name": "login"}],
@@ -113,16 +140,33 @@ def test_neither_helm_nor_argo_cd_removes_the_crd():
         "helm.sh/resource-policy": "keep",
         "argocd.argoproj.io/sync-options": "Delete=false,Prune=false",
     }
-    assert "CustomResourceDefinition" not in [item["kind"] for item in render({"crds": {"install": False}})]
+    assert "CustomResourceDefinition" not in [
+        item["kind"] for item in render({"crds": {"install": False}})
+    ]
 
 
 def test_monitoring_covers_both_paths_and_the_chart_lints():
-    values = {"metrics": {"serviceMonitor": True, "prometheusRule": True, "dashboard": True, "labels": {"team": "a"}}}
+    values = {
+        "metrics": {
+            "serviceMonitor": True,
+            "prometheusRule": True,
+            "dashboard": True,
+            "labels": {"team": "a"},
+        }
+    }
     objects = render(values)
     monitor = only(objects, "ServiceMonitor")
-    assert [endpoint["path"] for endpoint in monitor["spec"]["endpoints"]] == ["/metrics", "/metrics/hooks"]
-    assert monitor["spec"]["selector"]["matchLabels"].items() <= only(objects, "Service")["metadata"]["labels"].items()
-    [dashboard] = [item for item in objects if "grafana_dashboard" in item["metadata"].get("labels", ())]
+    assert [endpoint["path"] for endpoint in monitor["spec"]["endpoints"]] == [
+        "/metrics",
+        "/metrics/hooks",
+    ]
+    assert (
+        monitor["spec"]["selector"]["matchLabels"].items()
+        <= only(objects, "Service")["metadata"]["labels"].items()
+    )
+    [dashboard] = [
+        item for item in objects if "grafana_dashboard" in item["metadata"].get("labels", ())
+    ]
     assert json.loads(dashboard["data"]["meshhooks.json"])["panels"]
     assert dashboard["metadata"]["labels"]["team"] == "a"
     assert helm("lint", "--strict", CHART, values=values).returncode == 0

@@ -11,12 +11,16 @@ from meshhooks.cli import preview
 from tests.fuzzing import BINDINGS, WORLD
 from tests.strategies import JUNK, mangled, paths, replaced
 
-each_filter = pytest.mark.parametrize("binding", BINDINGS.values(), ids=lambda binding: binding.name)
+each_filter = pytest.mark.parametrize(
+    "binding", BINDINGS.values(), ids=lambda binding: binding.name
+)
 
 
 def assert_same(binding, objects):
     text = "\n".join(map(json.dumps, objects))
-    gojq = subprocess.run(["gojq", "-c", binding.program], input=text, capture_output=True, text=True)
+    gojq = subprocess.run(
+        ["gojq", "-c", binding.program], input=text, capture_output=True, text=True
+    )
     assert (gojq.returncode, gojq.stderr) == (0, "")
     results = list(preview.filtered(binding.program, objects))
     assert len(results) == len(objects)
@@ -31,7 +35,13 @@ def of_kind(binding):
 def test_they_agree_with_each_field_turned_into_each_type(binding):
     junk = (None, False, 1.5, "x", "", [None, [], {}], {"a": None})
     assert_same(
-        binding, [replaced(item, path, value) for item in of_kind(binding) for path in paths(item) for value in junk]
+        binding,
+        [
+            replaced(item, path, value)
+            for item in of_kind(binding)
+            for path in paths(item)
+            for value in junk
+        ],
     )
 
 
@@ -41,5 +51,9 @@ def test_they_agree_with_each_field_turned_into_each_type(binding):
 def test_they_agree_on_mangled_objects(binding, data):
     assert_same(
         binding,
-        data.draw(st.lists(st.sampled_from(of_kind(binding)).flatmap(mangled) | JUNK, min_size=20, max_size=20)),
+        data.draw(
+            st.lists(
+                st.sampled_from(of_kind(binding)).flatmap(mangled) | JUNK, min_size=20, max_size=20
+            )
+        ),
     )

@@ -13,7 +13,11 @@ HOOK = 'hook="stop_sidecars.py"'
 
 # A series, its values for each minute when all is well, and when it is not.
 CASES = {
-    "MeshhooksPodStuck": ('meshhooks_sidecar_pods_given_up{namespace="a",reason="StopAbandoned"}', "1x5 stale", "1x60"),
+    "MeshhooksPodStuck": (
+        'meshhooks_sidecar_pods_given_up{namespace="a",reason="StopAbandoned"}',
+        "1x5 stale",
+        "1x60",
+    ),
     "MeshhooksPackageFailed": (
         'meshhooks_packages{namespace="a",phase="Failed",reason="HostConflict"}',
         "1x5 stale",
@@ -30,9 +34,17 @@ CASES = {
         "1x5 stale",
         "1x34 stale 1x25",
     ),
-    "MeshhooksWorkHeld": ('meshhooks_work_held{namespace="a",cause="unreachable"}', "1x5 stale", "1x60"),
+    "MeshhooksWorkHeld": (
+        'meshhooks_work_held{namespace="a",cause="unreachable"}',
+        "1x5 stale",
+        "1x60",
+    ),
     "MeshhooksPaused": (f"meshhooks_paused{{{HOOK}}}", "1x20 0x40", "1x60"),
-    "MeshhooksHookFailing": (f"shell_operator_hook_run_allowed_errors_total{{{HOOK}}}", "0x20 1x40", "0+1x60"),
+    "MeshhooksHookFailing": (
+        f"shell_operator_hook_run_allowed_errors_total{{{HOOK}}}",
+        "0x20 1x40",
+        "0+1x60",
+    ),
     "MeshhooksHookStopped": (f"meshhooks_last_run_timestamp_seconds{{{HOOK}}}", "0+60x60", "0x60"),
     "MeshhooksDown": (f"meshhooks_last_run_timestamp_seconds{{{HOOK}}}", "0+60x60", "0 stale"),
 }
@@ -50,9 +62,15 @@ def test_an_alert_fires_only_when_it_should_and_has_a_runbook_entry(rule, tmp_pa
     tests = [
         {
             "interval": "1m",
-            "input_series": [{"series": series.replace("{", '{release="home/meshhooks",'), "values": values}],
+            "input_series": [
+                {"series": series.replace("{", '{release="home/meshhooks",'), "values": values}
+            ],
             "promql_expr_test": [
-                {"expr": firing, "eval_time": "40m", "exp_samples": [{"labels": "{}", "value": count}]}
+                {
+                    "expr": firing,
+                    "eval_time": "40m",
+                    "exp_samples": [{"labels": "{}", "value": count}],
+                }
             ],
         }
         for values, count in ((healthy, 0), (sick, 1))
@@ -67,7 +85,11 @@ def test_an_alert_fires_only_when_it_should_and_has_a_runbook_entry(rule, tmp_pa
 
 def test_the_dashboards_queries_parse(tmp_path):
     panels = json.loads((CHART / "files/dashboard.json").read_text())["panels"]
-    rules = [{"record": f"panel:{panel['id']}", "expr": panel["targets"][0]["expr"]} for panel in panels]
-    (tmp_path / "rules.yaml").write_text(json.dumps({"groups": [{"name": "dashboard", "rules": rules}]}))
+    rules = [
+        {"record": f"panel:{panel['id']}", "expr": panel["targets"][0]["expr"]} for panel in panels
+    ]
+    (tmp_path / "rules.yaml").write_text(
+        json.dumps({"groups": [{"name": "dashboard", "rules": rules}]})
+    )
     status, output = promtool("check", "rules", "rules.yaml", folder=tmp_path)
     assert status == 0, output

@@ -10,7 +10,11 @@ from tests.unit import scripted
 @pytest.fixture(autouse=True)
 def no_cluster(monkeypatch, tmp_path):
     """Nothing here may find the user's kubeconfig or settings."""
-    for name in [name for name in os.environ if name.startswith(("KUBE", "MESHHOOKS_", "FORCE_COLOR", "NO_COLOR"))]:
+    for name in [
+        name
+        for name in os.environ
+        if name.startswith(("KUBE", "MESHHOOKS_", "FORCE_COLOR", "NO_COLOR"))
+    ]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path))
 

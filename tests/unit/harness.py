@@ -21,7 +21,9 @@ def later(seconds):
 class Run:
     """One run of a hook. With no `cluster`, every step is allowed and no sidecar is asked."""
 
-    def __init__(self, hook, objects, own=None, *, now=NOW, cluster=None, cache=None, scope=lambda _: True):
+    def __init__(
+        self, hook, objects, own=None, *, now=NOW, cluster=None, cache=None, scope=lambda _: True
+    ):
         self.objects = list(objects)
         given = settings.checked({hook.section: own}, "settings") if own else {}
         self.results = preview.look(hook, Files(self.objects), given).results
@@ -49,11 +51,15 @@ class Run:
         self.busy = any(case.busy for case in self.cases)
 
     def targets(self, operation):
-        refs = (operations.target(each) for each in self.operations if each["operation"] == operation)
+        refs = (
+            operations.target(each) for each in self.operations if each["operation"] == operation
+        )
         return [ref.name for ref in refs if ref.kind != "Event"]
 
     def created(self, kind):
-        return [each["object"] for each in self.operations if each.get("object", {}).get("kind") == kind]
+        return [
+            each["object"] for each in self.operations if each.get("object", {}).get("kind") == kind
+        ]
 
     @property
     def deleted(self):
@@ -67,7 +73,11 @@ class Run:
         return " ".join(finding.message for finding in self.findings if finding.reason == reason)
 
     def gauge(self, name, /, **labels):
-        return sum(v for (each, have), v in self.gauges.items() if each == name and labels.items() <= set(have))
+        return sum(
+            v
+            for (each, have), v in self.gauges.items()
+            if each == name and labels.items() <= set(have)
+        )
 
     def after_a_kill(self):
         """The objects if the runtime dies as it comes to the first Event."""

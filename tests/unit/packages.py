@@ -21,7 +21,11 @@ def settled(objects, own=None):
 
 
 def of_kind(objects, kind, namespace=None):
-    return [item for item in objects if item["kind"] == kind and namespace in (None, item["metadata"]["namespace"])]
+    return [
+        item
+        for item in objects
+        if item["kind"] == kind and namespace in (None, item["metadata"]["namespace"])
+    ]
 
 
 def names(objects, kind="VirtualService"):
@@ -30,7 +34,10 @@ def names(objects, kind="VirtualService"):
 
 
 def served(objects, kind="VirtualService"):
-    return sorted(f"{item['metadata']['namespace']}:{item['spec']['hosts'][0]}" for item in of_kind(objects, kind))
+    return sorted(
+        f"{item['metadata']['namespace']}:{item['spec']['hosts'][0]}"
+        for item in of_kind(objects, kind)
+    )
 
 
 def ready(objects, index=0):
@@ -39,14 +46,18 @@ def ready(objects, index=0):
 
 
 def changed(objects, index, patch):
-    return [edit(item, patch) if position == index else item for position, item in enumerate(objects)]
+    return [
+        edit(item, patch) if position == index else item for position, item in enumerate(objects)
+    ]
 
 
 def exposing(objects, *entries, index=0):
     """The objects, with the next generation of one Package."""
     generation = objects[index]["metadata"]["generation"] + 1
     return changed(
-        objects, index, {"metadata": {"generation": generation}, "spec": {"network": {"expose": list(entries)}}}
+        objects,
+        index,
+        {"metadata": {"generation": generation}, "spec": {"network": {"expose": list(entries)}}},
     )
 
 

@@ -41,7 +41,11 @@ class Scripted:
         self.reads.append(ref)
         for item in self.live:
             meta = item["metadata"]
-            if (item["kind"], meta.get("namespace", ""), meta["name"]) == (ref.kind, ref.namespace, ref.name):
+            if (item["kind"], meta.get("namespace", ""), meta["name"]) == (
+                ref.kind,
+                ref.namespace,
+                ref.name,
+            ):
                 return item
         return None
 
@@ -65,7 +69,9 @@ class Scripted:
         if isinstance(error, Exception):
             raise error
         self.stopped += [(pod.name, stop.container) for stop in stops]
-        return tuple(Attempt(stop.container, stop.methods[0], error, self.forbidden) for stop in stops)
+        return tuple(
+            Attempt(stop.container, stop.methods[0], error, self.forbidden) for stop in stops
+        )
 
 
 def refusing(words, *kinds):

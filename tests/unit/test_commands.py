@@ -28,18 +28,47 @@ def test_the_json_of_a_plan_keeps_its_shape(meshhooks):
     status, output, _ = meshhooks("plan", *EXAMPLE, "-o", "json")
     plan = json.loads(output)
     assert (status, list(plan)) == (0, ["operations", "stops", "findings"])
-    deletion = {"apiVersion": "v1", "kind": "Pod", "namespace": "istio-operator", "name": "istio-operator-7c9d-x2k4p"}
-    assert {"hook": "punch_operator", "operation": "DeleteInBackground", **deletion} in plan["operations"]
-    assert plan["stops"][-2:] == [
-        {"namespace": "billing", "pod": "migrate-7xq2m", "container": "cloud-sql-proxy", "method": "http"},
-        {"namespace": "billing", "pod": "migrate-7xq2m", "container": "istio-proxy", "method": "exec"},
+    deletion = {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "namespace": "istio-operator",
+        "name": "istio-operator-7c9d-x2k4p",
+    }
+    assert {"hook": "punch_operator", "operation": "DeleteInBackground", **deletion} in plan[
+        "operations"
     ]
-    assert list(plan["findings"][0]) == ["hook", "kind", "namespace", "name", "severity", "reason", "message"]
+    assert plan["stops"][-2:] == [
+        {
+            "namespace": "billing",
+            "pod": "migrate-7xq2m",
+            "container": "cloud-sql-proxy",
+            "method": "http",
+        },
+        {
+            "namespace": "billing",
+            "pod": "migrate-7xq2m",
+            "container": "istio-proxy",
+            "method": "exec",
+        },
+    ]
+    assert list(plan["findings"][0]) == [
+        "hook",
+        "kind",
+        "namespace",
+        "name",
+        "severity",
+        "reason",
+        "message",
+    ]
 
 
 def test_an_error_finding_gives_exit_1_and_a_namespace_still_sees_the_others(meshhooks, file):
     both = file(package(entry(), namespace="a"), package(entry(), namespace="b"))
-    assert [meshhooks("plan", both, *flags)[0] for flags in ([], ["-n", "a"], ["-n", "b"])] == [1, 0, 1]
+    assert [meshhooks("plan", both, *flags)[0] for flags in ([], ["-n", "a"], ["-n", "b"])] == [
+        1,
+        0,
+        1,
+    ]
     assert "a/web-tenant-app" not in meshhooks("plan", both, "-n", "b")[1]
 
 
@@ -68,7 +97,9 @@ def test_what_cannot_be_used_gives_exit_2_and_the_fix(arguments, message, meshho
 
 
 def test_an_update_shows_as_a_diff(meshhooks, file):
-    drifted = changed(settled([stored_package(entry())]).objects, 1, {"spec": {"hosts": ["edited.uds.dev"]}})
+    drifted = changed(
+        settled([stored_package(entry())]).objects, 1, {"spec": {"hosts": ["edited.uds.dev"]}}
+    )
     lines = [" ".join(line.split()) for line in meshhooks("plan", file(*drifted))[1].splitlines()]
     assert [line for line in lines if line[:3] in ("- -", "+ -") or line.startswith("+")] == [
         "- - edited.uds.dev",
@@ -78,7 +109,12 @@ def test_an_update_shows_as_a_diff(meshhooks, file):
 
 def on_a_terminal(*arguments, **env):
     reading, terminal = pty.openpty()
-    command = [sys.executable, "-c", "from meshhooks.cli.main import main; main()", *map(str, arguments)]
+    command = [
+        sys.executable,
+        "-c",
+        "from meshhooks.cli.main import main; main()",
+        *map(str, arguments),
+    ]
     subprocess.run(command, stdout=terminal, env={**os.environ, "TERM": "xterm", **env}, check=True)
     os.close(terminal)
     with open(reading, "rb", buffering=0) as screen:
@@ -86,7 +122,13 @@ def on_a_terminal(*arguments, **env):
 
 
 def test_colour_is_for_terminals_and_text_from_objects_stays_text(meshhooks, file):
-    hostile = file(pod(container("work", ended()), container("istio-proxy"), name="[red]a\x1b]0;x\x07\u202e\n:smile:"))
+    hostile = file(
+        pod(
+            container("work", ended()),
+            container("istio-proxy"),
+            name="[red]a\x1b]0;x\x07\u202e\n:smile:",
+        )
+    )
     spelled = r"[red]a\x1b]0;x\x07\u202e\n:smile:"
     coloured, plain = on_a_terminal("plan", hostile), on_a_terminal("plan", hostile, NO_COLOR="1")
     assert "\x1b[" in coloured
@@ -101,11 +143,24 @@ def test_colour_is_for_terminals_and_text_from_objects_stays_text(meshhooks, fil
     [
         (
             "pod/invoice-29f8k",
-            ["yes  Has all its work ended for good?", "Verdict: its work has ended.", "stop istio-proxy by"],
+            [
+                "yes  Has all its work ended for good?",
+                "Verdict: its work has ended.",
+                "stop istio-proxy by",
+            ],
         ),
-        ("po/reconcile-h8w3c", ["no   Has all its work ended for good?", "Verdict: its work may still run."]),
-        ("pods/export-p4n6d", ["no   Is there a safe way to stop cloud-sql-proxy?", "add --quitquitquit"]),
-        ("pod/istio-operator-7c9d-x2k4p", ["It goes with IstioOperator istio-system/control-plane", "delete Pod"]),
+        (
+            "po/reconcile-h8w3c",
+            ["no   Has all its work ended for good?", "Verdict: its work may still run."],
+        ),
+        (
+            "pods/export-p4n6d",
+            ["no   Is there a safe way to stop cloud-sql-proxy?", "add --quitquitquit"],
+        ),
+        (
+            "pod/istio-operator-7c9d-x2k4p",
+            ["It goes with IstioOperator istio-system/control-plane", "delete Pod"],
+        ),
         ("iop/control-plane", ["yes  Is it stuck?", "yes  Is its back-off over?"]),
         ("Package/storefront", ["yes  Is it valid?", "create VirtualService"]),
         ("deployments.apps/storefront", ["no   Are its proxies current?", "yes  Does it opt in?"]),
@@ -115,7 +170,9 @@ def test_colour_is_for_terminals_and_text_from_objects_stays_text(meshhooks, fil
 def test_explain_shows_each_check_then_the_verdict(target, expected, meshhooks):
     status, output, _ = meshhooks("explain", target, *EXAMPLE)
     assert status == 0
-    assert [output.index(text) for text in expected] == sorted(output.index(text) for text in expected)
+    assert [output.index(text) for text in expected] == sorted(
+        output.index(text) for text in expected
+    )
 
 
 def test_explain_says_why_no_hook_watches_an_object(meshhooks, file):
@@ -125,11 +182,16 @@ def test_explain_says_why_no_hook_watches_an_object(meshhooks, file):
         pod(container("a"), namespace="b"),
     )
     unlabelled = meshhooks("explain", "pod/web", objects)[1]
-    for text in ("No hook watches this, because:", "meshhooks.dev/stop-sidecars=true", "set proxies.enabled to true"):
+    for text in (
+        "No hook watches this, because:",
+        "meshhooks.dev/stop-sidecars=true",
+        "set proxies.enabled to true",
+    ):
         assert text in unlabelled
     assert "meshhooks.dev/stopping" not in unlabelled
     assert (
-        "stop_sidecars: its status.phase is Succeeded." in meshhooks("explain", "pod/job-x", objects, "-n", "jobs")[1]
+        "stop_sidecars: its status.phase is Succeeded."
+        in meshhooks("explain", "pod/job-x", objects, "-n", "jobs")[1]
     )
     assert "choose one of b, jobs with -n" in meshhooks("explain", "pod/job-x", objects)[2]
 
@@ -137,18 +199,27 @@ def test_explain_says_why_no_hook_watches_an_object(meshhooks, file):
 def test_render_prints_clean_yaml_whatever_else_the_files_hold(meshhooks, file):
     status, output, errors = meshhooks("render", file(package(entry("a"), entry("b"), sso=[{}])))
     objects = list(yaml.safe_load_all(output))
-    assert (status, [item["kind"] for item in objects]) == (0, ["VirtualService"] * 2 + ["ServiceEntry"] * 2)
+    assert (status, [item["kind"] for item in objects]) == (
+        0,
+        ["VirtualService"] * 2 + ["ServiceEntry"] * 2,
+    )
     assert set(objects[0]["metadata"]) == {"name", "namespace", "labels"}
     assert not any(text in output for text in ("&", "meshhooks.dev"))
     assert "NotHandled" in errors
-    assert meshhooks("render", file(*settled([stored_package(entry())]).objects))[1].count("ownerReferences") == 2
+    assert (
+        meshhooks("render", file(*settled([stored_package(entry())]).objects))[1].count(
+            "ownerReferences"
+        )
+        == 2
+    )
     assert meshhooks("render", file(package(entry("Bad Host!"))))[:2] == (1, "")
 
 
 def test_a_recording_replays_as_the_plan_it_was_and_is_never_overwritten(meshhooks, tmp_path):
     assert meshhooks("record", "example", *EXAMPLE, "--into", tmp_path)[0] == 0
     planned, replayed = (
-        json.loads(meshhooks(*each, "-o", "json")[1]) for each in (("plan", *EXAMPLE), ("replay", tmp_path))
+        json.loads(meshhooks(*each, "-o", "json")[1])
+        for each in (("plan", *EXAMPLE), ("replay", tmp_path))
     )
     for key, items in planned.items():
         assert sorted(items, key=str) == sorted(replayed[key], key=str)
@@ -161,7 +232,11 @@ def test_a_recording_replays_as_the_plan_it_was_and_is_never_overwritten(meshhoo
 
 
 def test_a_recording_holds_no_secret(meshhooks, file, tmp_path):
-    secret = {"args": ["--password", "hunter2"], "command": ["hunter2"], "env": [{"name": "TOKEN", "value": "hunter2"}]}
+    secret = {
+        "args": ["--password", "hunter2"],
+        "command": ["hunter2"],
+        "env": [{"name": "TOKEN", "value": "hunter2"}],
+    }
     containers = container("work", **secret), container("istio-proxy", **secret)
     notes = {
         "kubectl.kubernetes.io/last-applied-configuration": "hunter2",
@@ -178,7 +253,9 @@ def test_a_recording_holds_no_secret(meshhooks, file, tmp_path):
     assert "hunter2" not in "".join(texts)
 
 
-@pytest.mark.parametrize("command", ["", "plan", "apply", "explain", "render", "doctor", "record", "replay"])
+@pytest.mark.parametrize(
+    "command", ["", "plan", "apply", "explain", "render", "doctor", "record", "replay"]
+)
 def test_help_has_examples(command, meshhooks):
     status, output, _ = meshhooks(*command.split(), "--help")
     assert status == 0

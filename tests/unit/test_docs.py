@@ -25,13 +25,17 @@ def sources(folder, pattern="*.py"):
     return "".join(path.read_text() for path in (ROOT / folder).rglob(pattern))
 
 
-@pytest.mark.parametrize("block", blocks(ROOT / "README.md", "console"), ids=lambda block: block.split()[2])
+@pytest.mark.parametrize(
+    "block", blocks(ROOT / "README.md", "console"), ids=lambda block: block.split()[2]
+)
 def test_the_readme_shows_real_output(block, meshhooks, monkeypatch):
     monkeypatch.chdir(ROOT)
     command, *shown = block.splitlines()
     status, output, _ = meshhooks(*shlex.split(command)[2:])
     assert status == 0
-    assert re.fullmatch("".join("(.*\n)+" if line == "..." else re.escape(line) + "\n" for line in shown), output)
+    assert re.fullmatch(
+        "".join("(.*\n)+" if line == "..." else re.escape(line) + "\n" for line in shown), output
+    )
 
 
 def test_the_fifth_hook_and_its_test_work_as_written(tmp_path):
@@ -41,14 +45,18 @@ def test_the_fifth_hook_and_its_test_work_as_written(tmp_path):
     (tmp_path / "test_clear_evicted.py").write_text(test)
 
     def python(*arguments):
-        return subprocess.run([sys.executable, *arguments], cwd=tmp_path, capture_output=True, text=True).stdout
+        return subprocess.run(
+            [sys.executable, *arguments], cwd=tmp_path, capture_output=True, text=True
+        ).stdout
 
     assert "1 snapshot generated" in python("-m", "pytest", "--snapshot-update")
     assert "1 snapshot passed" in python("-m", "pytest")
     assert '"queue": "clear_evicted"' in python("hooks/clear_evicted.py", "--config")
 
 
-@pytest.mark.parametrize("text", [b for p in PAGES for b in blocks(p, "yaml") if not b.startswith(("api", "metadata"))])
+@pytest.mark.parametrize(
+    "text", [b for p in PAGES for b in blocks(p, "yaml") if not b.startswith(("api", "metadata"))]
+)
 def test_settings_in_the_docs_are_valid(text):
     given = settings.parse(text.encode(), "the page")
     assert all(hook.bindings(settings.section(given, hook.section)) for hook in HOOKS.values())
@@ -64,14 +72,23 @@ def test_the_package_in_the_docs_gets_its_routes(tmp_path):
 @each_page
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        headings = re.findall(r"^#+ (.*)", (page.parent / (path or page.name)).read_text(), re.MULTILINE)
-        assert anchor in ["", *(re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings)]
+        headings = re.findall(
+            r"^#+ (.*)", (page.parent / (path or page.name)).read_text(), re.MULTILINE
+        )
+        assert anchor in [
+            "",
+            *(re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings),
+        ]
 
 
 def test_each_departure_names_a_test():
-    rows = re.findall(r"^\| .*\. \| (.*) \|$", (ROOT / "docs/departures.md").read_text(), re.MULTILINE)
+    rows = re.findall(
+        r"^\| .*\. \| (.*) \|$", (ROOT / "docs/departures.md").read_text(), re.MULTILINE
+    )
     assert rows
-    assert {row.strip("`") for row in rows} <= set(re.findall(r"^def (\w+)", sources("tests"), re.MULTILINE))
+    assert {row.strip("`") for row in rows} <= set(
+        re.findall(r"^def (\w+)", sources("tests"), re.MULTILINE)
+    )
 
 
 def test_the_docs_and_the_code_have_the_same_metrics_and_marks():
@@ -85,4 +102,6 @@ def test_the_docs_and_the_code_have_the_same_metrics_and_marks():
 
 
 def test_generated_files_are_current():
-    assert [path for path, text in generate.files().items() if (ROOT / path).read_text() != text] == []
+    assert [
+        path for path, text in generate.files().items() if (ROOT / path).read_text() != text
+    ] == []

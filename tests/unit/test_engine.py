@@ -25,7 +25,10 @@ POD = Ref("v1", "Pod", "a", "b", "1")
             "dryRun: true\nsidecars:\n  enabeld: true",
             "line 3: sidecars.enabeld is not a known key: did you mean `enabled`?",
         ),
-        ('{\n"packages": {\n"domian": "a"}}', "line 3: packages.domian is not a known key: did you mean `domain`?"),
+        (
+            '{\n"packages": {\n"domian": "a"}}',
+            "line 3: packages.domian is not a known key: did you mean `domain`?",
+        ),
         ("zzz: 1", "use one of dryRun, sidecars"),
         ("dryRun: 'true'", 'dryRun must be true or false, not "true"'),
         (
@@ -53,7 +56,14 @@ def test_wrong_settings_are_named_with_their_line_and_a_fix(text, message):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "# nothing\n", "---\nsidecars:\n  # enabled: false\n---\n", "{}", "sidecars: {concurrency: 32.0}"]
+    "text",
+    [
+        "",
+        "# nothing\n",
+        "---\nsidecars:\n  # enabled: false\n---\n",
+        "{}",
+        "sidecars: {concurrency: 32.0}",
+    ],
 )
 def test_blank_settings_are_the_defaults(text):
     own = settings.section(settings.parse(text.encode(), ""), "sidecars")
@@ -61,7 +71,10 @@ def test_blank_settings_are_the_defaults(text):
 
 
 def test_the_first_settings_have_their_promised_defaults():
-    enabled = [settings.section({}, name)["enabled"] for name in ("sidecars", "punch", "packages", "proxies")]
+    enabled = [
+        settings.section({}, name)["enabled"]
+        for name in ("sidecars", "punch", "packages", "proxies")
+    ]
     packages = settings.section({}, "packages")
     assert (enabled, packages["domain"], packages["allowedDomains"], packages["dryRun"]) == (
         [True, True, True, False],
@@ -91,9 +104,9 @@ def test_a_filter_passes_what_an_expression_can_read(expression, paths):
 
 
 def test_truth_is_jmespaths():
-    assert [expressions.holds("a", {"a": value}) for value in (0, "x", False, None, "", [], {})] == [True, True] + [
-        False
-    ] * 5
+    assert [
+        expressions.holds("a", {"a": value}) for value in (0, "x", False, None, "", [], {})
+    ] == [True, True] + [False] * 5
 
 
 @pytest.mark.parametrize(
@@ -108,13 +121,19 @@ def test_truth_is_jmespaths():
 )
 def test_a_kind_is_bound_at_the_newest_version_that_is_served(answers, version):
     routes = HOOK.bindings({})[1]
-    present, absent = startup.resolve([routes], lambda asked, _: answers[routes.versions.index(asked)])
+    present, absent = startup.resolve(
+        [routes], lambda asked, _: answers[routes.versions.index(asked)]
+    )
     assert absent == ([] if version else [routes])
     for binding in present:
         seen = Snapshots({binding.name: []}).api_version(routes.name, routes.api_version)
         assert seen == binding.api_version == f"networking.istio.io/{version}"
     for schedule in bindings.config("hook", present, "* * * * *", absent)["schedule"]:
-        awaited = [(each, "VirtualService") for each in routes.versions] if "group" not in schedule else []
+        awaited = (
+            [(each, "VirtualService") for each in routes.versions]
+            if "group" not in schedule
+            else []
+        )
         assert bindings.awaited_kinds(schedule["name"]) == awaited
 
 
@@ -160,6 +179,8 @@ def test_the_pool_is_bounded_and_does_not_wait_for_a_call_that_hangs():
     release.set()
 
 
-@pytest.mark.parametrize("text", ["2026-03-02T10:00:00Z", "2026-03-02t11:00:00+01:00", "2026-03-02 10:00:00"])
+@pytest.mark.parametrize(
+    "text", ["2026-03-02T10:00:00Z", "2026-03-02t11:00:00+01:00", "2026-03-02 10:00:00"]
+)
 def test_times_are_read_as_utc(text):
     assert clock.stamp(clock.now(text)) == NOW

@@ -151,7 +151,9 @@ def test_a_large_change_behind_a_webhook_goes_in_parts():
     things, cache, parts = [*many("a", 100), *many("b", 3)], Cache(), []
     for second in range(3):
         cluster = in_namespace("a", 0.2)
-        run = run_of(deleting, things, {"maxActsPerRun": 200}, cluster=cluster, cache=cache, at=second)
+        run = run_of(
+            deleting, things, {"maxActsPerRun": 200}, cluster=cluster, cache=cache, at=second
+        )
         things, parts = run.after(), [*parts, len(run.deleted)]
         assert len(cluster.dry_runs) == len(run.deleted)
     assert parts[0] in (43, 44)
@@ -160,7 +162,9 @@ def test_a_large_change_behind_a_webhook_goes_in_parts():
 
 def test_slow_writes_share_one_allowance_and_go_last():
     things = [*many("a", 2), *many("b", 2), *many("c", 2)]
-    run = run_of(creating, things, cluster=Scripted(admit=lambda ref: 0 if ref.namespace == "c" else 3))
+    run = run_of(
+        creating, things, cluster=Scripted(admit=lambda ref: 0 if ref.namespace == "c" else 3)
+    )
     sent = [each["object"]["metadata"]["name"] for each in emit.operations(run.cases)]
     assert sent == ["c-000", "c-001", "a-000", "b-000"]
     assert "in parts" in run.message("WorkHeld")
@@ -178,7 +182,9 @@ def test_what_passed_before_the_deadline_is_kept(monkeypatch):
 
 
 @pytest.mark.parametrize(("seconds", "state"), [(1, "deferred"), (2, "unreachable")])
-def test_a_call_that_the_deadline_cuts_short_is_not_held_against_the_server(seconds, state, monkeypatch):
+def test_a_call_that_the_deadline_cuts_short_is_not_held_against_the_server(
+    seconds, state, monkeypatch
+):
     def admit(_):
         take(seconds)
         monkeypatch.setattr(preflight, "monotonic", lambda: float("inf"))

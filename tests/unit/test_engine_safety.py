@@ -39,7 +39,9 @@ def with_a_record(case):
     step.record_event(DONE)
 
 
-each_way_to_delete = pytest.mark.parametrize("decide", [by_destroy, by_write, by_a_copied_line, by_a_step])
+each_way_to_delete = pytest.mark.parametrize(
+    "decide", [by_destroy, by_write, by_a_copied_line, by_a_step]
+)
 
 
 @each_way_to_delete

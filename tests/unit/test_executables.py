@@ -38,7 +38,10 @@ each_hook = pytest.mark.parametrize("name", HOOKS)
 def call(name, *arguments, folder=ROOT / "hooks", **env):
     command = [sys.executable, folder / f"{name}.py", *arguments]
     return subprocess.run(
-        command, env={**os.environ, **{k: str(v) for k, v in env.items()}}, capture_output=True, text=True
+        command,
+        env={**os.environ, **{k: str(v) for k, v in env.items()}},
+        capture_output=True,
+        text=True,
     )
 
 
@@ -48,10 +51,16 @@ def context_of(name, objects):
 
 @pytest.fixture
 def run(tmp_path):
-    def run(name, objects=EXAMPLES, given=ALL_ON, context=None, folder=ROOT / "hooks", flags=(), **env):
+    def run(
+        name, objects=EXAMPLES, given=ALL_ON, context=None, folder=ROOT / "hooks", flags=(), **env
+    ):
         command = [sys.executable, *flags, str(folder / f"{name}.py")]
         return process.run(
-            command, tmp_path, context or context_of(name, objects), given, {"MESHHOOKS_NOW": NOW, **env}
+            command,
+            tmp_path,
+            context or context_of(name, objects),
+            given,
+            {"MESHHOOKS_NOW": NOW, **env},
         )
 
     return run
@@ -72,7 +81,9 @@ def dead_cluster(tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         config = {
-            "clusters": [{"name": "c", "cluster": {"server": f"https://127.0.0.1:{closed.getsockname()[1]}"}}],
+            "clusters": [
+                {"name": "c", "cluster": {"server": f"https://127.0.0.1:{closed.getsockname()[1]}"}}
+            ],
             "contexts": [{"name": "c", "context": {"cluster": "c"}}],
             "current-context": "c",
         }
@@ -93,20 +104,34 @@ def test_a_hook_has_one_group_one_queue_a_sweep_and_no_fatal_failure(name, setti
     """uds-core 347: the first list and a sweep cover what a watch missed."""
     assert os.access(ROOT / "hooks" / f"{name}.py", os.X_OK)
     config = json.loads(
-        call(name, "--config", MESHHOOKS_CONFIG=settings(json.dumps(ALL_ON)), MESHHOOKS_NAMESPACE="home").stdout
+        call(
+            name,
+            "--config",
+            MESHHOOKS_CONFIG=settings(json.dumps(ALL_ON)),
+            MESHHOOKS_NAMESPACE="home",
+        ).stdout
     )
     bindings = config["kubernetes"] + config["schedule"]
-    assert {(each["group"], each["queue"], each["allowFailure"]) for each in bindings} == {(name, name, True)}
+    assert {(each["group"], each["queue"], each["allowFailure"]) for each in bindings} == {
+        (name, name, True)
+    }
     assert len({each["name"] for each in bindings}) == len(bindings)
     assert not any(
-        each["keepFullObjectsInMemory"] or "executeHookOnSynchronization" in each for each in config["kubernetes"]
+        each["keepFullObjectsInMemory"] or "executeHookOnSynchronization" in each
+        for each in config["kubernetes"]
     )
     assert config["kubernetes"][-1]["namespace"] == {"nameSelector": {"matchNames": ["home"]}}
 
 
 def test_defaults_sweep_punch_every_five_minutes_and_leave_proxies_off():
-    assert json.loads(call("punch_operator", "--config").stdout)["schedule"][0]["crontab"] == "*/5 * * * *"
-    assert set(json.loads(call("refresh_proxies", "--config").stdout)) == {"configVersion", "settings"}
+    assert (
+        json.loads(call("punch_operator", "--config").stdout)["schedule"][0]["crontab"]
+        == "*/5 * * * *"
+    )
+    assert set(json.loads(call("refresh_proxies", "--config").stdout)) == {
+        "configVersion",
+        "settings",
+    }
 
 
 def test_only_a_definite_not_found_skips_a_kind(dead_cluster):
@@ -121,7 +146,8 @@ def test_any_other_argument_gets_the_usage(arguments):
 
 
 @pytest.mark.parametrize(
-    "text", [None, "", "[]", '[{"binding": "sweep", "snapshots": {"job-pods": [', "{}", "[3]", "[" * 9999]
+    "text",
+    [None, "", "[]", '[{"binding": "sweep", "snapshots": {"job-pods": [', "{}", "[3]", "[" * 9999],
 )
 def test_a_broken_context_gives_one_line_and_no_operations(text, tmp_path):
     context, patches = tmp_path / "context", tmp_path / "patches"
@@ -163,7 +189,11 @@ def test_a_run_does_what_plan_shows(name, run, meshhooks, settings):
         settings(json.dumps(ALL_ON)),
     )
     planned, result = json.loads(shown[1]), run(name)
-    assert [{"hook": name, **operation} for operation in result.operations] == planned["operations"] != []
+    assert (
+        [{"hook": name, **operation} for operation in result.operations]
+        == planned["operations"]
+        != []
+    )
     assert [line["container"] for line in audit(result) if "container" in line] == [
         stop["container"] for stop in planned["stops"]
     ]
@@ -176,13 +206,17 @@ def test_a_dry_run_decides_the_same_and_writes_nothing(name, run):
     result = run(name, given={**ALL_ON, "dryRun": True})
     assert (result.operations, gauge(result, "dry_run")) == ([], 1)
     assert {line["outcome"] for line in result.log if "outcome" in line} == {"dry run"}
-    assert run(name, given={"dryRun": True, section: {**ALL_ON.get(section, {}), "dryRun": False}}).operations
+    assert run(
+        name, given={"dryRun": True, section: {**ALL_ON.get(section, {}), "dryRun": False}}
+    ).operations
 
 
 @each_hook
 def test_a_pause_holds_the_hooks_that_it_names(name, run):
     def paused(**data):
-        switch = manifest("v1", "ConfigMap", "home", "pause", labels={"meshhooks.dev/pause": "true"}, data=data)
+        switch = manifest(
+            "v1", "ConfigMap", "home", "pause", labels={"meshhooks.dev/pause": "true"}, data=data
+        )
         result = run(name, [*EXAMPLES, switch])
         return gauge(result, "paused"), bool(result.operations or audit(result))
 
@@ -193,7 +227,11 @@ def test_a_pause_holds_the_hooks_that_it_names(name, run):
 def test_each_act_has_an_audit_line_and_the_cap_leaves_the_rest(run):
     stuck = [pod(container("work", ended()), container("istio-proxy"), name=name) for name in "abc"]
     lines = audit(run("stop_sidecars", stuck, {"sidecars": {"maxActsPerRun": 2}}))
-    assert [line["outcome"] for line in lines] == ["offline", "offline", "held: the run reached maxActsPerRun"]
+    assert [line["outcome"] for line in lines] == [
+        "offline",
+        "offline",
+        "held: the run reached maxActsPerRun",
+    ]
     assert [lines[0][key] for key in ("object", "uid", "reason", "method")] == [
         "Pod jobs/a",
         stuck[0]["metadata"]["uid"],
@@ -204,7 +242,9 @@ def test_each_act_has_an_audit_line_and_the_cap_leaves_the_rest(run):
     emptied = settled(
         [stored_package(entry("a"), entry("b"), name="one"), stored_package(entry("c"), name="two")]
     ).objects
-    result = run("expose_packages", exposing(exposing(emptied), index=1), {"packages": {"maxActsPerRun": 3}})
+    result = run(
+        "expose_packages", exposing(exposing(emptied), index=1), {"packages": {"maxActsPerRun": 3}}
+    )
     assert [each["operation"] for each in result.operations].count("DeleteInBackground") == 3
 
 
@@ -243,7 +283,9 @@ def test_held_work_is_logged_once_and_counted_at_every_run(run, dead_cluster):
 @each_hook
 def test_a_dry_run_logs_each_line_once(name, run, dead_cluster):
     def log_at(now):
-        return run(name, given={**ALL_ON, "dryRun": True}, KUBE_CONFIG=dead_cluster, MESHHOOKS_NOW=now).log
+        return run(
+            name, given={**ALL_ON, "dryRun": True}, KUBE_CONFIG=dead_cluster, MESHHOOKS_NOW=now
+        ).log
 
     assert "dry run" in [line.get("outcome") for line in log_at(NOW)]
     assert log_at(later(10)) == []
@@ -287,9 +329,19 @@ def test_the_module_binds_every_hook_and_takes_its_settings_from_the_values(name
     assert call(name, "hook", "list", folder=MODULE / "hooks").returncode == 2
 
     def with_values(values):
-        (tmp_path / "values.json").write_text(json.dumps({"global": {"enabledModules": []}, "meshhooks": values}))
-        context = [{"binding": "beforeHelm", "snapshots": context_of(name, EXAMPLES)[0]["snapshots"]}]
-        return run(name, given={}, context=context, folder=MODULE / "hooks", VALUES_PATH=str(tmp_path / "values.json"))
+        (tmp_path / "values.json").write_text(
+            json.dumps({"global": {"enabledModules": []}, "meshhooks": values})
+        )
+        context = [
+            {"binding": "beforeHelm", "snapshots": context_of(name, EXAMPLES)[0]["snapshots"]}
+        ]
+        return run(
+            name,
+            given={},
+            context=context,
+            folder=MODULE / "hooks",
+            VALUES_PATH=str(tmp_path / "values.json"),
+        )
 
     assert with_values(ALL_ON).operations == run(name).operations
     assert with_values({HOOKS[name].section: {"enabled": False}}).operations == []

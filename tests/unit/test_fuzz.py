@@ -35,7 +35,9 @@ def test_a_filter_gives_one_object_with_a_uid_for_any_input(junk):
 @given(data=st.data())
 def test_a_mangled_object_fails_no_run_and_delays_no_other(hook, data):
     kinds = {binding.kind for binding in hook.bindings(section(GIVEN, hook.section))}
-    victim = data.draw(st.sampled_from([item for item in WORLD if item["kind"] in kinds]).flatmap(mangled))
+    victim = data.draw(
+        st.sampled_from([item for item in WORLD if item["kind"] in kinds]).flatmap(mangled)
+    )
     [seen] = preview.of([hook], Files([*WORLD, victim, *BYSTANDERS]), GIVEN, clock.now(NOW))
 
     json.dumps(preview.as_json([seen]), allow_nan=False)

@@ -11,9 +11,17 @@ from tests.builders import entry, package
 from tests.unit.world import container, ended, pod
 
 PODS = [pod(container("work", ended()), container("istio-proxy"), name=name) for name in ("a", "b")]
-AS_YAML, AS_JSON = yaml.safe_dump_all(PODS), json.dumps({"apiVersion": "v1", "kind": "List", "items": PODS}, indent=2)
-KINDLESS = [{key: value for key, value in each.items() if key not in ("apiVersion", "kind")} for each in PODS]
-BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 30))
+AS_YAML, AS_JSON = (
+    yaml.safe_dump_all(PODS),
+    json.dumps({"apiVersion": "v1", "kind": "List", "items": PODS}, indent=2),
+)
+KINDLESS = [
+    {key: value for key, value in each.items() if key not in ("apiVersion", "kind")}
+    for each in PODS
+]
+BOMB = "a0: &a0 [x, x]\n" + "".join(
+    f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 30)
+)
 
 FORMS = {
     "YAML documents": AS_YAML.encode(),
@@ -26,10 +34,14 @@ FORMS = {
     "JSON between document markers": "\n---\n".join(map(json.dumps, PODS)).encode(),
     "flow style": yaml.safe_dump_all(PODS, default_flow_style=True).encode(),
     "helm template": f"---\n# Source: a.yaml\n---\n\n---\n# Source: b.yaml\n{AS_YAML}---\n".encode(),
-    "unquoted timestamps": AS_YAML.replace("'2026-03-02T08:00:00Z'", "2026-03-02T08:00:00Z").encode(),
+    "unquoted timestamps": AS_YAML.replace(
+        "'2026-03-02T08:00:00Z'", "2026-03-02T08:00:00Z"
+    ).encode(),
     "an object twice": f"{AS_YAML}---\n{AS_YAML}".encode(),
     "a BOM and CRLF": AS_YAML.replace("\n", "\r\n").encode("utf-8-sig"),
-    "two files with BOMs, joined": b"\n".join(json.dumps(each).encode("utf-8-sig") for each in PODS),
+    "two files with BOMs, joined": b"\n".join(
+        json.dumps(each).encode("utf-8-sig") for each in PODS
+    ),
     "PowerShell's UTF-16": AS_JSON.replace("\n", "\r\n").encode("utf-16"),
     "UTF-16 with no BOM": AS_YAML.encode("utf-16-be"),
     "UTF-32": AS_YAML.encode("utf-32"),
@@ -50,14 +62,29 @@ BROKEN = {
     "a loop of aliases": ("a: &a [*a]", "line 1"),
     "a control character": ("kind: Pod\né: \x1b", "line 2: a control character"),
     "kubectl's table": ("NAME  READY\na     1/2\n", "line 1: expected a Kubernetes object"),
-    "no kind": (f"{AS_YAML}---\nmetadata: {{name: c}}\n", f"line {AS_YAML.count(chr(10)) + 2}: an object"),
-    "a name that is no text": ("apiVersion: v1\nkind: Pod\nmetadata: {name: 7}", "line 1: the metadata of a Pod"),
+    "no kind": (
+        f"{AS_YAML}---\nmetadata: {{name: c}}\n",
+        f"line {AS_YAML.count(chr(10)) + 2}: an object",
+    ),
+    "a name that is no text": (
+        "apiVersion: v1\nkind: Pod\nmetadata: {name: 7}",
+        "line 1: the metadata of a Pod",
+    ),
     "a Markdown fence": (f"```yaml\n{AS_YAML}```\n", "line 1: a Markdown fence"),
-    "a comment in JSON": ('// saved\n{\n  "kind": "Pod"\n}', "line 1: neither JSON nor YAML has //"),
+    "a comment in JSON": (
+        '// saved\n{\n  "kind": "Pod"\n}',
+        "line 1: neither JSON nor YAML has //",
+    ),
     "a no-break space": ("apiVersion:\xa0v1\nkind: Pod\n", "line 1: a no-break space"),
-    "a misspelt kind": ("apiVersion: v1\nkind: pod.\nmetadata: {name: a}", "no kind 'pod.'; write Pod"),
+    "a misspelt kind": (
+        "apiVersion: v1\nkind: pod.\nmetadata: {name: a}",
+        "no kind 'pod.'; write Pod",
+    ),
     "no name": ("apiVersion: v1\nkind: Pod\nmetadata: {}", "this Pod needs metadata.name"),
-    "a quoted number": (AS_YAML.replace("exitCode: 0", 'exitCode: "0"'), "Pod a has text for `exitCode`"),
+    "a quoted number": (
+        AS_YAML.replace("exitCode: 0", 'exitCode: "0"'),
+        "Pod a has text for `exitCode`",
+    ),
     "nothing": ("# nothing\n", "line 1: there is nothing in it"),
     "deep YAML": ("a: " + "[" * 101 + "]" * 101, "line 1: nested more than 100"),
     "very deep YAML": ("a: " + "[" * 100_000, "nest"),
@@ -110,7 +137,11 @@ def test_folders_are_read_in_depth_and_what_is_no_object_is_skipped_aloud(meshho
     ):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert stops(meshhooks, tmp_path) == stops(meshhooks, tmp_path / "a.YML", "-A", tmp_path / "in") == ["a", "b"]
+    assert (
+        stops(meshhooks, tmp_path)
+        == stops(meshhooks, tmp_path / "a.YML", "-A", tmp_path / "in")
+        == ["a", "b"]
+    )
     assert "skipped" in meshhooks("plan", tmp_path)[2]
 
 
@@ -119,7 +150,10 @@ def test_standard_input_and_manifests_with_no_namespace(meshhooks, tmp_path, mon
     for flags, namespace in (([], "default"), (["-n", "shop"], "shop")):
         with open(tmp_path / "in") as file:
             monkeypatch.setattr("sys.stdin", file)
-            assert f"create ServiceEntry {namespace}/web-tenant-app" in meshhooks("plan", "-", *flags)[1]
+            assert (
+                f"create ServiceEntry {namespace}/web-tenant-app"
+                in meshhooks("plan", "-", *flags)[1]
+            )
 
 
 def test_a_label_that_kubectl_would_refuse_is_pointed_out(meshhooks, tmp_path):
@@ -132,11 +166,17 @@ def test_a_label_that_kubectl_would_refuse_is_pointed_out(meshhooks, tmp_path):
 @pytest.mark.parametrize(
     ("text", "value"),
     [
-        ("[on, No, y, N, oN, 'on', ~, !!str yes]", [True, False, True, False, "oN", "on", None, "yes"]),
+        (
+            "[on, No, y, N, oN, 'on', ~, !!str yes]",
+            [True, False, True, False, "oN", "on", None, "yes"],
+        ),
         ("[2026-03-02, 22:00, =, 1.2.3]", ["2026-03-02", "22:00", "=", "1.2.3"]),
         ("[0644, 0o17, 0x1F, 1_000, -0, 089, 1e3, .5]", [420, 15, 31, 1000, 0, 89.0, 1000.0, 0.5]),
         ("{80: a, on: b, a: 1, a: 2}", {"80": "a", "true": "b", "a": 2}),
-        ("[&a {a: 1, b: 1}, {b: 2, <<: [*a, {a: 3, c: 3}]}]", [{"a": 1, "b": 1}, {"a": 1, "b": 2, "c": 3}]),
+        (
+            "[&a {a: 1, b: 1}, {b: 2, <<: [*a, {a: 3, c: 3}]}]",
+            [{"a": 1, "b": 1}, {"a": 1, "b": 2, "c": 3}],
+        ),
     ],
 )
 def test_yaml_means_what_it_means_to_kubectl(text, value):

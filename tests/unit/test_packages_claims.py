@@ -19,14 +19,24 @@ def contested():
 
 def test_among_newcomers_the_older_wins():
     run = settled([YOUNG, OLD])
-    assert served(run.objects) == served(run.objects, "ServiceEntry") == ["z-old:app.uds.dev", "z-old:own.uds.dev"]
+    assert (
+        served(run.objects)
+        == served(run.objects, "ServiceEntry")
+        == ["z-old:app.uds.dev", "z-old:own.uds.dev"]
+    )
     assert run.findings[0][:2] == ("error", "HostConflict")
-    assert "Package z-old/web already has app.uds.dev on the tenant gateway" in ready(run.objects)["message"]
+    assert (
+        "Package z-old/web already has app.uds.dev on the tenant gateway"
+        in ready(run.objects)["message"]
+    )
 
 
 def test_the_incumbent_wins_and_the_loser_keeps_its_other_hosts():
     assert served(contested()) == served(contested(), "ServiceEntry") == YOUNG_HAS_IT
-    assert (ready(contested())["phase"], ready(contested())["endpoints"]) == ("Failed", ["own.uds.dev"])
+    assert (ready(contested())["phase"], ready(contested())["endpoints"]) == (
+        "Failed",
+        ["own.uds.dev"],
+    )
 
 
 def test_neither_a_deleted_object_nor_a_new_domain_hands_the_host_over():
@@ -38,7 +48,8 @@ def test_neither_a_deleted_object_nor_a_new_domain_hands_the_host_over():
 
 
 @pytest.mark.parametrize(
-    "stall", [lambda o: annotated(o, 1, "paused", "true"), lambda o: exposing(o, entry("!"), index=1)]
+    "stall",
+    [lambda o: annotated(o, 1, "paused", "true"), lambda o: exposing(o, entry("!"), index=1)],
 )
 def test_a_paused_or_invalid_incumbent_still_holds_its_host(stall):
     assert served(settled(stall(contested())).objects) == YOUNG_HAS_IT
@@ -51,7 +62,9 @@ def test_the_loser_takes_over_once_the_host_is_free_and_not_before():
 
 
 def test_two_packages_can_swap_hosts():
-    objects = settled([stored_package(entry("a"), name="one"), stored_package(entry("b"), name="two")]).objects
+    objects = settled(
+        [stored_package(entry("a"), name="one"), stored_package(entry("b"), name="two")]
+    ).objects
     run = settled(exposing(exposing(objects, entry("b")), entry("a"), index=1))
     assert (run.findings, ready(run.objects)["endpoints"]) == ([], ["b.uds.dev"])
 
@@ -60,14 +73,17 @@ def test_two_packages_in_one_namespace_conflict_too():
     objects = settled([stored_package(entry(), name="b")]).objects
     assert settled([stored_package(entry(), name="a"), *objects]).reasons == ["HostConflict"]
     assert (
-        settled([stored_package(entry(), name="a"), *annotated(objects, 0, "paused", "true")]).reasons[0]
+        settled(
+            [stored_package(entry(), name="a"), *annotated(objects, 0, "paused", "true")]
+        ).reasons[0]
         == "HostConflict"
     )
 
 
 def test_where_uds_core_let_both_serve_the_older_wins_and_nothing_unadopted_is_deleted():
     routes = [
-        stored(by_uds_core(virtual_service(p["metadata"]["namespace"], "r", "app.uds.dev"), p)) for p in (OLD, YOUNG)
+        stored(by_uds_core(virtual_service(p["metadata"]["namespace"], "r", "app.uds.dev"), p))
+        for p in (OLD, YOUNG)
     ]
     run = settled([OLD, YOUNG, *routes])
     assert (run.reasons, run.objects[3]) == (["HostConflict", "NotAdopted"], routes[1])
@@ -76,13 +92,20 @@ def test_where_uds_core_let_both_serve_the_older_wins_and_nothing_unadopted_is_d
 @pytest.mark.parametrize("invitation", ["z-old", "*", "a, z-old/web"])
 def test_a_host_is_shared_until_its_owner_says_otherwise(invitation):
     shared = settled(annotated(contested(), 1, "share-with", invitation))
-    assert (shared.findings, len(served(shared.objects)), served(shared.objects, "ServiceEntry")) == (
+    assert (
+        shared.findings,
+        len(served(shared.objects)),
+        served(shared.objects, "ServiceEntry"),
+    ) == (
         [],
         3,
         YOUNG_HAS_IT,
     )
     assert settled(annotated(shared.objects, 0, "paused", "true")).reasons == ["PackagePaused"]
-    assert served(settled(annotated(shared.objects, 1, "share-with", "z-old/other")).objects) == YOUNG_HAS_IT
+    assert (
+        served(settled(annotated(shared.objects, 1, "share-with", "z-old/other")).objects)
+        == YOUNG_HAS_IT
+    )
 
 
 def test_a_guest_cannot_invite_itself():
@@ -109,14 +132,19 @@ def test_a_hand_written_route_holds_its_gateway_and_host(namespace, gateway, con
 
 
 def test_a_later_hand_written_route_evicts_no_one():
-    objects = [*settled([YOUNG]).objects, stored(virtual_service("other", "squatter", "app.uds.dev"))]
+    objects = [
+        *settled([YOUNG]).objects,
+        stored(virtual_service("other", "squatter", "app.uds.dev")),
+    ]
     run = settled(objects)
     assert (run.objects[1:], run.reasons) == (objects[1:], ["HostContested"])
     assert settled(annotated(objects, 0, "share-with", "other")).findings == []
 
 
 def test_service_entries_conflict_by_host_alone():
-    other_gateway = stored_package(entry(gateway="passthrough"), namespace="young", created="2026-02-01T00:00:00Z")
+    other_gateway = stored_package(
+        entry(gateway="passthrough"), namespace="young", created="2026-02-01T00:00:00Z"
+    )
     run = settled([OLD, other_gateway])
     assert "the ServiceEntry of app.uds.dev" in run.message("HostConflict")
     assert (len(served(run.objects)), served(run.objects, "ServiceEntry")) == (
@@ -142,7 +170,9 @@ def test_service_entries_conflict_by_host_alone():
 )
 def test_a_host_under_anothers_wildcard_is_a_warning(wildcard, host, warned):
     packages = [stored_package(entry(wildcard), namespace="wide"), stored_package(entry(host))]
-    assert Run(HOOK, packages).reasons == settled(packages).reasons == ["HostUnderWildcard"] * warned
+    assert (
+        Run(HOOK, packages).reasons == settled(packages).reasons == ["HostUnderWildcard"] * warned
+    )
     assert len(served(settled(packages).objects)) == 2
     assert settled([stored_package(entry(wildcard), entry(host))]).findings == []
 
@@ -155,7 +185,11 @@ def test_the_loser_is_told_whom_to_ask_and_only_that_packages_word_counts():
 
 
 def test_a_guest_does_not_mind_a_service_entry_that_is_not_shared():
-    route = stored(virtual_service("other", "manual", "app.uds.dev", annotations={"meshhooks.dev/share-with": "*"}))
+    route = stored(
+        virtual_service(
+            "other", "manual", "app.uds.dev", annotations={"meshhooks.dev/share-with": "*"}
+        )
+    )
     run = settled([YOUNG, route, stored(service_entry("other", "manual", "app.uds.dev"))])
     assert (run.findings, served(run.objects, "ServiceEntry")) == ([], ["other:app.uds.dev"])
     assert ready(run.objects)["endpoints"] == ["app.uds.dev"]
@@ -167,11 +201,15 @@ def test_a_conflict_is_found_after_a_host_that_has_none():
 
 
 def test_a_packages_second_route_for_its_host_is_no_rival():
-    routes = [stored(by_uds_core(virtual_service("young", name, "app.uds.dev"), YOUNG)) for name in "ab"]
+    routes = [
+        stored(by_uds_core(virtual_service("young", name, "app.uds.dev"), YOUNG)) for name in "ab"
+    ]
     other = stored(by_uds_core(virtual_service("z-old", "a", "app.uds.dev"), OLD))
     assert Run(HOOK, [OLD, YOUNG, other, *routes]).reasons.count("HostContested") == 0
 
 
 def test_a_catch_all_route_is_named_with_its_namespace():
     run = settled([YOUNG, stored(virtual_service("other", "everything", "*"))])
-    assert "takes requests from *, which the namespace other serves" in run.message("HostUnderWildcard")
+    assert "takes requests from *, which the namespace other serves" in run.message(
+        "HostUnderWildcard"
+    )

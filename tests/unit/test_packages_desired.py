@@ -20,7 +20,11 @@ def route(*entries, **options):
 
 
 def named(*match_names):
-    return {"match": [{"uri": {"exact": "/x"}, **({"name": name} if name else {})} for name in match_names]}
+    return {
+        "match": [
+            {"uri": {"exact": "/x"}, **({"name": name} if name else {})} for name in match_names
+        ]
+    }
 
 
 def test_an_entry_becomes_a_route_and_a_service_entry_that_its_package_owns():
@@ -51,16 +55,38 @@ def test_a_manifest_gets_no_owner_reference_and_generation_zero():
 @pytest.mark.parametrize(
     ("name", "fields", "of_route", "of_service_entry"),
     [
-        ("ledger", entry("books", service="ledger-web"), "ledger-tenant-books-80-ledger-web", "ledger-tenant-books"),
-        ("lamp", entry("beam", gateway="admin", port=5602.0), "lamp-admin-beam-5602-web", "lamp-admin-beam"),
+        (
+            "ledger",
+            entry("books", service="ledger-web"),
+            "ledger-tenant-books-80-ledger-web",
+            "ledger-tenant-books",
+        ),
+        (
+            "lamp",
+            entry("beam", gateway="admin", port=5602.0),
+            "lamp-admin-beam-5602-web",
+            "lamp-admin-beam",
+        ),
         ("door", entry("."), "door-tenant-root-domain-80-web", "door-tenant-root-domain"),
         ("forge", entry("*.sites"), "forge-tenant-sites-80-web", "forge-tenant-sites"),
         ("forge", entry("img.cdn"), "forge-tenant-img-cdn-80-web", "forge-tenant-img-cdn"),
-        ("seal", entry(advancedHTTP=named("RPC Calls")), "seal-tenant-app-80-web-rpc-calls", "seal-tenant-app"),
-        ("atlas", entry(**named("read", "", "ping")), "atlas-tenant-app-80-web-read-ping", "atlas-tenant-app"),
+        (
+            "seal",
+            entry(advancedHTTP=named("RPC Calls")),
+            "seal-tenant-app-80-web-rpc-calls",
+            "seal-tenant-app",
+        ),
+        (
+            "atlas",
+            entry(**named("read", "", "ping")),
+            "atlas-tenant-app-80-web-read-ping",
+            "atlas-tenant-app",
+        ),
         (
             "kiosk",
-            entry(**NO_BACKEND, advancedHTTP={**named("no-stats"), "directResponse": {"status": 403}}),
+            entry(
+                **NO_BACKEND, advancedHTTP={**named("no-stats"), "directResponse": {"status": 403}}
+            ),
             "kiosk-tenant-app-undefined-undefined-no-stats",
             "kiosk-tenant-app",
         ),
@@ -70,7 +96,12 @@ def test_a_manifest_gets_no_owner_reference_and_generation_zero():
             "d-print-tenant-caf-queue-api-v",
             "d-print-tenant-app",
         ),
-        ("3d.print", entry("s3", port=9000, service="store-01"), "d-print-tenant-s3-9000-store", "d-print-tenant-s"),
+        (
+            "3d.print",
+            entry("s3", port=9000, service="store-01"),
+            "d-print-tenant-s3-9000-store",
+            "d-print-tenant-s",
+        ),
     ],
 )
 def test_names_are_uds_cores(name, fields, of_route, of_service_entry):
@@ -81,14 +112,21 @@ def test_names_are_uds_cores(name, fields, of_route, of_service_entry):
     "entries",
     [
         pytest.param([entry("app1"), entry("app2")], id="trailing digits"),
-        pytest.param([entry("a", description="api v1"), entry("b", description="api v2")], id="descriptions alike"),
         pytest.param(
-            [entry("a", description="x" * 300 + "a"), entry("b", description="x" * 300 + "b")], id="cut alike"
+            [entry("a", description="api v1"), entry("b", description="api v2")],
+            id="descriptions alike",
+        ),
+        pytest.param(
+            [entry("a", description="x" * 300 + "a"), entry("b", description="x" * 300 + "b")],
+            id="cut alike",
         ),
     ],
 )
 def test_a_name_that_collides_gets_a_suffix_and_nothing_is_dropped(entries):
-    objects, alone = settled([stored_package(*entries)]).objects, settled([stored_package(entries[0])]).objects
+    objects, alone = (
+        settled([stored_package(*entries)]).objects,
+        settled([stored_package(entries[0])]).objects,
+    )
     for kind in ("VirtualService", "ServiceEntry"):
         assert len(set(names(objects, kind).values())) == 2
         assert names(alone, kind).items() <= names(objects, kind).items()
@@ -112,7 +150,12 @@ def test_a_name_that_collides_gets_a_suffix_and_nothing_is_dropped(entries):
         ({"gateway": "passthrough"}, {}, "app.uds.dev", "passthrough", True),
         ({"gateway": "non-admin"}, {}, "app.admin.uds.dev", "non-admin", False),
         pytest.param(
-            {"gateway": "non-admin"}, {"gateways": {"non-admin": {}}}, "app.uds.dev", "non-admin", False, id="listed"
+            {"gateway": "non-admin"},
+            {"gateways": {"non-admin": {}}},
+            "app.uds.dev",
+            "non-admin",
+            False,
+            id="listed",
         ),
         ({"gateway": "my-passthrough"}, {}, "app.uds.dev", "my-passthrough", True),
         (
@@ -132,9 +175,14 @@ def test_a_name_that_collides_gets_a_suffix_and_nothing_is_dropped(entries):
         ({"gateway": "edge", "domain": "admin.uds.dev"}, {}, "app.admin.uds.dev", "edge", False),
     ],
 )
-def test_the_gateway_decides_the_domain_and_the_kind_of_routing(fields, own, host, gateway, passthrough):
+def test_the_gateway_decides_the_domain_and_the_kind_of_routing(
+    fields, own, host, gateway, passthrough
+):
     spec = route(entry(**fields), own=own)
-    assert (spec["hosts"], spec["gateways"]) == ([host], [f"istio-{gateway}-gateway/{gateway}-gateway"])
+    assert (spec["hosts"], spec["gateways"]) == (
+        [host],
+        [f"istio-{gateway}-gateway/{gateway}-gateway"],
+    )
     tls = [{"match": [{"port": 443, "sniHosts": [host]}], "route": spec["http"][0]["route"]}]
     assert spec.get("tls") == (tls if passthrough else None)
 
@@ -142,7 +190,10 @@ def test_the_gateway_decides_the_domain_and_the_kind_of_routing(fields, own, hos
 def test_settings_replace_every_convention():
     run = generated(
         entry(),
-        own={"clusterDomain": "corp", "gateways": {"tenant": {"namespace": "in", "name": "gw", "service": "lb"}}},
+        own={
+            "clusterDomain": "corp",
+            "gateways": {"tenant": {"namespace": "in", "name": "gw", "service": "lb"}},
+        },
     )
     [made], [inner] = run.created("VirtualService"), run.created("ServiceEntry")
     assert made["spec"]["gateways"] == ["in/gw"]
@@ -151,8 +202,12 @@ def test_settings_replace_every_convention():
 
 
 def test_advanced_http_is_copied_and_some_of_it_needs_no_route():
-    assert route(entry(advancedHTTP=EVERY_KEY))["http"] == [{**EVERY_KEY, **route(entry())["http"][0]}]
-    assert route(entry(advancedHTTP={"redirect": {"uri": "/"}}))["http"] == [{"redirect": {"uri": "/"}}]
+    assert route(entry(advancedHTTP=EVERY_KEY))["http"] == [
+        {**EVERY_KEY, **route(entry())["http"][0]}
+    ]
+    assert route(entry(advancedHTTP={"redirect": {"uri": "/"}}))["http"] == [
+        {"redirect": {"uri": "/"}}
+    ]
     assert route(entry(**NO_BACKEND, advancedHTTP={"directResponse": {"status": 404}}))["http"] == [
         {"directResponse": {"status": 404}}
     ]
@@ -160,7 +215,10 @@ def test_advanced_http_is_copied_and_some_of_it_needs_no_route():
 
 def test_the_old_match_replaces_the_new_and_weight_is_dropped():
     run = generated(
-        entry(**prefix("/old"), advancedHTTP={**prefix("/new"), "timeout": "1s", "weight": 5, "rewrite": None})
+        entry(
+            **prefix("/old"),
+            advancedHTTP={**prefix("/new"), "timeout": "1s", "weight": 5, "rewrite": None},
+        )
     )
     [rule] = run.created("VirtualService")[0]["spec"]["http"]
     assert (list(rule), rule["match"], run.reasons) == (
@@ -172,9 +230,16 @@ def test_the_old_match_replaces_the_new_and_weight_is_dropped():
 
 def test_entries_of_one_host_share_a_route_with_the_catch_alls_last():
     post = {"match": [{"uri": {"prefix": "/"}, "method": {"exact": "POST"}}]}
-    entries = [entry(port=1, **prefix("/")), entry(port=2, **prefix("/b")), entry(port=3), entry(port=4, **post)]
+    entries = [
+        entry(port=1, **prefix("/")),
+        entry(port=2, **prefix("/b")),
+        entry(port=3),
+        entry(port=4, **post),
+    ]
     run = generated(*entries)
-    assert [rule["route"][0]["destination"]["port"]["number"] for rule in route(*entries)["http"]] == [2, 4, 1, 3]
+    assert [
+        rule["route"][0]["destination"]["port"]["number"] for rule in route(*entries)["http"]
+    ] == [2, 4, 1, 3]
     assert run.targets("CreateIfNotExists") == ["web-tenant-app-1-web", "web-tenant-app"]
     assert [message[:22] for _, _, message in run.findings] == ["spec.network.expose[2]"]
 
@@ -190,31 +255,52 @@ def test_entries_of_one_host_share_a_route_with_the_catch_alls_last():
         ({"uri": {"prefix": "/a"}}, {"uri": {"regex": "/a|/b"}}, False),
         ({"method": {"exact": "GET"}}, {"uri": {"exact": "/a"}}, False),
         ({"method": {"exact": "GET"}}, {"uri": {"exact": "/a"}, "method": {"exact": "GET"}}, True),
-        ({"uri": {"prefix": "/A"}, "ignoreUriCase": True}, {"uri": {"prefix": "/aB"}, "ignoreUriCase": True}, True),
+        (
+            {"uri": {"prefix": "/A"}, "ignoreUriCase": True},
+            {"uri": {"prefix": "/aB"}, "ignoreUriCase": True},
+            True,
+        ),
         ({"uri": {"prefix": "/a"}}, {"uri": {"prefix": "/a"}, "ignoreUriCase": True}, False),
         ({"uri": {"regex": "/A"}, "ignoreUriCase": True}, {"uri": {"regex": "/a"}}, False),
-        ({"queryParams": {"v": {"prefix": "1"}}}, {"queryParams": {"v": {"exact": "12"}, "w": {}}}, True),
+        (
+            {"queryParams": {"v": {"prefix": "1"}}},
+            {"queryParams": {"v": {"exact": "12"}, "w": {}}},
+            True,
+        ),
         ({"queryParams": {"v": {}}}, {"uri": {"exact": "/a"}}, False),
         ({"queryParams": {"v": {"exact": "1"}}}, {"queryParams": {"v": {"exact": "2"}}}, False),
     ],
 )
 def test_a_rule_that_can_never_be_reached_is_a_warning(first, second, unreachable):
-    assert generated(entry(match=[first]), entry(match=[second])).reasons == ["UnreachableRule"] * unreachable
+    assert (
+        generated(entry(match=[first]), entry(match=[second])).reasons
+        == ["UnreachableRule"] * unreachable
+    )
 
 
 def test_a_host_on_two_gateways_has_one_service_entry_for_the_first():
     run = generated(entry(gateway="passthrough"), entry())
     [inner] = run.created("ServiceEntry")
     assert inner["spec"]["endpoints"][0]["address"].startswith("passthrough-ingressgateway.")
-    assert (len(run.created("VirtualService")), ready(run.after())["endpoints"]) == (2, ["app.uds.dev"])
+    assert (len(run.created("VirtualService")), ready(run.after())["endpoints"]) == (
+        2,
+        ["app.uds.dev"],
+    )
 
 
 def test_what_is_not_handled_is_named_in_the_status():
     sections = {"sso": [{"secret": "hunter2"}], "monitor": [], "network": {"allow": [{}]}}
     run = settled([stored_package(entry(), entry(**UDP), entry("b", future=1), **sections)])
     handled = ready(run.objects)["conditions"][1]
-    assert (ready(run.objects)["phase"], handled["type"], handled["status"]) == ("Ready", "FullyHandled", "False")
-    assert ": network.allow, network.expose[1] (UDP), network.expose[2].future, sso." in handled["message"]
+    assert (ready(run.objects)["phase"], handled["type"], handled["status"]) == (
+        "Ready",
+        "FullyHandled",
+        "False",
+    )
+    assert (
+        ": network.allow, network.expose[1] (UDP), network.expose[2].future, sso."
+        in handled["message"]
+    )
     assert "hunter2" not in str(run.results)
     assert len(ready(settled([stored_package(entry())]).objects)["conditions"]) == 1
 
@@ -230,7 +316,10 @@ def test_these_are_valid(entries):
         *INVALID.values(),
         ([entry(advancedHTTP={"mirror": {"host": "db.other"}})], "mirror is not a known key"),
         ([entry(match=[{"headers": {}}])], "headers is not a known key"),
-        ([entry(advancedHTTP={"match": [{"queryParams": {"v": {"suffix": "1"}}}]})], "suffix is not a known key"),
+        (
+            [entry(advancedHTTP={"match": [{"queryParams": {"v": {"suffix": "1"}}}]})],
+            "suffix is not a known key",
+        ),
         ([entry(advancedHTTP={"headers": {"request": {"set": {"a": "x" * 300_000}}}})], "256 KiB"),
         ([entry(".".join(["x" * 60] * 3), gateway="edge", domain=".".join(["y" * 60] * 2))], "253"),
         ([entry(**UDP, port=None)], "service and port"),
@@ -244,18 +333,32 @@ def test_one_invalid_entry_keeps_the_last_good_objects_and_holds_up_no_other(ent
     run = settled([*objects, stored_package(entry("other"), namespace="other")])
     assert run.findings[0][:2] == ("error", "InvalidPackage")
     assert word in ready(run.objects)["message"]
-    assert (ready(run.objects)["phase"], ready(run.objects)["endpoints"]) == ("Failed", ["good.uds.dev"])
+    assert (ready(run.objects)["phase"], ready(run.objects)["endpoints"]) == (
+        "Failed",
+        ["good.uds.dev"],
+    )
     assert served(run.objects) == ["other:other.uds.dev", "shop:good.uds.dev"]
 
 
 def test_an_invalid_package_lists_no_endpoint_whose_route_has_gone():
     objects = exposing(settled([stored_package(entry())]).objects, entry(port=None))
-    assert ready(settled([item for item in objects if item["kind"] != "VirtualService"]).objects)["endpoints"] == []
+    assert (
+        ready(settled([item for item in objects if item["kind"] != "VirtualService"]).objects)[
+            "endpoints"
+        ]
+        == []
+    )
 
 
 @pytest.mark.parametrize(
     "options",
-    [{"namespace": "kube-system"}, {"namespace": "pepr-system"}, {"name": "n" * 64}, {"name": "Café"}, {"name": "a_b"}],
+    [
+        {"namespace": "kube-system"},
+        {"namespace": "pepr-system"},
+        {"name": "n" * 64},
+        {"name": "Café"},
+        {"name": "a_b"},
+    ],
 )
 def test_some_names_and_namespaces_are_refused(options):
     assert generated(entry(), **options).reasons == ["InvalidPackage"]
@@ -276,9 +379,15 @@ def test_a_udp_port_belongs_to_the_namespace_that_asked_first():
 
 def test_a_forged_status_opens_no_way_to_another_namespace():
     objects = settled([stored_package(entry())]).objects
-    forged = changed(objects, 0, {"spec": {"network": {"expose": [entry(service="db.other.svc.cluster.local.")]}}})
+    forged = changed(
+        objects,
+        0,
+        {"spec": {"network": {"expose": [entry(service="db.other.svc.cluster.local.")]}}},
+    )
     assert Run(HOOK, forged).reasons == ["InvalidPackage"]
-    mirrored = changed(objects, 0, {"spec": {"network": {"expose": [entry(advancedHTTP={"mirror": {}})]}}})
+    mirrored = changed(
+        objects, 0, {"spec": {"network": {"expose": [entry(advancedHTTP={"mirror": {}})]}}}
+    )
     assert Run(HOOK, mirrored).operations == []
 
 
@@ -305,11 +414,18 @@ def test_a_suffix_never_changes_and_a_taken_one_gets_another():
 
 
 def test_a_rule_is_compared_with_all_that_come_before_it():
-    assert generated(*(entry(**prefix(path)) for path in ("/a", "/b", "/a/x"))).reasons == ["UnreachableRule"]
+    assert generated(*(entry(**prefix(path)) for path in ("/a", "/b", "/a/x"))).reasons == [
+        "UnreachableRule"
+    ]
 
 
 def test_the_limits_themselves_are_allowed():
     domain = ".".join(["y" * 60] * 2)
-    longest = entry(f"{'x' * 60}.{'x' * 60}.{'x' * 9}", gateway="edge", domain=domain, advancedHTTP={"timeout": "1ms"})
+    longest = entry(
+        f"{'x' * 60}.{'x' * 60}.{'x' * 9}",
+        gateway="edge",
+        domain=domain,
+        advancedHTTP={"timeout": "1ms"},
+    )
     assert len(route(longest, own={"allowedDomains": [domain]})["hosts"][0]) == 253
     assert generated(longest | {"host": longest["host"] + "x"}).reasons == ["InvalidPackage"]

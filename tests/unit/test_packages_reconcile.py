@@ -5,9 +5,27 @@ import pytest
 from meshhooks.cluster.api import UnavailableError
 from meshhooks.packages import HOOK
 from meshhooks.protocol import operations
-from tests.builders import by_uds_core, entry, package, prefix, service_entry, stored, virtual_service
+from tests.builders import (
+    by_uds_core,
+    entry,
+    package,
+    prefix,
+    service_entry,
+    stored,
+    virtual_service,
+)
 from tests.unit.harness import Run, edit, later
-from tests.unit.packages import annotated, changed, exposing, names, of_kind, ready, served, settled, stored_package
+from tests.unit.packages import (
+    annotated,
+    changed,
+    exposing,
+    names,
+    of_kind,
+    ready,
+    served,
+    settled,
+    stored_package,
+)
 from tests.unit.scripted import Scripted
 
 WEB = stored_package(entry())
@@ -35,7 +53,9 @@ def test_ready_means_that_the_objects_were_seen():
 
     second = Run(HOOK, first.after(), now=later(5))
     status = ready(second.after())
-    assert [status[key] for key in ("phase", "status", "observedGeneration", "lastTransitionTime")] == [
+    assert [
+        status[key] for key in ("phase", "status", "observedGeneration", "lastTransitionTime")
+    ] == [
         "Ready",
         "True",
         1,
@@ -49,7 +69,9 @@ def test_ready_means_that_the_objects_were_seen():
 def test_in_a_flood_new_packages_go_straight_to_ready(count, pending):
     first = Run(HOOK, [stored_package(entry(f"app{n}x"), name=f"app{n}x") for n in range(count)])
     assert len(first.targets("JSONPatch")) == pending
-    assert {each["status"]["phase"] for each in of_kind(Run(HOOK, first.after()).after(), "Package")} == {"Ready"}
+    assert {
+        each["status"]["phase"] for each in of_kind(Run(HOOK, first.after()).after(), "Package")
+    } == {"Ready"}
 
 
 def test_a_new_generation_alone_rewrites_no_object(objects):
@@ -75,9 +97,17 @@ def test_drift_is_repaired_in_place(objects, drift):
 
 
 def test_a_repair_keeps_what_others_put_there_and_tests_the_generation(objects):
-    theirs = {"labels": {"team": "a"}, "annotations": {"a/b": "c"}, "ownerReferences": [{"kind": "Other", "uid": "1"}]}
+    theirs = {
+        "labels": {"team": "a"},
+        "annotations": {"a/b": "c"},
+        "ownerReferences": [{"kind": "Other", "uid": "1"}],
+    }
     run = Run(HOOK, changed(objects, 1, {"metadata": theirs, "spec": {"http": []}}))
-    assert run.operations[0]["jsonPatch"][1] == {"op": "test", "path": "/metadata/generation", "value": 1}
+    assert run.operations[0]["jsonPatch"][1] == {
+        "op": "test",
+        "path": "/metadata/generation",
+        "value": 1,
+    }
     meta = run.after()[1]["metadata"]
     assert (meta["labels"]["team"], meta["annotations"]["a/b"]) == ("a", "c")
     assert [owner["kind"] for owner in meta["ownerReferences"]] == ["Other", "Package"]
@@ -96,12 +126,16 @@ def test_a_changed_domain_moves_the_objects_in_place():
 
 
 def test_an_object_keeps_its_name_when_its_entry_changes(objects):
-    assert names(settled(exposing(objects, entry(port=81, description="new"))).objects) == names(objects)
+    assert names(settled(exposing(objects, entry(port=81, description="new"))).objects) == names(
+        objects
+    )
 
 
 def test_an_unwanted_object_whose_name_is_wanted_is_changed_in_place():
     before = settled([stored_package(entry("a", description="main"))]).objects
-    assert names(settled(exposing(before, entry("b", description="main"))).objects) == {"b.uds.dev": "web-tenant-main"}
+    assert names(settled(exposing(before, entry("b", description="main"))).objects) == {
+        "b.uds.dev": "web-tenant-main"
+    }
 
 
 def test_only_a_change_of_host_reads_the_package_again():
@@ -136,7 +170,11 @@ def test_an_orphan_that_is_already_going_is_not_deleted_again(objects):
 def test_what_is_not_ours_is_never_touched(objects):
     copy = edit(objects[1], {"metadata": {"name": "copy", "uid": "2", "ownerReferences": None}})
     foreign = [
-        stored(virtual_service("shop", "web-tenant-new-80-web", "x.example", labels={"uds/package": "web"})),
+        stored(
+            virtual_service(
+                "shop", "web-tenant-new-80-web", "x.example", labels={"uds/package": "web"}
+            )
+        ),
         legacy(WEB, service_entry("shop", "web-egress", "api.example", address="api.example")),
         legacy(WEB, virtual_service("shop", "left-by-uds-core", "gone.uds.dev")),
         edit(copy, {"spec": {"hosts": ["copy.uds.dev"]}}),
@@ -154,7 +192,9 @@ def test_a_recreated_package_neither_takes_nor_waits_for_its_predecessors_object
     assert (run.objects[1:3], len(run.objects), run.findings) == (objects[1:], 5, [])
 
 
-@pytest.mark.parametrize("change", [{"deletionTimestamp": later(0)}, {"annotations": {"meshhooks.dev/paused": "True"}}])
+@pytest.mark.parametrize(
+    "change", [{"deletionTimestamp": later(0)}, {"annotations": {"meshhooks.dev/paused": "True"}}]
+)
 def test_a_terminating_or_paused_package_gets_no_writes(objects, change):
     assert not Run(HOOK, changed(exposing(objects, entry("new")), 0, {"metadata": change})).busy
 
@@ -166,7 +206,12 @@ def test_a_manifest_is_planned_against_the_objects_of_its_name(objects):
 
 def test_uds_cores_objects_are_adopted_and_merged():
     web = stored_package(entry(), entry(service="api", **prefix("/api")))
-    web["status"] = {"phase": "Ready", "observedGeneration": 1, "endpoints": ["app.uds.dev"], "networkPolicyCount": 5}
+    web["status"] = {
+        "phase": "Ready",
+        "observedGeneration": 1,
+        "endpoints": ["app.uds.dev"],
+        "networkPolicyCount": 5,
+    }
     old = [
         legacy(web, virtual_service("shop", "web-tenant-app-80-api", "app.uds.dev", service="api")),
         legacy(web, virtual_service("shop", "web-tenant-app-80-web", "app.uds.dev")),
@@ -181,27 +226,34 @@ def test_uds_cores_objects_are_adopted_and_merged():
 def test_adoption_follows_a_listed_gateway():
     old = [
         legacy(WEB, virtual_service("shop", "web-tenant-app-80-web", "app.uds.dev")),
-        legacy(WEB, service_entry("shop", "inner", "app.uds.dev", address="lb.in.svc.cluster.local")),
+        legacy(
+            WEB, service_entry("shop", "inner", "app.uds.dev", address="lb.in.svc.cluster.local")
+        ),
     ]
     run = settled([WEB, *old], {"gateways": {"tenant": {"namespace": "in", "service": "lb"}}})
     assert (len(run.objects), run.objects[1]["spec"]["gateways"]) == (3, ["in/tenant-gateway"])
 
 
 @pytest.mark.parametrize(
-    ("host", "name", "old_host"), [("app", "app", "app.old.example"), (".", "root-domain", "old.example")]
+    ("host", "name", "old_host"),
+    [("app", "app", "app.old.example"), (".", "root-domain", "old.example")],
 )
 def test_adoption_never_changes_a_host(host, name, old_host):
     web = stored_package(entry(host))
     old = legacy(web, virtual_service("shop", f"web-tenant-{name}-80-web", old_host))
     run = settled([web, old])
-    assert (run.objects[1:], run.reasons, ready(run.objects)["endpoints"]) == ([old], ["DomainMismatch"], [])
+    assert (run.objects[1:], run.reasons, ready(run.objects)["endpoints"]) == (
+        [old],
+        ["DomainMismatch"],
+        [],
+    )
 
 
 def test_a_namesake_for_another_host_is_no_wrong_domain():
     web = stored_package(entry("app2"))
-    assert settled([web, legacy(web, service_entry("shop", "web-tenant-app", "app1.uds.dev"))]).reasons == [
-        "NotAdopted"
-    ]
+    assert settled(
+        [web, legacy(web, service_entry("shop", "web-tenant-app", "app1.uds.dev"))]
+    ).reasons == ["NotAdopted"]
 
 
 def test_a_hand_written_route_is_taken_over_only_when_it_says_so_and_loses_no_traffic():
@@ -227,7 +279,9 @@ def test_released_objects_keep_their_spec_and_lose_every_tie(objects):
     assert ready(run.objects)["reason"] == "Released"
     for before, after in zip(objects[1:], run.objects[1:], strict=True):
         assert after["spec"] == before["spec"]
-        assert not any(after["metadata"][key] for key in ("ownerReferences", "labels", "annotations"))
+        assert not any(
+            after["metadata"][key] for key in ("ownerReferences", "labels", "annotations")
+        )
 
 
 def test_authservice_keeps_what_it_has_and_gains_nothing():
@@ -242,9 +296,16 @@ def test_authservice_keeps_what_it_has_and_gains_nothing():
         (entries, {"domain": "new.example"}),
     ):
         run = settled(exposing(objects, *more), own)
-        assert (run.objects[1:], ready(run.objects)["reason"]) == (objects[1:], "AuthserviceNotHandled")
-    assert ready(settled(exposing(objects, *entries, entry())).objects)["endpoints"] == ["app.uds.dev"]
-    assert served(settled([edit(WEB, AUTHSERVICE)], {"exposeWithoutAuthservice": True}).objects) == ["shop:app.uds.dev"]
+        assert (run.objects[1:], ready(run.objects)["reason"]) == (
+            objects[1:],
+            "AuthserviceNotHandled",
+        )
+    assert ready(settled(exposing(objects, *entries, entry())).objects)["endpoints"] == [
+        "app.uds.dev"
+    ]
+    assert served(
+        settled([edit(WEB, AUTHSERVICE)], {"exposeWithoutAuthservice": True}).objects
+    ) == ["shop:app.uds.dev"]
 
 
 def refusing(words):
@@ -262,7 +323,9 @@ def test_a_refusal_is_told_once_gets_a_dry_run_from_then_on_and_cannot_spin():
     assert again.events == []
     assert ready(again.after())["message"].endswith("request 2")
     assert ready(again.after())["lastTransitionTime"] == later(60)
-    silent = Scripted(admit=lambda target: UnavailableError(0, "no answer") if target.kind != "Package" else 0)
+    silent = Scripted(
+        admit=lambda target: UnavailableError(0, "no answer") if target.kind != "Package" else 0
+    )
     assert Run(HOOK, refused.after(), cluster=silent).operations == []
     assert Run(HOOK, refused.after()).events == ["Recovering"]
 
@@ -299,12 +362,20 @@ def test_only_a_spec_that_changed_under_an_unchanged_package_always_gets_a_dry_r
 
 def test_a_release_keeps_other_owners(objects):
     other = {"kind": "Application", "uid": "1"}
-    shared = changed(objects, 1, {"metadata": {"ownerReferences": [*objects[1]["metadata"]["ownerReferences"], other]}})
-    assert settled(annotated(shared, 0, "release", "true")).objects[1]["metadata"]["ownerReferences"] == [other]
+    shared = changed(
+        objects,
+        1,
+        {"metadata": {"ownerReferences": [*objects[1]["metadata"]["ownerReferences"], other]}},
+    )
+    assert settled(annotated(shared, 0, "release", "true")).objects[1]["metadata"][
+        "ownerReferences"
+    ] == [other]
 
 
 def test_of_two_routes_for_a_host_the_one_that_was_never_offered_stays():
-    offered = stored(virtual_service("shop", "a", "app.uds.dev", annotations={"meshhooks.dev/adopt-by": "web"}))
+    offered = stored(
+        virtual_service("shop", "a", "app.uds.dev", annotations={"meshhooks.dev/adopt-by": "web"})
+    )
     old = legacy(WEB, virtual_service("shop", "z", "app.uds.dev"))
     assert names(settled([WEB, offered, old]).objects) == {"app.uds.dev": "z"}
 
@@ -316,13 +387,21 @@ def test_of_two_objects_written_for_an_entry_the_one_that_serves_it_stays(object
 
 
 def test_a_status_is_written_only_on_the_generation_that_it_is_about():
-    assert {"op": "test", "path": "/metadata/generation", "value": 1} in Run(HOOK, [WEB]).operations[-1]["jsonPatch"]
+    assert {"op": "test", "path": "/metadata/generation", "value": 1} in Run(
+        HOOK, [WEB]
+    ).operations[-1]["jsonPatch"]
 
 
 def test_a_refusal_is_the_reason_even_beside_another_error():
-    objects = [stored_package(entry(), entry("taken")), stored(virtual_service("other", "a", "taken.uds.dev"))]
+    objects = [
+        stored_package(entry(), entry("taken")),
+        stored(virtual_service("other", "a", "taken.uds.dev")),
+    ]
     run = Run(HOOK, objects, cluster=refusing("no"))
-    assert (run.reasons, ready(run.after())["reason"]) == (["HostConflict", "WriteRefused"], "WriteRefused")
+    assert (run.reasons, ready(run.after())["reason"]) == (
+        ["HostConflict", "WriteRefused"],
+        "WriteRefused",
+    )
 
 
 def test_a_cluster_may_lack_any_of_the_kinds():

@@ -30,7 +30,13 @@ def mesh(**default):
 
 def report(image, revision="default", *, of_namespace=ENABLED, control=None, **options):
     return Run(
-        HOOK, [*(control or mesh()), namespace("shop", of_namespace), WEB, *pods_of(WEB, image, revision, **options)]
+        HOOK,
+        [
+            *(control or mesh()),
+            namespace("shop", of_namespace),
+            WEB,
+            *pods_of(WEB, image, revision, **options),
+        ],
     )
 
 
@@ -49,7 +55,9 @@ def report(image, revision="default", *, of_namespace=ENABLED, control=None, **o
 )
 def test_the_revision_comes_from_the_webhooks_selectors(of_namespace, labels, target):
     run = report(None, of_namespace=of_namespace, labels=labels)
-    assert [message.rpartition(" ")[2] for _, _, message in run.findings] == ([f"{target}."] if target else [])
+    assert [message.rpartition(" ")[2] for _, _, message in run.findings] == (
+        [f"{target}."] if target else []
+    )
 
 
 @pytest.mark.parametrize(
@@ -62,22 +70,39 @@ def test_the_revision_comes_from_the_webhooks_selectors(of_namespace, labels, ta
         ("policy: disabled", {"annotations": {INJECT: "Yes"}}, True),
         ("policy: nonsense", {"labels": {INJECT: "true"}}, False),
         ("{policy: enabled, neverInjectSelector: [{matchLabels: {app: web}}]}", {}, False),
-        ("{policy: enabled, neverInjectSelector: [{matchLabels: {app: web}}]}", {"labels": {INJECT: "true"}}, True),
+        (
+            "{policy: enabled, neverInjectSelector: [{matchLabels: {app: web}}]}",
+            {"labels": {INJECT: "true"}},
+            True,
+        ),
         ("{policy: enabled, neverInjectSelector: [{}]}", {}, True),
-        ("{policy: disabled, alwaysInjectSelector: [{matchExpressions: [{key: app, operator: Exists}]}]}", {}, True),
+        (
+            "{policy: disabled, alwaysInjectSelector: [{matchExpressions: [{key: app, operator: Exists}]}]}",
+            {},
+            True,
+        ),
     ],
 )
 def test_istiods_own_exclusions_come_next(config, options, injected):
-    assert report(None, control=mesh(config=config), **options).reasons == ["ProxyMissing"] * injected
+    assert (
+        report(None, control=mesh(config=config), **options).reasons == ["ProxyMissing"] * injected
+    )
 
 
 def test_system_namespaces_are_never_injected():
     dns = workload("kube-system", "dns")
-    assert Run(HOOK, [*mesh(), namespace("kube-system", ENABLED), dns, *pods_of(dns, None)]).findings == []
+    assert (
+        Run(HOOK, [*mesh(), namespace("kube-system", ENABLED), dns, *pods_of(dns, None)]).findings
+        == []
+    )
 
 
 def override(image):
-    return {"proxy.istio.io/overrides": json.dumps({"containers": [{"name": "istio-proxy", "image": image}]})}
+    return {
+        "proxy.istio.io/overrides": json.dumps(
+            {"containers": [{"name": "istio-proxy", "image": image}]}
+        )
+    }
 
 
 @pytest.mark.parametrize(
@@ -87,13 +112,23 @@ def override(image):
         ("mirror.example:5000/istio/proxyv2:1.29.4@sha256:ab", {}, {}, None),
         ("localhost/proxyv2:1.28.0", {}, {}, "ProxyStale"),
         ("mirror.example:5000/proxyv2@sha256:ab", {}, {}, "ProxyUnknown"),
-        ("localhost/proxyv2:1.28.0", {"proxy": {"image": "quay.example/proxy@sha256:ab"}}, {}, "ProxyUnknown"),
+        (
+            "localhost/proxyv2:1.28.0",
+            {"proxy": {"image": "quay.example/proxy@sha256:ab"}},
+            {},
+            "ProxyUnknown",
+        ),
         ("localhost/proxyv2:1.28.0", {"proxy": {"image": "quay.example/proxy:1.28.0"}}, {}, None),
         ("localhost/proxyv2:1.3", {"tag": 1.3}, {}, None),
         ("localhost/proxyv2:1.29.4-distroless", {}, {}, None),
         ("localhost/proxyv2:1.29.4-distroless", {"variant": "distroless"}, {}, None),
         ("localhost/proxyv2:1.29.4", {"variant": "distroless"}, {}, "ProxyStale"),
-        ("localhost/proxyv2:1.29.4", {"tag": "1.29.4-debug"}, {"sidecar.istio.io/proxyImageType": "default"}, None),
+        (
+            "localhost/proxyv2:1.29.4",
+            {"tag": "1.29.4-debug"},
+            {"sidecar.istio.io/proxyImageType": "default"},
+            None,
+        ),
         (
             "localhost/proxyv2:1.29.4-debug",
             {"variant": "distroless"},
@@ -115,14 +150,20 @@ def test_tags_are_compared_and_registries_are_not(image, values, annotations, re
 
 
 def test_another_revision_with_the_same_tag_is_stale():
-    assert "the proxy is old/1.29.4" in report("localhost/proxyv2:1.29.4", "old").message("ProxyStale")
+    assert "the proxy is old/1.29.4" in report("localhost/proxyv2:1.29.4", "old").message(
+        "ProxyStale"
+    )
 
 
 def test_what_no_revision_or_several_would_inject_is_reported():
     assert report("localhost/proxyv2:1.29.4", of_namespace={}).reasons == ["ProxyUnwanted"]
     assert "no revision would inject" in report("auto", of_namespace={}).message("ProxyImageAuto")
-    assert report(None, control=[*mesh(), injector_webhooks("next", tag="default")]).reasons == ["SeveralRevisions"]
-    assert report(None, control=[*mesh(), injector_webhooks("default", tag="default")]).reasons == ["ProxyMissing"]
+    assert report(None, control=[*mesh(), injector_webhooks("next", tag="default")]).reasons == [
+        "SeveralRevisions"
+    ]
+    assert report(None, control=[*mesh(), injector_webhooks("default", tag="default")]).reasons == [
+        "ProxyMissing"
+    ]
 
 
 def test_a_container_that_is_only_named_like_a_proxy_is_no_concern():
@@ -132,11 +173,21 @@ def test_a_container_that_is_only_named_like_a_proxy_is_no_concern():
 
 def test_what_cannot_be_compared_is_unknown():
     webhooks = injector_webhooks("default")
-    conditional = {**webhooks, "webhooks": [{**each, "matchConditions": [{}]} for each in webhooks["webhooks"]]}
+    conditional = {
+        **webhooks,
+        "webhooks": [{**each, "matchConditions": [{}]} for each in webhooks["webhooks"]],
+    }
     elsewhere = injector_config("default", "1.30.0", namespace="tenant")
-    for control in ([webhooks], [webhooks, elsewhere], mesh(config="[broken"), [*mesh(), conditional]):
+    for control in (
+        [webhooks],
+        [webhooks, elsewhere],
+        mesh(config="[broken"),
+        [*mesh(), conditional],
+    ):
         assert report("localhost/proxyv2:1.28.0", control=control).reasons == ["ProxyUnknown"]
-    assert Run(HOOK, [*mesh(), *pods_of(WEB, "localhost/proxyv2:1.28.0")]).reasons == ["ProxyUnknown"]
+    assert Run(HOOK, [*mesh(), *pods_of(WEB, "localhost/proxyv2:1.28.0")]).reasons == [
+        "ProxyUnknown"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -163,9 +214,13 @@ def test_gauges_are_by_workload_and_never_by_pod():
     copies = [edit(stale, {"metadata": {"name": name}}) for name in "abc"]
     going = edit(stale, {"metadata": {"deletionTimestamp": "2026-03-02T09:00:00Z"}})
     bare = [edit(stale, {"metadata": {"name": name, "ownerReferences": None}}) for name in "xy"]
-    [of_job] = pods_of(stored(manifest("batch/v1", "Job", "shop", "nightly")), "localhost/proxyv2:1.28.0")
+    [of_job] = pods_of(
+        stored(manifest("batch/v1", "Job", "shop", "nightly")), "localhost/proxyv2:1.28.0"
+    )
     opted = namespace("shop", {**ENABLED, "meshhooks.dev/refresh-proxies": "true"})
-    run = Run(HOOK, [*mesh(), opted, WEB, replica_set, *copies, going, *bare, of_job], {"maxRollouts": 0})
+    run = Run(
+        HOOK, [*mesh(), opted, WEB, replica_set, *copies, going, *bare, of_job], {"maxRollouts": 0}
+    )
 
     series = {
         (dict(have)["kind"], dict(have)["workload"]): value
@@ -182,7 +237,13 @@ def stale_in(name):
 
 
 def test_a_namespace_that_is_left_out_hides_no_other():
-    objects = [*mesh(), namespace("plain"), namespace("typo", {REV: "nxt"}), *stale_in("a"), *stale_in("shop")]
+    objects = [
+        *mesh(),
+        namespace("plain"),
+        namespace("typo", {REV: "nxt"}),
+        *stale_in("a"),
+        *stale_in("shop"),
+    ]
     run = Run(HOOK, objects, {"namespaces": {"include": ["shop", "typo"]}})
     assert run.reasons == ["RevisionNotServed", "ProxyStale"]
     assert [pod["namespace"] for pod in run.results["pods"]] == ["shop"]
@@ -200,8 +261,15 @@ def test_a_preview_of_one_namespace_reads_only_its_pods_but_every_workload():
     """A rollout anywhere holds one of the places."""
     objects = [*mesh(), *stale_in("a"), *stale_in("shop")]
     results = preview.look(HOOK, Files(objects), {}, "shop").results
-    read = {name: [item["namespace"] for item in results[name]] for name in ("pods", "replicasets", "deployments")}
-    assert read == {"pods": ["shop"], "replicasets": ["shop"], "deployments": ["a", "istio-system", "shop"]}
+    read = {
+        name: [item["namespace"] for item in results[name]]
+        for name in ("pods", "replicasets", "deployments")
+    }
+    assert read == {
+        "pods": ["shop"],
+        "replicasets": ["shop"],
+        "deployments": ["a", "istio-system", "shop"],
+    }
 
 
 def test_a_pod_with_no_proxy_is_no_concern_while_its_namespace_is_unseen():

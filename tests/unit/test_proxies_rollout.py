@@ -13,14 +13,26 @@ OPT = "meshhooks.dev/refresh-proxies"
 UNREADY = {"status": {"updatedReplicas": 1}}
 
 
-def at(seconds, workloads, *, target="2", has="1", opt="true", istio=True, more=(), own=None, **options):
+def at(
+    seconds, workloads, *, target="2", has="1", opt="true", istio=True, more=(), own=None, **options
+):
     """The injector gives the tag `target`, and every pod has the tag `has`."""
-    control = [injector_webhooks("default"), injector_config("default", target), istiod("default", istio)]
+    control = [
+        injector_webhooks("default"),
+        injector_config("default", target),
+        istiod("default", istio),
+    ]
     shop = namespace("shop", {"istio-injection": "enabled", OPT: opt})
-    pods = [item for each in workloads for item in pods_of(each, has if has == "auto" else f"istio/proxyv2:{has}")]
+    pods = [
+        item
+        for each in workloads
+        for item in pods_of(each, has if has == "auto" else f"istio/proxyv2:{has}")
+    ]
     objects = [*workloads, *control, shop, *pods, *more]
     run = Run(HOOK, objects, {"minStaleSeconds": 0, **(own or {})}, now=later(seconds), **options)
-    run.rolled = [write.destroys.name for case in run.cases for write in case.writes if write.destroys]
+    run.rolled = [
+        write.destroys.name for case in run.cases for write in case.writes if write.destroys
+    ]
     run.workloads = run.after()[: len(workloads)]
     return run
 
@@ -33,7 +45,11 @@ def shop(name="web", *kind, **options):
 def test_a_roll_stamps_the_template_and_records_the_attempt_together(kind):
     run = at(0, [shop("web", kind)])
     [rolled] = run.workloads
-    assert (run.rolled, run.events, run.gauge("proxy_rollouts")) == (["web"], ["RefreshingProxy"], 1)
+    assert (run.rolled, run.events, run.gauge("proxy_rollouts")) == (
+        ["web"],
+        ["RefreshingProxy"],
+        1,
+    )
     assert rolled["spec"]["template"]["metadata"]["annotations"] == {
         "meshhooks.dev/proxy-refreshed": f"default/2 at {later(0)}"
     }
@@ -61,24 +77,41 @@ def test_only_what_opts_in_is_rolled(of_namespace, own, rolled):
         ("StatefulSet", {"replicas": 1}, True),
     ],
 )
-def test_what_a_roll_would_not_cure_or_would_take_down_is_left_alone(kind, spec, if_it_opts_in_itself):
+def test_what_a_roll_would_not_cure_or_would_take_down_is_left_alone(
+    kind, spec, if_it_opts_in_itself
+):
     run = at(0, [shop("web", kind, **spec)])
     assert (run.busy, run.reasons) == (False, ["ProxyStale", "NotRolled"])
-    assert bool(at(0, [shop("web", kind, labels={OPT: "true"}, **spec)]).rolled) == if_it_opts_in_itself
+    assert (
+        bool(at(0, [shop("web", kind, labels={OPT: "true"}, **spec)]).rolled)
+        == if_it_opts_in_itself
+    )
     assert at(0, [shop(replicas=1)]).rolled
 
 
 def test_one_unclear_pod_spares_its_workload():
     def beside(image, **options):
-        return at(0, [shop()], more=[edit(pods_of(shop(), image, **options)[1], {"metadata": {"name": "other"}})])
+        return at(
+            0,
+            [shop()],
+            more=[edit(pods_of(shop(), image, **options)[1], {"metadata": {"name": "other"}})],
+        )
 
     assert beside("istio/proxyv2:2").rolled
     assert beside("istio/proxyv2@sha256:ab").reasons[-1] == "NotRolled"
-    assert beside("istio/proxyv2:1", labels={"sidecar.istio.io/inject": "false"}).reasons[-1] == "NotRolled"
-    assert beside("my/proxy:1", annotations={"sidecar.istio.io/proxyImage": "my/proxy:3"}).reasons[-1] == "NotRolled"
+    assert (
+        beside("istio/proxyv2:1", labels={"sidecar.istio.io/inject": "false"}).reasons[-1]
+        == "NotRolled"
+    )
+    assert (
+        beside("my/proxy:1", annotations={"sidecar.istio.io/proxyImage": "my/proxy:3"}).reasons[-1]
+        == "NotRolled"
+    )
 
 
-@pytest.mark.parametrize("change", [UNREADY, {"metadata": {"generation": 2}}, {"status": {"replicas": 3}}])
+@pytest.mark.parametrize(
+    "change", [UNREADY, {"metadata": {"generation": 2}}, {"status": {"replicas": 3}}]
+)
 def test_a_workload_in_mid_rollout_waits_unless_it_is_stuck_on_auto(change):
     assert at(0, [edit(shop(), change)]).rolled == []
     assert at(0, [edit(shop(), change)], has="auto").rolled == ["web"]
@@ -125,7 +158,9 @@ def test_a_rollout_that_times_out_is_told_once_and_keeps_its_place():
     assert (late.events, late.rolled) == (["RolloutTimedOut"], [])
     assert at(5000, late.workloads).operations == []
     assert at(901, late.after_a_kill()[:2]).events == ["RolloutTimedOut"]
-    assert at(901, [edit(late.workloads[0], {"metadata": {"labels": {OPT: "false"}}}), stuck[1]]).rolled == ["b"]
+    assert at(
+        901, [edit(late.workloads[0], {"metadata": {"labels": {OPT: "false"}}}), stuck[1]]
+    ).rolled == ["b"]
     assert at(901, late.workloads, target="3").rolled == ["a"]
 
 

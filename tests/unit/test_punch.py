@@ -8,16 +8,26 @@ from tests.unit.scripted import Scripted
 from tests.unit.world import operator_pod
 
 STUCK = stored(istio_operator("d8-istio", "a", "a"))
-DATABASES = {"apiVersion": "example.com/v1", "kind": "Database", "podNamespace": "db", "podLabels": {"app": "db"}}
+DATABASES = {
+    "apiVersion": "example.com/v1",
+    "kind": "Database",
+    "podNamespace": "db",
+    "podLabels": {"app": "db"},
+}
 
 
 def deckhouse(name="operator-a-1", revision="a", labels=None, **meta):
-    return operator_pod("d8-istio", name, {"app": "operator", "revision": revision, **(labels or {})}, **meta)
+    return operator_pod(
+        "d8-istio", name, {"app": "operator", "revision": revision, **(labels or {})}, **meta
+    )
 
 
 def upstream(name, revision):
     return operator_pod(
-        "istio-operator", name, {"name": "istio-operator"}, {} if revision is None else {"REVISION": revision}
+        "istio-operator",
+        name,
+        {"name": "istio-operator"},
+        {} if revision is None else {"REVISION": revision},
     )
 
 
@@ -30,7 +40,10 @@ def test_a_stuck_revision_loses_its_pod_in_the_background():
     run = Run(HOOK, [STUCK, healthy, deckhouse(), deckhouse("operator-b-1", "b")])
     assert run.deleted == ["operator-a-1"]
     assert run.events == ["OperatorRestarted"]
-    assert (run.gauge("punch_stuck", name="a", kind="IstioOperator"), run.gauge("punch_ineffective")) == (1, 0)
+    assert (
+        run.gauge("punch_stuck", name="a", kind="IstioOperator"),
+        run.gauge("punch_ineffective"),
+    ) == (1, 0)
     assert [each.ref.uid for each in run.preconditions] == [
         STUCK["metadata"]["uid"],
         deckhouse()["metadata"]["uid"],
@@ -44,7 +57,11 @@ def test_a_stuck_revision_loses_its_pod_in_the_background():
         {"status": operator_status('admission webhook "x" denied the request')},
         {"status": {"componentStatus": {"Pilot": {"status": "RECONCILING"}}}},
         {"status": {"componentStatus": {"Pilot": {"error": None}}}},
-        {"status": {"componentStatus": {"Pilot": None, "Cni": {"status": "ERROR", "error": STUCK_ERROR}}}},
+        {
+            "status": {
+                "componentStatus": {"Pilot": None, "Cni": {"status": "ERROR", "error": STUCK_ERROR}}
+            }
+        },
         {"spec": {"profile": "ambient"}},
         {"metadata": {"annotations": {"install.istio.io/ignoreReconcile": "true"}}},
         {"metadata": {"deletionTimestamp": later(0)}},
@@ -80,7 +97,15 @@ def test_a_pod_must_be_strictly_more_than_five_minutes_old():
 
 def test_one_operator_loses_one_pod_the_oldest_however_much_is_stuck():
     second = stored(istio_operator("d8-istio", "gateways", "a"))
-    run = Run(HOOK, [STUCK, second, deckhouse(created=later(-400)), deckhouse("operator-a-2", created=later(-500))])
+    run = Run(
+        HOOK,
+        [
+            STUCK,
+            second,
+            deckhouse(created=later(-400)),
+            deckhouse("operator-a-2", created=later(-500)),
+        ],
+    )
     assert run.deleted == ["operator-a-2"]
     assert Run(HOOK, run.after()).reasons == ["BackingOff", "BackingOff"]
 
@@ -109,15 +134,28 @@ def test_a_lasting_fault_backs_off_and_warns_once():
     objects, punched, events = [STUCK], [], []
     for minutes in range(0, 1100, 10):
         run = Run(HOOK, [*resources(objects), deckhouse()], now=later(minutes * 60))
-        objects, punched, events = run.after(), punched + [minutes] * len(run.deleted), events + run.events
+        objects, punched, events = (
+            run.after(),
+            punched + [minutes] * len(run.deleted),
+            events + run.events,
+        )
         assert run.gauge("punch_ineffective") == (minutes > 0)
     assert punched == [0, 10, 30, 70, 150, 310, 630, 990]
-    assert events == ["OperatorRestarted", "OperatorRestarted", "PunchIneffective", *["OperatorRestarted"] * 6]
+    assert events == [
+        "OperatorRestarted",
+        "OperatorRestarted",
+        "PunchIneffective",
+        *["OperatorRestarted"] * 6,
+    ]
 
 
 def test_only_thirty_minutes_unstuck_reset_the_back_off():
     def at(seconds, objects, error):
-        return Run(HOOK, [edit(objects[0], {"status": operator_status(error)}), deckhouse()], now=later(seconds))
+        return Run(
+            HOOK,
+            [edit(objects[0], {"status": operator_status(error)}), deckhouse()],
+            now=later(seconds),
+        )
 
     cleared = at(10, at(0, [STUCK], STUCK_ERROR).after(), None)
     stuck_again = at(20, cleared.after(), STUCK_ERROR)
@@ -134,7 +172,9 @@ def test_a_held_restart_is_not_announced():
 
 
 def test_a_user_widens_or_removes_a_built_in_rule():
-    other = edit(STUCK, {"status": {"componentStatus": {"Pilot": None, "Cni": {"status": "ERROR"}}}})
+    other = edit(
+        STUCK, {"status": {"componentStatus": {"Pilot": None, "Cni": {"status": "ERROR"}}}}
+    )
     wide = {"stuck": "contains(status.componentStatus.*.status, 'ERROR')"}
     assert Run(HOOK, [other, deckhouse()], {"rules": {"deckhouse": wide}}).deleted
     assert not Run(HOOK, [STUCK, deckhouse()], {"rules": {"deckhouse": {"enabled": False}}}).cases
@@ -175,8 +215,13 @@ def test_a_bad_rule_is_refused_at_start_up(rule, message):
 
 
 def test_two_operators_each_lose_one_pod_whatever_the_order_of_their_resources():
-    stuck = [stored(istio_operator("d8-istio", name, revision)) for name, revision in ("1a", "2b", "3a")]
-    assert Run(HOOK, [*stuck, deckhouse(), deckhouse("operator-b-1", "b")]).deleted == ["operator-a-1", "operator-b-1"]
+    stuck = [
+        stored(istio_operator("d8-istio", name, revision)) for name, revision in ("1a", "2b", "3a")
+    ]
+    assert Run(HOOK, [*stuck, deckhouse(), deckhouse("operator-b-1", "b")]).deleted == [
+        "operator-a-1",
+        "operator-b-1",
+    ]
 
 
 def test_no_revision_pairs_with_an_empty_label():

@@ -28,7 +28,12 @@ def rule(operator, *codes, action="Restart"):
         ("Never", ended(0), True),
         pytest.param("Never", ended(1), True, id="uds-core 687: failed work frees its proxy"),
         ("OnFailure", ended(0), True),
-        pytest.param("OnFailure", ended(1), False, id="uds-core 913, sidecar-cleaner 3: a retry needs its proxy"),
+        pytest.param(
+            "OnFailure",
+            ended(1),
+            False,
+            id="uds-core 913, sidecar-cleaner 3: a retry needs its proxy",
+        ),
         ("OnFailure", {"terminated": {"exitCode": 137, "reason": "OOMKilled"}}, False),
         pytest.param("Always", ended(0), False, id="kuma 1497: never under Always"),
         ("Never", RUNNING, False),
@@ -37,7 +42,10 @@ def rule(operator, *codes, action="Restart"):
     ],
 )
 def test_work_must_have_ended_for_good(policy, state, stops):
-    assert stopped(pod(container("work", state), PROXY, restartPolicy=policy)) == ["istio-proxy"] * stops
+    assert (
+        stopped(pod(container("work", state), PROXY, restartPolicy=policy))
+        == ["istio-proxy"] * stops
+    )
 
 
 @pytest.mark.parametrize(
@@ -52,7 +60,10 @@ def test_work_must_have_ended_for_good(policy, state, stops):
     ],
 )
 def test_a_containers_own_restart_rules_come_first(policy, code, own, stops):
-    assert stopped(pod(container("work", ended(code), **own), PROXY, restartPolicy=policy)) == ["istio-proxy"] * stops
+    assert (
+        stopped(pod(container("work", ended(code), **own), PROXY, restartPolicy=policy))
+        == ["istio-proxy"] * stops
+    )
 
 
 @pytest.mark.parametrize(
@@ -60,9 +71,18 @@ def test_a_containers_own_restart_rules_come_first(policy, code, own, stops):
     [
         ({"job-name": "a"}, True),
         ({"batch.kubernetes.io/job-name": "a"}, True),
-        ({"job-name": "a", "batch.kubernetes.io/job-name": "a", "kubitzer.io/terminate-sidecars": "true"}, True),
+        (
+            {
+                "job-name": "a",
+                "batch.kubernetes.io/job-name": "a",
+                "kubitzer.io/terminate-sidecars": "true",
+            },
+            True,
+        ),
         ({"kubitzer.io/terminate-sidecars": "true"}, True),
-        pytest.param({"meshhooks.dev/stop-sidecars": "true"}, True, id="kuma 2848: any pod can opt in"),
+        pytest.param(
+            {"meshhooks.dev/stop-sidecars": "true"}, True, id="kuma 2848: any pod can opt in"
+        ),
         ({}, False),
         ({"kubitzer.io/terminate-sidecars": "already-handled"}, False),
         ({"meshhooks.dev/stopping": "true"}, False),
@@ -72,7 +92,9 @@ def test_a_containers_own_restart_rules_come_first(policy, code, own, stops):
 )
 @pytest.mark.parametrize("watch_all", [False, True])
 def test_labels_choose_the_pods(labels, stops, watch_all):
-    assert stopped(pod(DONE, PROXY, labels=labels), watchAllPods=watch_all) == ["istio-proxy"] * stops
+    assert (
+        stopped(pod(DONE, PROXY, labels=labels), watchAllPods=watch_all) == ["istio-proxy"] * stops
+    )
 
 
 @pytest.mark.parametrize(
@@ -85,8 +107,14 @@ def test_labels_choose_the_pods(labels, stops, watch_all):
         stored(pod(DONE, PROXY), deletionTimestamp="2026-03-02T09:59:59Z"),
         pytest.param(pod(DONE, container("wait"), PROXY), id="argo 1282: wait is work"),
         pod(DONE, container("istio-worker"), PROXY),
-        pytest.param(pod(DONE, container("istio-proxy", ended())), id="uds-core 972, airflow 34500: already stopped"),
-        pytest.param(pod(DONE, initContainers=[{"name": "istio-proxy", "restartPolicy": "Always"}]), id="istio 51883"),
+        pytest.param(
+            pod(DONE, container("istio-proxy", ended())),
+            id="uds-core 972, airflow 34500: already stopped",
+        ),
+        pytest.param(
+            pod(DONE, initContainers=[{"name": "istio-proxy", "restartPolicy": "Always"}]),
+            id="istio 51883",
+        ),
     ],
 )
 def test_these_pods_are_left_alone(spared):
@@ -109,7 +137,9 @@ def test_a_classic_sidecar_is_stopped_beside_a_native_one():
 
 def test_a_manual_selector_job_is_found_by_its_owner_when_all_pods_are_watched():
     def owned(api_version):
-        return stored(pod(DONE, PROXY, labels={}), owner=stored(manifest(api_version, "Job", "jobs", "j")))
+        return stored(
+            pod(DONE, PROXY, labels={}), owner=stored(manifest(api_version, "Job", "jobs", "j"))
+        )
 
     assert stopped(owned("batch/v1")) == []
     assert stopped(owned("batch/v1"), watchAllPods=True) == ["istio-proxy"]
@@ -124,7 +154,9 @@ def test_settings_include_and_exclude_namespaces():
 
 @pytest.mark.parametrize("phase", ["Succeeded", "Failed"])
 def test_finished_job_pods_stay_out_of_the_watch(phase):
-    assert not any(Run(HOOK, [pod(DONE, phase=phase)], {"watchAllPods": phase == "Failed"}).results.values())
+    assert not any(
+        Run(HOOK, [pod(DONE, phase=phase)], {"watchAllPods": phase == "Failed"}).results.values()
+    )
 
 
 def test_an_unknown_container_is_named():
@@ -142,7 +174,12 @@ def test_a_sidecar_that_never_started_is_named():
 
 def test_a_running_pod_is_warned_in_advance_and_gets_no_write():
     pods = [
-        pod(container("work"), container("cloud-sql-proxy", args=args), container("kuma-sidecar"), name=name)
+        pod(
+            container("work"),
+            container("cloud-sql-proxy", args=args),
+            container("kuma-sidecar"),
+            name=name,
+        )
         for name, args in (("a", []), ("b", ["--quitquitquit"]), ("c", []))
     ]
     run = Run(HOOK, pods)
@@ -156,7 +193,14 @@ def test_an_annotation_assigns_a_container_to_an_entry_and_supplies_nothing_else
 
     def assigned(text):
         return Run(
-            HOOK, [pod(DONE, container("db", args=["--quitquitquit"]), annotations={"meshhooks.dev/sidecars": text})]
+            HOOK,
+            [
+                pod(
+                    DONE,
+                    container("db", args=["--quitquitquit"]),
+                    annotations={"meshhooks.dev/sidecars": text},
+                )
+            ],
         )
 
     assert str(assigned(" db = cloud-sql-proxy,").stops[0].methods[0]) == "POST :9091/quitquitquit"
@@ -165,12 +209,25 @@ def test_an_annotation_assigns_a_container_to_an_entry_and_supplies_nothing_else
 
 
 def test_the_filter_is_quiet_about_what_does_not_matter_and_keeps_secrets_out():
-    env = [{"name": "PASSWORD", "value": "hunter2"}, {"name": "CSQL_PROXY_ADMIN_PORT", "value": "hunter2"}]
+    env = [
+        {"name": "PASSWORD", "value": "hunter2"},
+        {"name": "CSQL_PROXY_ADMIN_PORT", "value": "hunter2"},
+    ]
     sidecar = container(
-        "cloud-sql-proxy", args=["--token", "hunter2", "--quitquitquit", "hunter2", "-instances=hunter2"], env=env
+        "cloud-sql-proxy",
+        args=["--token", "hunter2", "--quitquitquit", "hunter2", "-instances=hunter2"],
+        env=env,
     )
-    before = pod(container("work", args=["hunter2"], env=env), sidecar, annotations={"note": "hunter2"})
-    after = edit(before, {"metadata": {"resourceVersion": "9", "labels": {"a": "b"}}, "status": {"podIP": "10.1.1.1"}})
+    before = pod(
+        container("work", args=["hunter2"], env=env), sidecar, annotations={"note": "hunter2"}
+    )
+    after = edit(
+        before,
+        {
+            "metadata": {"resourceVersion": "9", "labels": {"a": "b"}},
+            "status": {"podIP": "10.1.1.1"},
+        },
+    )
     assert Run(HOOK, [before]).results == Run(HOOK, [after]).results
     assert "hunter2" not in str(Run(HOOK, [before]).results)
 
@@ -179,7 +236,10 @@ STATES = st.sampled_from([RUNNING, WAITING, None, ended(0), ended(0), ended(1), 
 POLICIES = st.sampled_from(["Never", "Never", "OnFailure", "Always"])
 OWN = st.fixed_dictionaries(
     {},
-    optional={"restartPolicy": POLICIES, "restartPolicyRules": st.sampled_from([rule("In", 42), rule("NotIn", 0, 1)])},
+    optional={
+        "restartPolicy": POLICIES,
+        "restartPolicyRules": st.sampled_from([rule("In", 42), rule("NotIn", 0, 1)]),
+    },
 )
 
 
@@ -188,11 +248,15 @@ OWN = st.fixed_dictionaries(
 def test_no_pod_with_work_that_may_still_run_has_a_sidecar_stopped(policy, work, sidecar):
     def may_run(state, own):
         code = (state or {}).get("terminated", {}).get("exitCode")
-        kept = {"Never": (0, 1, 42), "OnFailure": (0,), "Always": ()}[own.get("restartPolicy", policy)]
+        kept = {"Never": (0, 1, 42), "OnFailure": (0,), "Always": ()}[
+            own.get("restartPolicy", policy)
+        ]
         return code not in kept or (code == 42 and "restartPolicyRules" in own)
 
     containers = [container(f"work-{n}", state, **own) for n, (state, own) in enumerate(work)]
-    stops = stopped(pod(*containers, container("istio-proxy", sidecar[0], **sidecar[1]), restartPolicy=policy))
+    stops = stopped(
+        pod(*containers, container("istio-proxy", sidecar[0], **sidecar[1]), restartPolicy=policy)
+    )
     done = bool(work) and not any(may_run(*each) for each in work)
     assert bool(stops) == (done and sidecar[0] == RUNNING and not may_run(ended(0), sidecar[1]))
 
@@ -204,5 +268,7 @@ def test_the_watch_is_as_narrow_as_the_settings_allow():
 
 def test_a_preview_of_one_namespace_reads_no_other():
     """So the right to list pods there is enough."""
-    view = preview.look(HOOK, Files([pod(DONE, PROXY), pod(DONE, PROXY, namespace="other")]), {}, "jobs")
+    view = preview.look(
+        HOOK, Files([pod(DONE, PROXY), pod(DONE, PROXY, namespace="other")]), {}, "jobs"
+    )
     assert [item["namespace"] for items in view.results.values() for item in items] == ["jobs"]

@@ -14,7 +14,9 @@ DONE, PROXY = container("work", ended()), container("istio-proxy")
 
 def at(seconds, objects, error="", own=None, forbidden=False):
     """A run in which the first method of each stop that is due ends with `error`."""
-    return Run(HOOK, objects, own, now=later(seconds), cluster=Scripted(stop=error, forbidden=forbidden))
+    return Run(
+        HOOK, objects, own, now=later(seconds), cluster=Scripted(stop=error, forbidden=forbidden)
+    )
 
 
 def then(run, *containers, phase="Running"):
@@ -38,14 +40,20 @@ def test_success_is_the_containers_status_and_gets_one_event():
 
 
 def test_an_event_that_a_kill_cut_off_is_sent_again_under_its_name():
-    seen = at(3, then(at(0, [pod(DONE, PROXY)]), container("istio-proxy", ended()), phase="Succeeded"))
+    seen = at(
+        3, then(at(0, [pod(DONE, PROXY)]), container("istio-proxy", ended()), phase="Succeeded")
+    )
     [lost], [again] = seen.created("Event"), at(9, seen.after_a_kill()).created("Event")
     assert again["metadata"] == lost["metadata"]
 
 
 def test_an_injected_sidecar_is_found_in_the_live_pod_whose_spec_is_never_changed():
     """tekton 4731, 3906."""
-    job = stored(manifest("batch/v1", "Job", "jobs", "job", spec={"template": {"spec": {"containers": [DONE]}}}))
+    job = stored(
+        manifest(
+            "batch/v1", "Job", "jobs", "job", spec={"template": {"spec": {"containers": [DONE]}}}
+        )
+    )
     run = at(0, [job, stored(pod(DONE, PROXY), owner=job)])
     assert [stop.container for stop in run.stops] == ["istio-proxy"]
     assert [list(operation["mergePatch"]) for operation in run.operations] == [["metadata"]]
@@ -70,7 +78,12 @@ def test_an_accepted_stop_that_ends_nothing_has_failed_and_the_next_method_follo
     """linkerd2 8033."""
     asked = at(0, [pod(DONE, PROXY)])
     waiting = at(14, asked.after())
-    assert (waiting.reasons, waiting.stops, waiting.operations, waiting.busy) == (["Stopping"], [], [], True)
+    assert (waiting.reasons, waiting.stops, waiting.operations, waiting.busy) == (
+        ["Stopping"],
+        [],
+        [],
+        True,
+    )
     assert waiting.gauge("sidecar_pods_waiting", reason="Stopping") == 1
 
     again = at(15, asked.after())
@@ -83,7 +96,11 @@ def test_retries_back_off_to_a_cap_and_each_outcome_is_told_once():
     objects, tried, events = [pod(DONE, PROXY)], [], []
     for seconds in range(0, 1800, 15):
         run = at(seconds, objects, "exit 126")
-        objects, tried, events = run.after(), tried + [seconds] * len(run.stops), events + run.events
+        objects, tried, events = (
+            run.after(),
+            tried + [seconds] * len(run.stops),
+            events + run.events,
+        )
     assert tried == [0, 15, 45, 105, 225, 465, 765, 1065]
     assert events == ["StopFailed", "StopAbandoned"]
     assert "after 8 attempts" in run.message("StopAbandoned")
@@ -117,14 +134,19 @@ def test_a_sidecar_that_exits_non_zero_is_reported():
 
 def test_attempts_count_across_a_sidecars_restarts():
     asked = at(0, [pod(DONE, PROXY, restartPolicy="OnFailure")], own={"maxAttempts": 1})
-    assert at(20, then(asked, container("istio-proxy", ended(1))), own={"maxAttempts": 1}).events == ["StopAbandoned"]
+    assert at(
+        20, then(asked, container("istio-proxy", ended(1))), own={"maxAttempts": 1}
+    ).events == ["StopAbandoned"]
     assert at(20, then(asked, container("istio-proxy", WAITING))).reasons[-1] == "SidecarRestarting"
 
 
 def test_the_mesh_proxy_waits_for_the_others_to_end():
     """opentelemetry-operator 4065."""
     first = at(0, [pod(DONE, PROXY, container("daprd"))])
-    assert [(stop.container, stop.waits) for stop in first.stops] == [("daprd", False), ("istio-proxy", True)]
+    assert [(stop.container, stop.waits) for stop in first.stops] == [
+        ("daprd", False),
+        ("istio-proxy", True),
+    ]
     assert [stop.waits for stop in at(5, first.after()).stops] == [True]
 
     second = at(5, then(first, PROXY, container("daprd", ended())))
@@ -133,10 +155,16 @@ def test_the_mesh_proxy_waits_for_the_others_to_end():
 
 
 def test_no_failure_holds_the_mesh_proxy_for_ever():
-    failing = at(15, at(0, [pod(DONE, PROXY, container("daprd"))], "HTTP 401").after(), "HTTP 401").after()
+    failing = at(
+        15, at(0, [pod(DONE, PROXY, container("daprd"))], "HTTP 401").after(), "HTTP 401"
+    ).after()
     assert [stop.waits for stop in at(29, failing).stops] == [True]
     assert [stop.waits for stop in at(30, failing).stops] == [False]
-    for other in (container("cloud-sql-proxy"), container("daprd", WAITING), container("linkerd-proxy")):
+    for other in (
+        container("cloud-sql-proxy"),
+        container("daprd", WAITING),
+        container("linkerd-proxy"),
+    ):
         assert at(0, [pod(DONE, other, PROXY)]).stops[-1].waits is False
 
 
@@ -151,7 +179,8 @@ def test_kubitzers_marks_come_only_once_the_sidecars_have_stopped():
 
 def test_a_pod_that_opts_out_midway_leaves_the_watch():
     opted_out = edit(
-        at(0, [pod(DONE, PROXY)]).after()[0], {"metadata": {"labels": {"meshhooks.dev/stop-sidecars": "false"}}}
+        at(0, [pod(DONE, PROXY)]).after()[0],
+        {"metadata": {"labels": {"meshhooks.dev/stop-sidecars": "false"}}},
     )
     assert "meshhooks.dev/stopping" not in labels(at(20, [opted_out]).after())
 
@@ -164,7 +193,10 @@ def test_a_held_case_records_nothing():
 def test_untried_pods_go_before_those_that_may_hang():
     """argo 10612."""
     tried = at(0, [pod(DONE, PROXY, name="a")], "no answer").after()
-    assert [case.subject.name for case in at(20, [*tried, pod(DONE, PROXY, name="b")]).cases] == ["b", "a"]
+    assert [case.subject.name for case in at(20, [*tried, pod(DONE, PROXY, name="b")]).cases] == [
+        "b",
+        "a",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -183,12 +215,17 @@ def test_a_damaged_record_holds_nothing_up(record):
 
 def test_a_restarting_sidecar_does_not_free_the_proxy_while_another_flushes():
     run = at(0, [pod(DONE, container("daprd"), container("vault-agent", WAITING), PROXY)])
-    assert [(stop.container, stop.waits) for stop in run.stops] == [("daprd", False), ("istio-proxy", True)]
+    assert [(stop.container, stop.waits) for stop in run.stops] == [
+        ("daprd", False),
+        ("istio-proxy", True),
+    ]
 
 
 def test_a_fix_is_offered_only_for_an_endpoint_that_is_off():
     def message(error):
-        return at(1, at(0, [pod(DONE, container("linkerd-proxy"))], error).after()).message("StopFailed")
+        return at(1, at(0, [pod(DONE, container("linkerd-proxy"))], error).after()).message(
+            "StopFailed"
+        )
 
     assert "HTTP 404; annotate" in message("HTTP 404")
     assert "annotate" not in message("HTTP 403")
@@ -197,18 +234,27 @@ def test_a_fix_is_offered_only_for_an_endpoint_that_is_off():
 def test_a_pod_leaves_the_watch_once_all_that_was_asked_has_ended():
     kuma = container("kuma-sidecar")
     asked = at(0, [pod(DONE, kuma, container("daprd"))])
-    assert "meshhooks.dev/stopping" not in labels(at(3, then(asked, kuma, container("daprd", ended()))).after())
+    assert "meshhooks.dev/stopping" not in labels(
+        at(3, then(asked, kuma, container("daprd", ended()))).after()
+    )
 
 
 def test_a_kubitzer_pod_that_finished_unseen_is_still_marked():
     finished = pod(
-        DONE, container("istio-proxy", ended()), labels={"kubitzer.io/terminate-sidecars": "true"}, phase="Succeeded"
+        DONE,
+        container("istio-proxy", ended()),
+        labels={"kubitzer.io/terminate-sidecars": "true"},
+        phase="Succeeded",
     )
-    assert labels(at(0, [finished]).after()) == {"kubitzer.io/terminate-sidecars": "already-handled"}
+    assert labels(at(0, [finished]).after()) == {
+        "kubitzer.io/terminate-sidecars": "already-handled"
+    }
 
 
 def test_a_retry_waits_out_the_last_second_too():
-    assert Run(HOOK, at(0, [pod(DONE, PROXY)]).after(), now=later(14).replace("Z", ".9Z")).stops == []
+    assert (
+        Run(HOOK, at(0, [pod(DONE, PROXY)]).after(), now=later(14).replace("Z", ".9Z")).stops == []
+    )
 
 
 def test_a_second_of_clock_skew_is_no_reason_to_retry():
@@ -234,7 +280,10 @@ def test_the_back_off_holds_where_the_record_is_refused():
 
     lifted = Run(HOOK, stuck, {"maxAttempts": 3}, now=later(400), cluster=Scripted(), cache=cache)
     assert lifted.events == ["StopAbandoned"]
-    assert '"attempts":3' in lifted.after()[0]["metadata"]["annotations"]["meshhooks.dev/stop-attempts"]
+    assert (
+        '"attempts":3'
+        in lifted.after()[0]["metadata"]["annotations"]["meshhooks.dev/stop-attempts"]
+    )
 
 
 def test_the_mesh_proxy_is_not_held_for_ever_where_the_record_is_refused():

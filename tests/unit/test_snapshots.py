@@ -61,7 +61,9 @@ def test_the_module_does_the_same_with_the_settings_as_its_values(case, tmp_path
     (values := tmp_path / "values.json").write_text(
         json.dumps({"global": {}, "meshhooks": Recording.load(case).settings})
     )
-    module = replay(case, "deploy/addon-operator/900-meshhooks/hooks", tmp_path, {}, VALUES_PATH=str(values))
+    module = replay(
+        case, "deploy/addon-operator/900-meshhooks/hooks", tmp_path, {}, VALUES_PATH=str(values)
+    )
     assert module == replay(case, "hooks", tmp_path)
 
 

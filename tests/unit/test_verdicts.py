@@ -4,12 +4,24 @@ from meshhooks import packages, proxies, punch, sidecars
 from tests.builders import entry, injector_config, injector_webhooks, istio_operator, stored
 from tests.unit.harness import Run
 from tests.unit.packages import annotated, exposing, settled, stored_package
-from tests.unit.world import container, ended, istiod, namespace, operator_pod, pod, pods_of, workload
+from tests.unit.world import (
+    container,
+    ended,
+    istiod,
+    namespace,
+    operator_pod,
+    pod,
+    pods_of,
+    workload,
+)
 
 
 def told(run):
     """For each object, its verdict and the questions that were answered no."""
-    return {case.subject.name: (case.verdict, *(q for q, yes in case.checks if not yes)) for case in run.cases}
+    return {
+        case.subject.name: (case.verdict, *(q for q, yes in case.checks if not yes))
+        for case in run.cases
+    }
 
 
 def related(run, name):
@@ -18,7 +30,10 @@ def related(run, name):
 
 def test_pods():
     done = container("work", ended())
-    pods = [pod(done, container("istio-proxy"), name="a"), pod(done, container("cloud-sql-proxy"), name="b")]
+    pods = [
+        pod(done, container("istio-proxy"), name="a"),
+        pod(done, container("cloud-sql-proxy"), name="b"),
+    ]
     assert told(Run(sidecars.HOOK, pods)) == {
         "a": ("its work has ended",),
         "b": ("left running", "Is there a safe way to stop cloud-sql-proxy?"),
@@ -26,9 +41,18 @@ def test_pods():
 
 
 def test_operators():
-    resources = [stored(istio_operator("d8-istio", "a", "a")), stored(istio_operator("d8-istio", "b", "b", error=None))]
-    run = Run(punch.HOOK, [*resources, operator_pod("d8-istio", "op-1", {"app": "operator", "revision": "a"})])
-    assert told(run) == {"a": ("stuck: restart Pod d8-istio/op-1",), "b": ("it is not stuck", "Is it stuck?")}
+    resources = [
+        stored(istio_operator("d8-istio", "a", "a")),
+        stored(istio_operator("d8-istio", "b", "b", error=None)),
+    ]
+    run = Run(
+        punch.HOOK,
+        [*resources, operator_pod("d8-istio", "op-1", {"app": "operator", "revision": "a"})],
+    )
+    assert told(run) == {
+        "a": ("stuck: restart Pod d8-istio/op-1",),
+        "b": ("it is not stuck", "Is it stuck?"),
+    }
     assert related(run, "a") == ["op-1"]
 
 
@@ -36,8 +60,13 @@ def test_packages():
     run = settled([stored_package(entry(), name="a"), stored_package(entry(), name="b")])
     assert told(run) == {"a": ("up to date",), "b": ("up to date", "Is every host its own?")}
     assert related(run, "a") == ["a-tenant-app-80-web", "a-tenant-app"]
-    assert told(Run(packages.HOOK, exposing(run.objects)))["a"] == ("it no longer asks for some objects",)
-    assert told(Run(packages.HOOK, annotated(run.objects, 0, "release", "true")))["a"][0] == "it releases its objects"
+    assert told(Run(packages.HOOK, exposing(run.objects)))["a"] == (
+        "it no longer asks for some objects",
+    )
+    assert (
+        told(Run(packages.HOOK, annotated(run.objects, 0, "release", "true")))["a"][0]
+        == "it releases its objects"
+    )
 
 
 def test_workloads():
@@ -59,7 +88,11 @@ def test_workloads():
             "current": ("its proxies are current",),
             "untagged": ("reported only", stale),
             "opted": ("roll it to default/2", stale),
-            "job": ("reported only: it cannot be rolled", stale, "Is it a Deployment, a StatefulSet or a DaemonSet?"),
+            "job": (
+                "reported only: it cannot be rolled",
+                stale,
+                "Is it a Deployment, a StatefulSet or a DaemonSet?",
+            ),
         }.items()
     )
     assert related(run, "opted") == ["opted-6d5f8-k2x9q"]

@@ -28,15 +28,31 @@ _UNFINISHED = ("Paused", "StopAbandoned", "SidecarUnstoppable", "RolloutTimedOut
 _FROM_THE_CLUSTER = ("WriteRefused", "EventRefused", "WorkHeld", "StopForbidden")
 
 
-def run(hooks: Sequence[Hook], cluster: Cluster, given: Json, namespace: str, *, yes: bool, timeout: float) -> int:
-    if any(hook.section == "packages" for hook in hooks) and "domain" not in given.get("packages", {}):
-        raise InputError("expose_packages would use the domain uds.dev; set packages.domain in the settings (--config)")
-    say(f"Applying to {cluster.title}, {f'namespace {namespace}' if namespace else 'all namespaces'}")
+def run(
+    hooks: Sequence[Hook],
+    cluster: Cluster,
+    given: Json,
+    namespace: str,
+    *,
+    yes: bool,
+    timeout: float,
+) -> int:
+    if any(hook.section == "packages" for hook in hooks) and "domain" not in given.get(
+        "packages", {}
+    ):
+        raise InputError(
+            "expose_packages would use the domain uds.dev; set packages.domain in the settings (--config)"
+        )
+    say(
+        f"Applying to {cluster.title}, {f'namespace {namespace}' if namespace else 'all namespaces'}"
+    )
     _warn_of_releases(cluster)
     shown = preview.of(hooks, cluster, given, datetime.now(UTC), namespace)
     display.show(shown, cluster)
     if all(each.view.results is None for each in shown):
-        raise InputError("no hook may read all that it watches; see above for the rights that are missing")
+        raise InputError(
+            "no hook may read all that it watches; see above for the rights that are missing"
+        )
 
     acting = [each for each in shown if not each.dry_run]
     scope = {case.subject.uid for each in acting for case in each.cases if case.busy}
@@ -48,13 +64,23 @@ def run(hooks: Sequence[Hook], cluster: Cluster, given: Json, namespace: str, *,
         return 1
     with TemporaryDirectory(prefix="meshhooks-") as folder:
         passes = _Passes(cluster, given, namespace, scope, Path(folder))
-        last = passes.until_done([each.hook for each in acting if each.view.results is not None], timeout)
+        last = passes.until_done(
+            [each.hook for each in acting if each.view.results is not None], timeout
+        )
     return max(_exit_status(last), int(any(each.view.results is None for each in acting)))
 
 
 class _Passes:
-    def __init__(self, cluster: Cluster, given: Json, namespace: str, scope: set[str], folder: Path):
-        self.cluster, self.given, self.namespace, self.scope, self.folder = cluster, given, namespace, scope, folder
+    def __init__(
+        self, cluster: Cluster, given: Json, namespace: str, scope: set[str], folder: Path
+    ):
+        self.cluster, self.given, self.namespace, self.scope, self.folder = (
+            cluster,
+            given,
+            namespace,
+            scope,
+            folder,
+        )
         (folder / "scope.json").write_text(json.dumps(sorted(scope)), encoding="utf-8")
         self.env = {
             SCOPE_VARIABLE: str(folder / "scope.json"),
@@ -84,19 +110,28 @@ class _Passes:
 
     def _decide(self, hook: Hook) -> Preview:
         view = preview.look(hook, self.cluster, self.given, self.namespace)
-        return preview.decide(hook, view, self.given, datetime.now(UTC), lambda ref: ref.uid in self.scope)
+        return preview.decide(
+            hook, view, self.given, datetime.now(UTC), lambda ref: ref.uid in self.scope
+        )
 
     def _pass(self, current: Preview) -> None:
         if not any(case.writes or case.stops for case in current.cases):
             return
         hook = current.hook
-        command = [sys.executable, "-P", "-c", f"from meshhooks.{hook.section} import HOOK; HOOK.main()"]
+        command = [
+            sys.executable,
+            "-P",
+            "-c",
+            f"from meshhooks.{hook.section} import HOOK; HOOK.main()",
+        ]
         context = Snapshots(current.view.results or {}).as_context(hook.name)
         result = process.run(command, self.folder, context, self.given, self.env)
         for line in result.log:
             if line["msg"] == "audit":
                 what = " ".join(filter(None, (line["object"], line.get("container"))))
-                say(f"{what} (uid {line['uid']}): {line['reason']}, {line['method']}: {line['outcome']}")
+                say(
+                    f"{what} (uid {line['uid']}): {line['reason']}, {line['method']}: {line['outcome']}"
+                )
             elif result.status or _is_trouble(line):
                 warn(f"{line.get('object', hook.name)}: {line['msg']}")
         for operation in result.operations:
@@ -120,12 +155,16 @@ def _warn_of_releases(cluster: Cluster) -> None:
         warn("Deployments cannot be listed, so a running release of meshhooks would not be seen")
         return
     for release in running:
-        warn(f"meshhooks is already running as {release.ref}, with settings that may differ from these")
+        warn(
+            f"meshhooks is already running as {release.ref}, with settings that may differ from these"
+        )
 
 
 def _confirmed(cluster: Cluster) -> bool:
     if not sys.stdin.isatty():
-        raise InputError("there is no terminal to ask on, so nothing was changed; pass --yes to go ahead")
+        raise InputError(
+            "there is no terminal to ask on, so nothing was changed; pass --yes to go ahead"
+        )
     say(f"Do this on {cluster.title}? [y/N]")
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 

@@ -25,17 +25,23 @@ def plan(args: Namespace) -> int:
     chosen, source = hooks.chosen(args.hook, given), _source(args)
     namespace = _namespace(args, source)
     previews = preview.of(chosen, source, given, now, namespace)
-    title = f"Plan for {source.title}, {f'namespace {namespace}' if namespace else 'all namespaces'}"
+    title = (
+        f"Plan for {source.title}, {f'namespace {namespace}' if namespace else 'all namespaces'}"
+    )
     status = _print(previews, source, f"{title}, at {clock.stamp(now)}", args)
     if previews and all(each.view.results is None for each in previews):
-        raise InputError("no hook may read all that it watches; the plan names the rights that are missing")
+        raise InputError(
+            "no hook may read all that it watches; the plan names the rights that are missing"
+        )
     return status
 
 
 def apply(args: Namespace) -> int:
     given = _settings(args)
     chosen, cluster = hooks.chosen(args.hook, given), Cluster(args.kubeconfig, args.context)
-    return applying.run(chosen, cluster, given, _namespace(args, cluster), yes=args.yes, timeout=args.timeout)
+    return applying.run(
+        chosen, cluster, given, _namespace(args, cluster), yes=args.yes, timeout=args.timeout
+    )
 
 
 def explain(args: Namespace) -> int:
@@ -45,7 +51,9 @@ def explain(args: Namespace) -> int:
 
 def render(args: Namespace) -> int:
     given = _settings(args)
-    return rendering.run(manifests.read(args.files, args.namespace or "default"), given, clock.now())
+    return rendering.run(
+        manifests.read(args.files, args.namespace or "default"), given, clock.now()
+    )
 
 
 def doctor(args: Namespace) -> int:
@@ -67,7 +75,9 @@ def record(args: Namespace) -> int:
         for _, finding in view.gaps:
             warn(finding.message)
         if view.results is not None:
-            recording.Recording(hook, now, given).save(folder, Snapshots(view.results).as_context(hook.name))
+            recording.Recording(hook, now, given).save(
+                folder, Snapshots(view.results).as_context(hook.name)
+            )
             say(f"Recorded {folder}")
             saved += 1
     return 0 if saved else 2
@@ -75,7 +85,12 @@ def record(args: Namespace) -> int:
 
 def replay(args: Namespace) -> int:
     folders = [folder for path in args.cases for folder in recording.cases_under(Path(path))]
-    return _print([recording.replay(folder) for folder in folders], None, f"Replay of {', '.join(args.cases)}", args)
+    return _print(
+        [recording.replay(folder) for folder in folders],
+        None,
+        f"Replay of {', '.join(args.cases)}",
+        args,
+    )
 
 
 def _print(previews: Sequence[Preview], source: Source | None, title: str, args: Namespace) -> int:
@@ -89,7 +104,9 @@ def _print(previews: Sequence[Preview], source: Source | None, title: str, args:
 
 def _settings(args: Namespace) -> Json:
     given = settings.load(args.config or os.environ.get(settings.VARIABLE))
-    for hook in hooks.HOOKS.values():  # what the schema cannot check shows when the bindings are made
+    for (
+        hook
+    ) in hooks.HOOKS.values():  # what the schema cannot check shows when the bindings are made
         hook.bindings(settings.section(given, hook.section))
     return given
 
@@ -106,4 +123,6 @@ def _namespace(args: Namespace, source: Source) -> str:
     """Empty for all. With neither flag it is the context's own namespace, if that names one."""
     if args.all_namespaces:
         return ""
-    return args.namespace or (source.api.credentials.namespace if isinstance(source, Cluster) else "")
+    return args.namespace or (
+        source.api.credentials.namespace if isinstance(source, Cluster) else ""
+    )

@@ -27,20 +27,27 @@ class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[mi
 
 def _text(dumper: Any, text: str) -> Any:
     # PyYAML leaves `y` and `1e3` bare, which kubectl would not read as text.
-    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style=None if plain_value(text) == text else "'")
+    return dumper.represent_scalar(
+        "tag:yaml.org,2002:str", text, style=None if plain_value(text) == text else "'"
+    )
 
 
 _Dumper.add_representer(str, _text)
 
 
 def as_yaml(*values: Any, sort_keys: bool = False) -> str:
-    return str(yaml.dump_all(values, Dumper=_Dumper, sort_keys=sort_keys, width=200)).removesuffix("...\n")
+    return str(yaml.dump_all(values, Dumper=_Dumper, sort_keys=sort_keys, width=200)).removesuffix(
+        "...\n"
+    )
 
 
 def show(previews: Sequence[Preview], source: Source | None, *, everything: bool = False) -> None:
     for preview in previews:
         say()
-        say((preview.hook.name, "bold"), "  (dryRun is set, so these would only be logged)" if preview.dry_run else "")
+        say(
+            (preview.hook.name, "bold"),
+            "  (dryRun is set, so these would only be logged)" if preview.dry_run else "",
+        )
         for _, finding in preview.view.gaps:
             show_finding(finding, "  ")
         quiet: dict[str, list[str]] = {}
@@ -51,7 +58,11 @@ def show(previews: Sequence[Preview], source: Source | None, *, everything: bool
             else:
                 quiet.setdefault(case.verdict, []).append(str(case.subject))
         for verdict, names in quiet.items():
-            more = f" and {len(names) - _NAMES_PER_VERDICT:,} more" if len(names) > _NAMES_PER_VERDICT else ""
+            more = (
+                f" and {len(names) - _NAMES_PER_VERDICT:,} more"
+                if len(names) > _NAMES_PER_VERDICT
+                else ""
+            )
             say((f"  {', '.join(names[:_NAMES_PER_VERDICT])}{more}: {verdict}", "dim"))
         if not preview.cases and not preview.view.gaps:
             say(("  It sees nothing to watch.", "dim"))
@@ -72,7 +83,11 @@ def show_consequences(case: Report, source: Source | None) -> None:
 
 
 def show_finding(finding: Finding, indent: str) -> None:
-    say(indent, (f"{finding.severity} {finding.reason}: ", _STYLES[finding.severity]), finding.message)
+    say(
+        indent,
+        (f"{finding.severity} {finding.reason}: ", _STYLES[finding.severity]),
+        finding.message,
+    )
 
 
 def _show_write(write: Write, source: Source | None) -> None:
@@ -107,7 +122,10 @@ def _diff(live: Json, operation: Json) -> Iterator[str]:
                 tree = tree.setdefault(key, {})
             if leaf is not None:
                 tree[path[-1]] = leaf
-    before, after = ([line.removesuffix(" {}") for line in as_yaml(t, sort_keys=True).splitlines()] for t in (old, new))
+    before, after = (
+        [line.removesuffix(" {}") for line in as_yaml(t, sort_keys=True).splitlines()]
+        for t in (old, new)
+    )
     for line in list(unified_diff(before, after, lineterm=""))[3:]:
         yield "  ..." if line.startswith("@@") else f"{line[0]} {line[1:]}"
 
@@ -123,7 +141,9 @@ def _edits(operation: Json) -> Iterator[tuple[tuple[str, ...], Any]]:
     yield from leaves((), operation.get("mergePatch", {}))
     for step in operation.get("jsonPatch", ()):
         if step["op"] != "test":
-            keys = (key.replace("~1", "/").replace("~0", "~") for key in step["path"].split("/")[1:])
+            keys = (
+                key.replace("~1", "/").replace("~0", "~") for key in step["path"].split("/")[1:]
+            )
             yield tuple(keys), step.get("value")
 
 
@@ -135,4 +155,6 @@ def _summary(cases: Sequence[Report]) -> str:
         "error": severities.count("error"),
         "warning": severities.count("warning"),
     }
-    return ", ".join(f"{count:,} {word}{'s' * (count != 1)}" for word, count in counts.items()) + "."
+    return (
+        ", ".join(f"{count:,} {word}{'s' * (count != 1)}" for word, count in counts.items()) + "."
+    )

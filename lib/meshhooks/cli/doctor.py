@@ -33,7 +33,11 @@ def run(cluster: Cluster, given: Json, namespace: str) -> int:
 
     def find() -> Iterable[Line]:
         found.extend(releases.find(cluster.api, namespace))
-        return [] if found else [("note", "No release is installed, so this checks what `meshhooks apply` needs.")]
+        return (
+            []
+            if found
+            else [("note", "No release is installed, so this checks what `meshhooks apply` needs.")]
+        )
 
     doctor.report("for releases", find)
     for release in found:
@@ -49,7 +53,9 @@ class _Doctor:
     def __init__(self, cluster: Cluster):
         self.cluster, self.api, self.problems = cluster, cluster.api, 0
 
-    def report(self, subject: str, check: Callable[..., Iterable[Line]], *arguments: object) -> None:
+    def report(
+        self, subject: str, check: Callable[..., Iterable[Line]], *arguments: object
+    ) -> None:
         try:
             for level, text in check(*arguments):
                 self.problems += level == "problem"
@@ -64,19 +70,34 @@ class _Doctor:
             yield "ok", "Its pod is ready, so its hooks have started."
         else:
             logs = f"kubectl -n {release.ref.namespace} logs deploy/{release.ref.name}"
-            yield "problem", f"Its hooks are not running. See `{logs}`." if release.wanted else "It is scaled to 0."
+            yield (
+                "problem",
+                f"Its hooks are not running. See `{logs}`."
+                if release.wanted
+                else "It is scaled to 0.",
+            )
         text = (self.api.get(release.settings) or {}).get("data", {}).get("settings.json")
         try:
             if text is None:
-                raise InputError(f"{release.settings} has no settings.json; upgrade the release to restore it")
+                raise InputError(
+                    f"{release.settings} has no settings.json; upgrade the release to restore it"
+                )
             self.examine(settings.parse(text.encode(), str(release.settings)), release)
         except InputError as error:
             yield "problem", str(error)
 
     def examine(self, given: Json, release: Release | None) -> None:
         enabled = hooks.chosen(None, given)
-        names = [hook.name + " (dry run)" * settings.section(given, hook.section)["dryRun"] for hook in enabled]
-        self.report("", lambda: [("ok", f"The settings are valid, and switch on {', '.join(names) or 'no hook'}.")])
+        names = [
+            hook.name + " (dry run)" * settings.section(given, hook.section)["dryRun"]
+            for hook in enabled
+        ]
+        self.report(
+            "",
+            lambda: [
+                ("ok", f"The settings are valid, and switch on {', '.join(names) or 'no hook'}.")
+            ],
+        )
         for hook in enabled:
             self.report(f"the kinds of {hook.name}", self._kinds, hook, given)
             self.report(f"the rights of {hook.name}", self._rights, hook, given, release)
@@ -84,11 +105,15 @@ class _Doctor:
         self.report("for other controllers", self._rivals, {hook.name for hook in enabled})
 
     def _kinds(self, hook: Hook, given: Json) -> Iterator[Line]:
-        present, absent = startup.resolve(hook.bindings(settings.section(given, hook.section)), self.cluster.served)
+        present, absent = startup.resolve(
+            hook.bindings(settings.section(given, hook.section)), self.cluster.served
+        )
         if absent:
             kinds = ", ".join(dict.fromkeys(binding.kind for binding in absent))
             yield "note", f"{hook.name} waits for CRDs that are not installed: {kinds}."
-        elif kinds := ", ".join(dict.fromkeys(f"{b.kind} ({b.api_version})" for b in present if b.optional)):
+        elif kinds := ", ".join(
+            dict.fromkeys(f"{b.kind} ({b.api_version})" for b in present if b.optional)
+        ):
             yield "ok", f"{hook.name} has its CRDs: {kinds}."
 
     def _rights(self, hook: Hook, given: Json, release: Release | None) -> Iterator[Line]:
@@ -98,22 +123,37 @@ class _Doctor:
             needed |= {rights.Right(verb, "", "configmaps", home) for verb in ("list", "watch")}
             lacked = rights.lacked_by_account(self.api, home, release.account, sorted(needed))
         else:
-            lacked = rights.lacked_by_caller(self.api, sorted(right for right in needed if right.verb != "watch"))
+            lacked = rights.lacked_by_caller(
+                self.api, sorted(right for right in needed if right.verb != "watch")
+            )
         who = f"The service account {release.account}" if release else "Your account"
         if lacked:
-            yield "problem" if release else "note", f"{who} lacks, for {hook.name}: {'; '.join(map(str, lacked))}."
+            yield (
+                "problem" if release else "note",
+                f"{who} lacks, for {hook.name}: {'; '.join(map(str, lacked))}.",
+            )
         else:
             yield "ok", f"{who} has every right that {hook.name} needs."
 
     def _pauses(self, release: Release | None) -> Iterator[Line]:
         binding = pause.binding(release.ref.namespace) if release else pause.binding()
-        switches = [item for item in preview.filtered(binding.program, self.cluster.selected(binding)) if item["hooks"]]
+        switches = [
+            item
+            for item in preview.filtered(binding.program, self.cluster.selected(binding))
+            if item["hooks"]
+        ]
         for switch in switches:
             where = f"ConfigMap {switch['namespace']}/{switch['name']}"
             if unknown := set(switch["hooks"]) - {*hooks.HOOKS, "all"}:
-                yield "problem", f"{where} names {', '.join(sorted(unknown))}. Use `all` or {', '.join(hooks.HOOKS)}."
+                yield (
+                    "problem",
+                    f"{where} names {', '.join(sorted(unknown))}. Use `all` or {', '.join(hooks.HOOKS)}.",
+                )
             else:
-                yield "problem", f"Paused by {where}: {', '.join(switch['hooks'])}. Delete it to resume."
+                yield (
+                    "problem",
+                    f"Paused by {where}: {', '.join(switch['hooks'])}. Delete it to resume.",
+                )
         if not switches:
             yield "ok", "No hook is paused."
 
@@ -121,10 +161,18 @@ class _Doctor:
         alone = True
         for deployment in self.api.items("apps/v1", "Deployment"):
             path = f"{deployment['metadata']['namespace']}/{deployment['metadata']['name']}"
-            images = [container.get("image", "") for container in deployment["spec"]["template"]["spec"]["containers"]]
+            images = [
+                container.get("image", "")
+                for container in deployment["spec"]["template"]["spec"]["containers"]
+            ]
             for sign, rival, jobs in _RIVALS if deployment["spec"].get("replicas") else ():
-                if (shared := enabled.intersection(jobs)) and any(sign in text for text in (path, *images)):
+                if (shared := enabled.intersection(jobs)) and any(
+                    sign in text for text in (path, *images)
+                ):
                     alone = False
-                    yield "problem", f"{rival} ({path}) does the job of {', '.join(sorted(shared))}. Run only one."
+                    yield (
+                        "problem",
+                        f"{rival} ({path}) does the job of {', '.join(sorted(shared))}. Run only one.",
+                    )
         if alone:
             yield "ok", "No other controller that we know of does a hook's job."

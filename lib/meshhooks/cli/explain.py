@@ -27,8 +27,15 @@ _SHORT_NAMES = {
 
 
 def run(target: str, source: Source, given: Json, now: datetime, namespace: str) -> int:
-    watching = {hook: hook.bindings(settings.section(given, hook.section)) for hook in hooks.HOOKS.values()}
-    manifest = _find(target, source, [binding for bindings in watching.values() for binding in bindings], namespace)
+    watching = {
+        hook: hook.bindings(settings.section(given, hook.section)) for hook in hooks.HOOKS.values()
+    }
+    manifest = _find(
+        target,
+        source,
+        [binding for bindings in watching.values() for binding in bindings],
+        namespace,
+    )
     meta = manifest["metadata"]
     ref = Ref(manifest["apiVersion"], manifest["kind"], meta.get("namespace", ""), meta["name"])
     say((str(ref), "bold"), f", from {source.title}")
@@ -36,11 +43,17 @@ def run(target: str, source: Source, given: Json, now: datetime, namespace: str)
     unseen: dict[str, str] = {}
     watched = False
     for hook, bindings in watching.items():
-        objections = {binding: mismatches(binding, manifest) for binding in bindings if binding.kind == ref.kind}
+        objections = {
+            binding: mismatches(binding, manifest)
+            for binding in bindings
+            if binding.kind == ref.kind
+        }
         if objections and not hooks.is_enabled(hook, given):
             unseen[hook.name] = f"it is switched off; set {hook.section}.enabled to true"
         elif objections and all(objections.values()):
-            unseen[hook.name] = _common([each for binding, each in objections.items() if not binding.bookkeeping])
+            unseen[hook.name] = _common(
+                [each for binding, each in objections.items() if not binding.bookkeeping]
+            )
         elif objections:
             watched = True
             _show_checks(hook, ref, source, given, now)
@@ -61,15 +74,21 @@ def _find(target: str, source: Source, bindings: list[Binding], namespace: str) 
         raise InputError(
             f"cannot explain {target!r}: write pod/NAME, package/NAME, istiooperator/NAME or deployment/NAME"
         )
-    version = next((v for v in binding.versions if source.served(v, binding.kind)), binding.api_version)
-    found = source.named(Ref(version, binding.kind, "" if binding.kind == "Namespace" else namespace, name))
+    version = next(
+        (v for v in binding.versions if source.served(v, binding.kind)), binding.api_version
+    )
+    found = source.named(
+        Ref(version, binding.kind, "" if binding.kind == "Namespace" else namespace, name)
+    )
     if not found:
         raise InputError(
             f"there is no {binding.kind} {name} in {f'the namespace {namespace}' if namespace else source.title}"
         )
     if len(found) > 1:
         places = ", ".join(sorted(manifest["metadata"]["namespace"] for manifest in found))
-        raise InputError(f"{binding.kind} {name} is in several namespaces: choose one of {places} with -n")
+        raise InputError(
+            f"{binding.kind} {name} is in several namespaces: choose one of {places} with -n"
+        )
     return found[0]
 
 
@@ -81,8 +100,14 @@ def _common(objections: list[list[str]]) -> str:
 
 
 def _show_checks(hook: Hook, ref: Ref, source: Source, given: Json, now: datetime) -> None:
-    seen = preview.decide(hook, preview.look_closely(hook, source, given, ref.namespace), given, now)
-    cases = [case for case in seen.cases if any(other[1:4] == ref[1:4] for other in (case.subject, *case.related))]
+    seen = preview.decide(
+        hook, preview.look_closely(hook, source, given, ref.namespace), given, now
+    )
+    cases = [
+        case
+        for case in seen.cases
+        if any(other[1:4] == ref[1:4] for other in (case.subject, *case.related))
+    ]
     say()
     say((hook.name, "bold"))
     for _, finding in seen.view.gaps:

@@ -28,7 +28,12 @@ def _named(name: str, given: Json) -> Hook:
     hook = HOOKS.get(name.removesuffix(".py").replace("-", "_"))
     if hook is None:
         close = get_close_matches(name, HOOKS, n=1, cutoff=0.4)
-        raise InputError(f"there is no hook {name!r}: " + (f"did you mean {close[0]}?" if close else ", ".join(HOOKS)))
+        raise InputError(
+            f"there is no hook {name!r}: "
+            + (f"did you mean {close[0]}?" if close else ", ".join(HOOKS))
+        )
     if not is_enabled(hook, given):
-        raise InputError(f"{hook.name} is switched off; set {hook.section}.enabled to true in the settings (--config)")
+        raise InputError(
+            f"{hook.name} is switched off; set {hook.section}.enabled to true in the settings (--config)"
+        )
     return hook

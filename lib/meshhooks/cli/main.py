@@ -12,15 +12,34 @@ from meshhooks.errors import InputError
 _OPTIONS: dict[str, tuple[tuple[str, ...], dict[str, object]]] = {
     "files": (
         ("files",),
-        {"nargs": "*", "metavar": "FILE", "help": "JSON or YAML, a folder, or -; none means the cluster"},
+        {
+            "nargs": "*",
+            "metavar": "FILE",
+            "help": "JSON or YAML, a folder, or -; none means the cluster",
+        },
     ),
-    "config": (("--config",), {"metavar": "FILE", "help": "the settings (default: $MESHHOOKS_CONFIG)"}),
+    "config": (
+        ("--config",),
+        {"metavar": "FILE", "help": "the settings (default: $MESHHOOKS_CONFIG)"},
+    ),
     "now": (("--now",), {"metavar": "RFC3339", "help": "decide as at this time"}),
-    "hook": (("--hook",), {"action": "append", "metavar": "NAME", "help": "only this hook; may be repeated"}),
+    "hook": (
+        ("--hook",),
+        {"action": "append", "metavar": "NAME", "help": "only this hook; may be repeated"},
+    ),
     "output": (("-o", "--output"), {"choices": ("table", "json"), "default": "table"}),
-    "verbose": (("-v", "--verbose"), {"action": "store_true", "help": "list every object, also those left alone"}),
-    "namespace": (("-n", "--namespace"), {"help": "only this namespace; also that of manifests which name none"}),
-    "all": (("-A", "--all-namespaces"), {"action": "store_true", "help": "all, even if the context names one"}),
+    "verbose": (
+        ("-v", "--verbose"),
+        {"action": "store_true", "help": "list every object, also those left alone"},
+    ),
+    "namespace": (
+        ("-n", "--namespace"),
+        {"help": "only this namespace; also that of manifests which name none"},
+    ),
+    "all": (
+        ("-A", "--all-namespaces"),
+        {"action": "store_true", "help": "all, even if the context names one"},
+    ),
     "kubeconfig": (("--kubeconfig",), {"metavar": "FILE"}),
     "context": (("--context",), {"metavar": "NAME"}),
 }
@@ -28,7 +47,10 @@ _CLUSTER = "namespace all kubeconfig context"
 
 _EXAMPLES = {
     "plan": ("plan -A", "plan dump.yaml --config settings.yaml -o json", "plan - < packages.yaml"),
-    "apply": ("apply --hook stop_sidecars -A", "apply --hook expose_packages --config settings.yaml --yes"),
+    "apply": (
+        "apply --hook stop_sidecars -A",
+        "apply --hook expose_packages --config settings.yaml --yes",
+    ),
     "explain": ("explain pod/invoice-29f8k -n billing", "explain package/web dump.yaml"),
     "render": ("render package.yaml --config settings.yaml",),
     "doctor": ("doctor", "doctor -n meshhooks"),
@@ -42,7 +64,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # What `apply` has done must be on record even if it is killed.
-            stream.reconfigure(errors="backslashreplace", line_buffering=args.command == "apply" or None)
+            stream.reconfigure(
+                errors="backslashreplace", line_buffering=args.command == "apply" or None
+            )
 
     from meshhooks.cli import commands, terminal
     from meshhooks.cluster.api import ApiError
@@ -72,7 +96,9 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str, options: str, *first: tuple[str, dict[str, object]]) -> None:
+    def command(
+        name: str, summary: str, options: str, *first: tuple[str, dict[str, object]]
+    ) -> None:
         sub = commands.add_parser(
             name,
             help=summary,
@@ -81,17 +107,36 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
             formatter_class=parser.formatter_class,
         )
         sub.set_defaults(command=name)
-        for flags, settings in (*(((flag,), own) for flag, own in first), *(_OPTIONS[key] for key in options.split())):
+        for flags, settings in (
+            *(((flag,), own) for flag, own in first),
+            *(_OPTIONS[key] for key in options.split()),
+        ):
             sub.add_argument(*flags, **settings)  # type: ignore[arg-type]
 
-    command("plan", "show what each hook would do, and why", f"files config now hook output verbose {_CLUSTER}")
+    command(
+        "plan",
+        "show what each hook would do, and why",
+        f"files config now hook output verbose {_CLUSTER}",
+    )
     command(
         "apply",
         "do the work once, with nothing installed",
         f"config {_CLUSTER}",
-        ("--hook", {"required": True, "action": "extend", "nargs": "+", "metavar": "NAME", "help": "the hooks to run"}),
+        (
+            "--hook",
+            {
+                "required": True,
+                "action": "extend",
+                "nargs": "+",
+                "metavar": "NAME",
+                "help": "the hooks to run",
+            },
+        ),
         ("--yes", {"action": "store_true", "help": "do not ask"}),
-        ("--timeout", {"type": _seconds, "default": 300, "help": "as in 90, 90s or 5m (default: 5m)"}),
+        (
+            "--timeout",
+            {"type": _seconds, "default": 300, "help": "as in 90, 90s or 5m (default: 5m)"},
+        ),
     )
     command(
         "explain",
@@ -105,13 +150,22 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         "config namespace",
         ("files", {"nargs": "+", "metavar": "FILE"}),
     )
-    command("doctor", "check a cluster or an installed release", "config namespace kubeconfig context")
+    command(
+        "doctor", "check a cluster or an installed release", "config namespace kubeconfig context"
+    )
     command(
         "record",
         "save what the hooks see as a case to replay",
         f"files config now hook {_CLUSTER}",
         ("case", {"metavar": "NAME"}),
-        ("--into", {"default": "snapshots", "metavar": "FOLDER", "help": "where cases go (default: snapshots)"}),
+        (
+            "--into",
+            {
+                "default": "snapshots",
+                "metavar": "FOLDER",
+                "help": "where cases go (default: snapshots)",
+            },
+        ),
     )
     command(
         "replay",
@@ -140,4 +194,7 @@ def _examples(*lines: str) -> str:
 def _seconds(text: str) -> float:
     if not re.fullmatch(r"(\d+(\.\d+)?[hms])*(\d+(\.\d+)?)?", text) or not text:
         raise argparse.ArgumentTypeError(f"{text!r} is not a duration; write it as in 90s or 5m")
-    return sum(float(n) * {"h": 3600, "m": 60}.get(unit, 1) for n, unit in re.findall(r"([\d.]+)([hms]?)", text))
+    return sum(
+        float(n) * {"h": 3600, "m": 60}.get(unit, 1)
+        for n, unit in re.findall(r"([\d.]+)([hms]?)", text)
+    )

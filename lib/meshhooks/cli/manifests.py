@@ -26,15 +26,21 @@ def read(paths: Sequence[str], namespace: str) -> list[Json]:
             for value, line in reader.parse(reader.read(file), file):
                 empty = False
                 try:
-                    objects += [_placed(manifest, namespace, file) for manifest in _unpacked(value, {})]
+                    objects += [
+                        _placed(manifest, namespace, file) for manifest in _unpacked(value, {})
+                    ]
                 except _NotAnObjectError as error:
                     problem = f"{'standard input' if file == '-' else file}: line {line}: {error}"
                     # A folder often holds settings or a chart's values too.
-                    if file == path or (isinstance(value, dict) and "kind" in value and "metadata" in value):
+                    if file == path or (
+                        isinstance(value, dict) and "kind" in value and "metadata" in value
+                    ):
                         raise InputError(problem) from None
                     terminal.warn(f"skipped {problem}")
     if empty:
-        raise InputError(f"{', '.join(paths)}: line 1: there is nothing in it; check the command that made it")
+        raise InputError(
+            f"{', '.join(paths)}: line 1: there is nothing in it; check the command that made it"
+        )
     return objects
 
 
@@ -44,7 +50,11 @@ def _files(path: str) -> list[str]:
     found = []
     for folder, children, names in os.walk(path):
         children[:] = [child for child in children if not child.startswith(".")]
-        found += [os.path.join(folder, n) for n in names if n.lower().endswith(_ENDINGS) and not n.startswith(".")]
+        found += [
+            os.path.join(folder, n)
+            for n in names
+            if n.lower().endswith(_ENDINGS) and not n.startswith(".")
+        ]
     return sorted(found)
 
 
@@ -55,29 +65,47 @@ def _unpacked(value: Any, inherited: Json) -> Iterator[Json]:
         return
     if not isinstance(value, dict):
         hint = "use `kubectl get -o yaml`, not its table"
-        raise _NotAnObjectError(f"expected a Kubernetes object, but found {str(value)[:40]!r}; {hint}")
+        raise _NotAnObjectError(
+            f"expected a Kubernetes object, but found {str(value)[:40]!r}; {hint}"
+        )
     manifest = inherited | value
     kind, api_version = manifest.get("kind"), manifest.get("apiVersion")
-    if "items" in manifest and "spec" not in manifest and (kind is None or str(kind).endswith("List")):
+    if (
+        "items" in manifest
+        and "spec" not in manifest
+        and (kind is None or str(kind).endswith("List"))
+    ):
         # The API server's own lists, such as a PodList, leave the kind out of their items.
         typed = (
-            {"apiVersion": api_version, "kind": str(kind).removesuffix("List")} if kind not in (None, "List") else {}
+            {"apiVersion": api_version, "kind": str(kind).removesuffix("List")}
+            if kind not in (None, "List")
+            else {}
         )
         yield from _unpacked(manifest["items"] or [], typed)
     elif not (kind and api_version and isinstance(kind, str) and isinstance(api_version, str)):
-        raise _NotAnObjectError("an object in the document that starts here needs `apiVersion` and `kind`")
+        raise _NotAnObjectError(
+            "an object in the document that starts here needs `apiVersion` and `kind`"
+        )
     else:
         yield manifest
 
 
 def _placed(manifest: Json, namespace: str, file: str) -> Json:
     meta = manifest.get("metadata") or {}
-    if not isinstance(meta, dict) or not all(isinstance(meta.get(key) or "", str) for key in ("name", "namespace")):
-        raise _NotAnObjectError(f"the metadata of a {manifest['kind']} needs a name and a namespace that are text")
+    if not isinstance(meta, dict) or not all(
+        isinstance(meta.get(key) or "", str) for key in ("name", "namespace")
+    ):
+        raise _NotAnObjectError(
+            f"the metadata of a {manifest['kind']} needs a name and a namespace that are text"
+        )
     if slip := slips.find(manifest):
         raise _NotAnObjectError(slip)
     meta = {key: value for key, value in meta.items() if value is not None}
-    if not meta.get("namespace") and manifest["kind"] not in _CLUSTER_SCOPED and "resourceVersion" not in meta:
+    if (
+        not meta.get("namespace")
+        and manifest["kind"] not in _CLUSTER_SCOPED
+        and "resourceVersion" not in meta
+    ):
         meta["namespace"] = namespace
     for field in ("labels", "annotations"):
         for key, value in meta[field].items() if isinstance(meta.get(field), dict) else ():

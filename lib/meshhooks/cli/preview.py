@@ -36,8 +36,12 @@ class Preview(NamedTuple):
 
 def look(hook: Hook, source: Source, given: Json, namespace: str = "") -> View:
     """`namespace` narrows only the bindings that no decision about another namespace reads."""
-    present, absent = startup.resolve(hook.bindings(settings.section(given, hook.section)), source.served)
-    gaps = [(b, Finding("info", "KindMissing", f"The cluster has no {b.kind} kind.")) for b in absent]
+    present, absent = startup.resolve(
+        hook.bindings(settings.section(given, hook.section)), source.served
+    )
+    gaps = [
+        (b, Finding("info", "KindMissing", f"The cluster has no {b.kind} kind.")) for b in absent
+    ]
     results: dict[str, list[Json]] = {}
     blocked = False
     for binding in (*present, pause.binding()):
@@ -52,7 +56,9 @@ def look(hook: Hook, source: Source, given: Json, namespace: str = "") -> View:
             if error.status != 403:
                 raise
             essential = binding.name != pause.SNAPSHOT
-            effect = f"{hook.name} was left out" if essential else "A pause switch would not be seen"
+            effect = (
+                f"{hook.name} was left out" if essential else "A pause switch would not be seen"
+            )
             gaps.append((binding, Finding("warning", "KindForbidden", f"{effect}: {error}")))
             if blocked := essential:
                 break
@@ -68,7 +74,11 @@ def look_closely(hook: Hook, source: Source, given: Json, namespace: str) -> Vie
 
 
 def decide(
-    hook: Hook, view: View, given: Json, now: datetime, in_scope: Callable[[Ref], bool] = lambda _: True
+    hook: Hook,
+    view: View,
+    given: Json,
+    now: datetime,
+    in_scope: Callable[[Ref], bool] = lambda _: True,
 ) -> Preview:
     hook_settings: settings.HookSettings = settings.section(given, hook.section)
     reports = []
@@ -78,11 +88,15 @@ def decide(
     return Preview(hook, view, reports, hook_settings["dryRun"])
 
 
-def of(hooks: Sequence[Hook], source: Source, given: Json, now: datetime, namespace: str = "") -> list[Preview]:
+def of(
+    hooks: Sequence[Hook], source: Source, given: Json, now: datetime, namespace: str = ""
+) -> list[Preview]:
     def in_scope(ref: Ref) -> bool:
         return namespace in ("", ref.name if ref.kind == "Namespace" else ref.namespace)
 
-    return [decide(hook, look(hook, source, given, namespace), given, now, in_scope) for hook in hooks]
+    return [
+        decide(hook, look(hook, source, given, namespace), given, now, in_scope) for hook in hooks
+    ]
 
 
 def as_json(previews: Sequence[Preview]) -> Json:
@@ -90,12 +104,19 @@ def as_json(previews: Sequence[Preview]) -> Json:
     for preview in previews:
         hook = {"hook": preview.hook.name}
         for binding, finding in preview.view.gaps:
-            answer["findings"].append({**hook, "kind": binding.kind, "namespace": "", "name": "", **finding._asdict()})
+            answer["findings"].append(
+                {**hook, "kind": binding.kind, "namespace": "", "name": "", **finding._asdict()}
+            )
         for case in preview.cases:
             _, kind, namespace, name, _ = case.subject
             answer["operations"] += [{**hook, **write.operation} for write in case.writes]
             answer["stops"] += [
-                {"namespace": namespace, "pod": name, "container": stop.container, "method": stop.methods[0].type}
+                {
+                    "namespace": namespace,
+                    "pod": name,
+                    "container": stop.container,
+                    "method": stop.methods[0].type,
+                }
                 for stop in case.stops
             ]
             about = {**hook, "kind": kind, "namespace": namespace, "name": name}
@@ -104,15 +125,26 @@ def as_json(previews: Sequence[Preview]) -> Json:
 
 
 def has_error(previews: Sequence[Preview]) -> bool:
-    return any(f.severity == "error" for preview in previews for case in preview.cases for f in case.findings)
+    return any(
+        f.severity == "error"
+        for preview in previews
+        for case in preview.cases
+        for f in case.findings
+    )
 
 
 def filtered(program: str, objects: Iterable[Json]) -> Iterator[Json]:
     remaining = iter(objects)
     while batch := list(islice(remaining, _BATCH)):
         # Like the API server, replace the half of a surrogate pair that jq would refuse.
-        text = "\n".join(json.dumps(item, ensure_ascii=False) for item in batch).encode(errors="replace").decode()
-        yield from (result for result in _compiled(program).input_text(text) if isinstance(result, dict))
+        text = (
+            "\n".join(json.dumps(item, ensure_ascii=False) for item in batch)
+            .encode(errors="replace")
+            .decode()
+        )
+        yield from (
+            result for result in _compiled(program).input_text(text) if isinstance(result, dict)
+        )
 
 
 @cache

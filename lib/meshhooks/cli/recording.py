@@ -25,8 +25,17 @@ class Recording(NamedTuple):
     settings: Json
 
     def save(self, folder: Path, contexts: list[Json]) -> None:
-        own = {key: value for key, value in self.settings.items() if key in ("dryRun", self.hook.section)}
-        case = {"formatVersion": FORMAT_VERSION, "hook": self.hook.name, "now": clock.stamp(self.now), "settings": own}
+        own = {
+            key: value
+            for key, value in self.settings.items()
+            if key in ("dryRun", self.hook.section)
+        }
+        case = {
+            "formatVersion": FORMAT_VERSION,
+            "hook": self.hook.name,
+            "now": clock.stamp(self.now),
+            "settings": own,
+        }
         try:
             folder.mkdir(parents=True, exist_ok=True)
             for name, value in ((CASE_FILE, case), (CONTEXT_FILE, contexts)):
@@ -44,9 +53,17 @@ class Recording(NamedTuple):
             raise InputError(
                 f"{path} has the format version {version}, but this reads {FORMAT_VERSION}; upgrade meshhooks"
             )
-        if version != FORMAT_VERSION or str(case.get("hook")) not in HOOKS or not clock.parse(case.get("now")):
+        if (
+            version != FORMAT_VERSION
+            or str(case.get("hook")) not in HOOKS
+            or not clock.parse(case.get("now"))
+        ):
             raise InputError(f"{path}: line 1: this is not a case that `meshhooks record` wrote")
-        return cls(HOOKS[case["hook"]], clock.now(case["now"]), settings.checked(case.get("settings", {}), path))
+        return cls(
+            HOOKS[case["hook"]],
+            clock.now(case["now"]),
+            settings.checked(case.get("settings", {}), path),
+        )
 
 
 def replay(folder: Path) -> Preview:
@@ -65,5 +82,7 @@ def cases_under(path: Path) -> list[Path]:
     """The case that `path` is or is a file of, or else all those below it."""
     folder = path.parent if path.is_file() else path
     if not (found := sorted(file.parent for file in folder.rglob(CASE_FILE))):
-        raise InputError(f"{path} holds no {CASE_FILE}; name a folder that `meshhooks record` wrote")
+        raise InputError(
+            f"{path} holds no {CASE_FILE}; name a folder that `meshhooks record` wrote"
+        )
     return found

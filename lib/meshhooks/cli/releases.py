@@ -19,7 +19,11 @@ class Release(NamedTuple):
     def of(cls, deployment: Json) -> "Release":
         ref = Ref.of("apps/v1", "Deployment", deployment["metadata"])
         pod = deployment["spec"]["template"]["spec"]
-        names = [dig(volume, "configMap", "name") for volume in pod.get("volumes", ()) if volume["name"] == "settings"]
+        names = [
+            dig(volume, "configMap", "name")
+            for volume in pod.get("volumes", ())
+            if volume["name"] == "settings"
+        ]
         return cls(
             ref,
             deployment["spec"].get("replicas", 1),
@@ -30,4 +34,7 @@ class Release(NamedTuple):
 
 
 def find(api: Api, namespace: str = "") -> list[Release]:
-    return [Release.of(item) for item in api.items("apps/v1", "Deployment", namespace, labelSelector=_SELECTOR)]
+    return [
+        Release.of(item)
+        for item in api.items("apps/v1", "Deployment", namespace, labelSelector=_SELECTOR)
+    ]

@@ -27,7 +27,9 @@ class Right(NamedTuple):
 def needed(hook: Hook, given: Json) -> set[Right]:
     own = settings.section(given, hook.section)
     plurals = {
-        rule["kind"]: rule["plural"] for rule in own.get("rules", {}).values() if {"kind", "plural"} <= set(rule)
+        rule["kind"]: rule["plural"]
+        for rule in own.get("rules", {}).values()
+        if {"kind", "plural"} <= set(rule)
     }
     rights: set[Right] = set()
     for binding in hook.bindings(own):
@@ -35,13 +37,21 @@ def needed(hook: Hook, given: Json) -> set[Right]:
         uses = [(verb, group_of(binding.api_version), plural) for verb in ("list", "watch")]
         if not own["dryRun"]:
             uses += _writes(hook, binding, plural, own)
-        rights |= {Right(*use, namespace) for use in uses for namespace in binding.namespaces or ("",)}
+        rights |= {
+            Right(*use, namespace) for use in uses for namespace in binding.namespaces or ("",)
+        }
     return rights
 
 
 def _plural(kind: str) -> str:
     name = kind.lower()
-    return f"{name[:-1]}ies" if name.endswith("y") else f"{name}es" if name.endswith("s") else f"{name}s"
+    return (
+        f"{name[:-1]}ies"
+        if name.endswith("y")
+        else f"{name}es"
+        if name.endswith("s")
+        else f"{name}s"
+    )
 
 
 def _writes(hook: Hook, binding: Binding, plural: str, own: Json) -> Iterator[tuple[str, str, str]]:
@@ -63,17 +73,29 @@ def _writes(hook: Hook, binding: Binding, plural: str, own: Json) -> Iterator[tu
             yield from (("get", group, plural), ("patch", group, f"{plural}/status"), events)
         case "packages", _:
             yield from ((verb, group, plural) for verb in ("get", "create", "patch", "delete"))
-        case "proxies", _ if binding.name in ("deployments", "statefulsets", "daemonsets") and own["maxRollouts"]:
+        case "proxies", _ if (
+            binding.name in ("deployments", "statefulsets", "daemonsets") and own["maxRollouts"]
+        ):
             yield from (("get", group, plural), ("patch", group, plural), events)
 
 
-def lacked_by_account(api: Api, namespace: str, account: str, rights: Sequence[Right]) -> list[Right]:
+def lacked_by_account(
+    api: Api, namespace: str, account: str, rights: Sequence[Right]
+) -> list[Right]:
     """Read from the roles, since asking the server about another account is a write."""
-    groups = ("system:authenticated", "system:serviceaccounts", f"system:serviceaccounts:{namespace}")
-    ours = {("ServiceAccount", namespace, account), ("User", "", f"system:serviceaccount:{namespace}:{account}")}
+    groups = (
+        "system:authenticated",
+        "system:serviceaccounts",
+        f"system:serviceaccounts:{namespace}",
+    )
+    ours = {
+        ("ServiceAccount", namespace, account),
+        ("User", "", f"system:serviceaccount:{namespace}:{account}"),
+    }
     ours |= {("Group", "", group) for group in groups}
     roles = {
-        (kind, role["metadata"].get("namespace", ""), role["metadata"]["name"]): role.get("rules") or []
+        (kind, role["metadata"].get("namespace", ""), role["metadata"]["name"]): role.get("rules")
+        or []
         for kind in ("Role", "ClusterRole")
         for role in api.items(_RBAC, kind)
     }
@@ -83,9 +105,15 @@ def lacked_by_account(api: Api, namespace: str, account: str, rights: Sequence[R
         for subject in binding.get("subjects") or ():
             home = subject.get("namespace", where) if subject["kind"] == "ServiceAccount" else ""
             if (subject["kind"], home, subject["name"]) in ours:
-                rules = roles.get((role["kind"], where if role["kind"] == "Role" else "", role["name"]), [])
+                rules = roles.get(
+                    (role["kind"], where if role["kind"] == "Role" else "", role["name"]), []
+                )
                 grants += [(where, rule) for rule in rules if not rule.get("resourceNames")]
-    return [r for r in rights if not any(where in ("", r.namespace) and _allows(rule, r) for where, rule in grants)]
+    return [
+        r
+        for r in rights
+        if not any(where in ("", r.namespace) and _allows(rule, r) for where, rule in grants)
+    ]
 
 
 def lacked_by_caller(api: Api, rights: Sequence[Right]) -> list[Right]:
@@ -93,7 +121,11 @@ def lacked_by_caller(api: Api, rights: Sequence[Right]) -> list[Right]:
         resource, _, subresource = right.resource.partition("/")
         attributes = {**right._asdict(), "resource": resource, "subresource": subresource}
         path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
-        return bool(api.request("POST", path, {"spec": {"resourceAttributes": attributes}})["status"]["allowed"])
+        return bool(
+            api.request("POST", path, {"spec": {"resourceAttributes": attributes}})["status"][
+                "allowed"
+            ]
+        )
 
     return [right for right in rights if not allowed(right)]
 

@@ -31,9 +31,13 @@ def mismatches(binding: Binding, manifest: Json) -> list[str]:
     """Why the binding does not see an object of its kind. None means that it does."""
     meta = manifest["metadata"]
     labels = meta["labels"] if isinstance(meta.get("labels"), dict) else {}
-    found = [f"its labels do not match `{need}`" for need in binding.labels if not need.holds(labels)]
+    found = [
+        f"its labels do not match `{need}`" for need in binding.labels if not need.holds(labels)
+    ]
     found += [
-        f"its {field} is {value}" for field, value in binding.excluding if dig(manifest, *field.split(".")) == value
+        f"its {field} is {value}"
+        for field, value in binding.excluding
+        if dig(manifest, *field.split(".")) == value
     ]
     if binding.namespaces and meta.get("namespace") not in binding.namespaces:
         found.append(f"it is not in the namespace {' or '.join(binding.namespaces)}")
@@ -48,16 +52,20 @@ class Files:
         self._kinds: dict[tuple[str, str], dict[str, dict[str, Json]]] = {}
         for manifest in objects:
             names = self._kinds.setdefault((group_of(manifest["apiVersion"]), manifest["kind"]), {})
-            names.setdefault(manifest["metadata"].get("name", ""), {})[manifest["metadata"].get("namespace", "")] = (
-                manifest
-            )
+            names.setdefault(manifest["metadata"].get("name", ""), {})[
+                manifest["metadata"].get("namespace", "")
+            ] = manifest
 
     def served(self, api_version: str, kind: str) -> bool:
         return True
 
     def selected(self, binding: Binding) -> Iterator[Json]:
-        for namesakes in self._kinds.get((group_of(binding.api_version), binding.kind), {}).values():
-            yield from (manifest for manifest in namesakes.values() if not mismatches(binding, manifest))
+        for namesakes in self._kinds.get(
+            (group_of(binding.api_version), binding.kind), {}
+        ).values():
+            yield from (
+                manifest for manifest in namesakes.values() if not mismatches(binding, manifest)
+            )
 
     def named(self, ref: Ref) -> list[Json]:
         namesakes = self._kinds.get((group_of(ref.api_version), ref.kind), {}).get(ref.name, {})
@@ -98,14 +106,23 @@ class Cluster:
         fields = ",".join(f"{field}!={value}" for field, value in binding.excluding)
         for namespace in binding.namespaces or ("",):
             items = self.api.items(
-                binding.api_version, binding.kind, namespace, labelSelector=labels, fieldSelector=fields
+                binding.api_version,
+                binding.kind,
+                namespace,
+                labelSelector=labels,
+                fieldSelector=fields,
             )
             yield from terminal.counted(items, f"Reading {binding.kind} objects")
 
     def named(self, ref: Ref) -> list[Json]:
         try:
             return list(
-                self.api.items(ref.api_version, ref.kind, ref.namespace, fieldSelector=f"metadata.name={ref.name}")
+                self.api.items(
+                    ref.api_version,
+                    ref.kind,
+                    ref.namespace,
+                    fieldSelector=f"metadata.name={ref.name}",
+                )
             )
         except ApiError as error:
             if error.status == 404:

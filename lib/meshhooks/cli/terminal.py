@@ -15,7 +15,9 @@ _PROGRESS_STEP = 500
 
 
 def say(*parts: Part, error: bool = False) -> None:
-    pieces = [(safe(part), "") if isinstance(part, str) else (safe(part[0]), part[1]) for part in parts]
+    pieces = [
+        (safe(part), "") if isinstance(part, str) else (safe(part[0]), part[1]) for part in parts
+    ]
     console = _console(error)
     if console.is_terminal and not console.no_color:
         from rich.text import Text
@@ -31,7 +33,11 @@ def warn(message: str) -> None:
 
 def safe(text: str) -> str:
     """Control and direction characters are spelled out."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return (
+        text
+        if text.isprintable()
+        else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    )
 
 
 def counted(items: Iterable[Item], label: str) -> Iterator[Item]:
@@ -44,7 +50,9 @@ def counted(items: Iterable[Item], label: str) -> Iterator[Item]:
             yield item
     finally:
         if shown and count >= _PROGRESS_STEP:
-            print("\r" + " " * len(f"{label}: {count:,}") + "\r", end="", file=sys.stderr, flush=True)
+            print(
+                "\r" + " " * len(f"{label}: {count:,}") + "\r", end="", file=sys.stderr, flush=True
+            )
 
 
 @cache

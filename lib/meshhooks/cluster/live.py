@@ -24,7 +24,9 @@ class LiveCluster:
             return {}
         return writes.send(self.api, operation, dry_run=True, seconds=seconds)
 
-    def stop(self, pod: Ref, live: Json, stops: Sequence[Stop], deadline: float) -> tuple[Attempt, ...]:
+    def stop(
+        self, pod: Ref, live: Json, stops: Sequence[Stop], deadline: float
+    ) -> tuple[Attempt, ...]:
         from meshhooks.cluster.stopping import stop_all
 
         return stop_all(self.api, pod, live, stops, deadline)

@@ -17,7 +17,9 @@ _RIGHTS: dict[MethodType, str] = {
     "http": "`get` and `create` on pods/portforward",
     "ephemeral": "`patch` on pods/ephemeralcontainers",
 }
-_GONE = re.compile("container not found|container is not created or running|is in CONTAINER_EXITED|completed pod")
+_GONE = re.compile(
+    "container not found|container is not created or running|is in CONTAINER_EXITED|completed pod"
+)
 _NO_BINARY = re.compile("executable file not found|no such file or directory")
 _KILLED = 137  # the container ended, and took the command with it
 _LEAST_SECONDS = 1.0
@@ -27,7 +29,9 @@ class _FailedError(Exception):
     """The method reached the pod and did not work."""
 
 
-def stop_all(api: Api, pod: Ref, live: Json, stops: Sequence[Stop], deadline: float) -> tuple[Attempt, ...]:
+def stop_all(
+    api: Api, pod: Ref, live: Json, stops: Sequence[Stop], deadline: float
+) -> tuple[Attempt, ...]:
     """Ask each container to end. `live` is the pod as it was just read, with the expected UID.
 
     A request that never reached the pod is no attempt. If there was no other, its error is raised.
@@ -42,7 +46,9 @@ def stop_all(api: Api, pod: Ref, live: Json, stops: Sequence[Stop], deadline: fl
     return tuple(attempts)
 
 
-def _attempts(api: Api, pod: Ref, live: Json, stops: Sequence[Stop], deadline: float) -> Iterator[Attempt]:
+def _attempts(
+    api: Api, pod: Ref, live: Json, stops: Sequence[Stop], deadline: float
+) -> Iterator[Attempt]:
     fresh = True
     unanswered: UnavailableError | None = None
     for stop in stops:
@@ -141,7 +147,9 @@ def _add_ephemeral(api: Api, pod: Ref, live: Json, stop: Stop, method: Method) -
     # An ephemeral container cannot be removed, so each run of a sidecar gets one at most.
     name = f"meshhooks-stop-{zlib.crc32(f'{stop.container} {stop.container_id}'.encode()):08x}"
     if any(other["name"] == name for other in live["spec"].get("ephemeralContainers") or ()):
-        raise _FailedError(f"{name} was added before and did not stop it; see its status and its log")
+        raise _FailedError(
+            f"{name} was added before and did not stop it; see its status and its log"
+        )
     container = {
         "name": name,
         "image": method.image,

@@ -48,7 +48,12 @@ class _Channels:
 
 
 def execute(api: Api, pod: Ref, container: str, command: Sequence[str], timeout: float) -> Exit:
-    query = [("container", container), ("stdout", "true"), ("stderr", "true"), *(("command", c) for c in command)]
+    query = [
+        ("container", container),
+        ("stdout", "true"),
+        ("stderr", "true"),
+        *(("command", c) for c in command),
+    ]
     output = b""
     with _open(api, f"{api.path(pod, 'exec')}?{urlencode(query)}", timeout) as channels:
         for channel, data in channels:
@@ -61,7 +66,10 @@ def execute(api: Api, pod: Ref, container: str, command: Sequence[str], timeout:
 def post(api: Api, pod: Ref, port: int, path: str, timeout: float) -> int | None:
     """POST to the pod's own localhost. Returns the HTTP status, or None if the stream ended with no answer."""
     head = f"POST {path} HTTP/1.1\r\nHost: localhost:{port}\r\nUser-Agent: meshhooks\r\nContent-Length: 0\r\n"
-    received = {0: b"", 1: b""}  # the answer and the error; each opens with two bytes that give the port
+    received = {
+        0: b"",
+        1: b"",
+    }  # the answer and the error; each opens with two bytes that give the port
     with _open(api, f"{api.path(pod, 'portforward')}?ports={port}", timeout) as channels:
         channels.socket.send_binary(b"\0" + head.encode() + b"Connection: close\r\n\r\n")
         for channel, data in channels:

@@ -6,7 +6,9 @@ from meshhooks.protocol.objects import Json
 from meshhooks.protocol.operations import Delete, Operation
 
 
-def send(api: Api, operation: Operation, *, dry_run: bool = False, seconds: float | None = None) -> Json | None:
+def send(
+    api: Api, operation: Operation, *, dry_run: bool = False, seconds: float | None = None
+) -> Json | None:
     """Return what the server stored, or None if the operation rests on an outdated view."""
     ref = operations.target(operation)
     query = {"dryRun": "All"} if dry_run else {}

@@ -18,7 +18,9 @@ def opens(text: str) -> bool:
 
 
 def parse(text: str, unique_keys: bool) -> list[Document]:
-    decoder = json.JSONDecoder(parse_constant=_refuse, object_pairs_hook=_unique if unique_keys else None)
+    decoder = json.JSONDecoder(
+        parse_constant=_refuse, object_pairs_hook=_unique if unique_keys else None
+    )
     documents, line, counted, position = [], 1, 0, 0
     while (space := _SPACE.match(text, position)) and (start := space.end()) < len(text):
         line, counted = line + text.count("\n", counted, start), start
@@ -26,7 +28,9 @@ def parse(text: str, unique_keys: bool) -> list[Document]:
             value, position = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             cause = "the file is cut short" if error.pos >= len(text.rstrip()) else error.msg
-            raise NotJsonError(error.lineno, f"not valid JSON: {cause} (column {error.colno})") from None
+            raise NotJsonError(
+                error.lineno, f"not valid JSON: {cause} (column {error.colno})"
+            ) from None
         except RecursionError:
             raise BrokenError(line, TOO_DEEP) from None
         except ValueError as error:

@@ -46,7 +46,9 @@ def decode(data: bytes) -> str:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise BrokenError(line, f"this is not {encoding.upper()} text; save the file as UTF-8") from None
+        raise BrokenError(
+            line, f"this is not {encoding.upper()} text; save the file as UTF-8"
+        ) from None
     # Files joined by `cat` keep a byte order mark at the start of each part.
     text = text.lstrip("\ufeff").replace("\n\ufeff", "\n").rstrip("\x1a")
     return text.replace("\r\n", "\n").replace("\r", "\n")
@@ -78,5 +80,7 @@ def _read_bounded(file: BinaryIO, name: str) -> bytes:
         chunks.append(chunk)
         size = max(size, len(chunks) * _CHUNK)
     if size > MAX_BYTES:
-        raise InputError(f"{name}: line 1: larger than {MAX_BYTES // 2**30} GiB; split it by namespace")
+        raise InputError(
+            f"{name}: line 1: larger than {MAX_BYTES // 2**30} GiB; split it by namespace"
+        )
     return b"".join(chunks)

@@ -19,7 +19,9 @@ _WORDS: dict[str, bool | None] = {
     for word in words.split()
     for spelling in (word, word.title(), word.upper())
 } | {"": None}
-_INTEGER = re.compile(r"[-+]?(?:(0[0-7]{1,22})|0|[1-9][0-9]{0,19}|0x[0-9a-fA-F]{1,16}|0o[0-7]{1,22}|0b[01]{1,64})")
+_INTEGER = re.compile(
+    r"[-+]?(?:(0[0-7]{1,22})|0|[1-9][0-9]{0,19}|0x[0-9a-fA-F]{1,16}|0o[0-7]{1,22}|0b[01]{1,64})"
+)
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
 _SLIPS = {
     r" *\t": "not valid YAML: indent with spaces, not tabs",
@@ -51,7 +53,9 @@ def line_of(text: str, path: Sequence[str | int]) -> int:
     marker = node
     for key in path:
         if isinstance(node, yaml.MappingNode):
-            marker, node = next((pair for pair in node.value if pair[0].value == key), (marker, None))
+            marker, node = next(
+                (pair for pair in node.value if pair[0].value == key), (marker, None)
+            )
         elif isinstance(node, yaml.SequenceNode) and isinstance(key, int):
             marker = node = node.value[key]
     return _line(marker)
@@ -77,7 +81,9 @@ class _Builder:
     def _build(self, event: Any, depth: int) -> Any:
         if isinstance(event, yaml.ScalarEvent):
             self.size += len(event.value) + 1
-            typed = event.implicit[0] or str(event.tag).endswith((":int", ":bool", ":float", ":null"))
+            typed = event.implicit[0] or str(event.tag).endswith(
+                (":int", ":bool", ":float", ":null")
+            )
             return plain_value(event.value) if typed else event.value
         self._grow(event, 1, depth)
         if isinstance(event, yaml.MappingStartEvent):
@@ -90,7 +96,9 @@ class _Builder:
         for event in self._children():
             key, value = self.value(event, depth), self.value(next(self.events), depth)
             if isinstance(key, dict | list):
-                raise BrokenError(_line(event), "a key must be text; if this is a template, render it first")
+                raise BrokenError(
+                    _line(event), "a key must be text; if this is a template, render it first"
+                )
             if key == "<<":
                 for source in value if isinstance(value, list) else [value]:
                     if not isinstance(source, dict):
@@ -109,7 +117,9 @@ class _Builder:
 
     def _alias(self, event: Any, depth: int) -> Any:
         if event.anchor not in self.anchors:
-            raise BrokenError(_line(event), f"*{event.anchor} names no earlier anchor; quote it if it is text")
+            raise BrokenError(
+                _line(event), f"*{event.anchor} names no earlier anchor; quote it if it is text"
+            )
         value, size, height = self.anchors[event.anchor]
         self._grow(event, size, depth + height)
         return value
@@ -120,7 +130,9 @@ class _Builder:
         if depth > MAX_DEPTH:
             raise BrokenError(_line(event), TOO_DEEP)
         if self.size > self.budget:
-            raise BrokenError(_line(event), f"aliases expand to more than {self.budget // 2**20} MiB")
+            raise BrokenError(
+                _line(event), f"aliases expand to more than {self.budget // 2**20} MiB"
+            )
 
 
 def plain_value(text: str) -> Any:
@@ -141,7 +153,9 @@ def _line(marked: Any) -> int:
 
 def _explained(error: yaml.MarkedYAMLError, text: str) -> BrokenError:
     # An open quote or a missing colon shows only later, so its start is the place to look.
-    scanning = error.context_mark and any(word in str(error.context) for word in ("quoted", "simple key"))
+    scanning = error.context_mark and any(
+        word in str(error.context) for word in ("quoted", "simple key")
+    )
     mark = error.context_mark if scanning else error.problem_mark
     line = mark.line + 1 if mark else 1
     # The parser may stumble a few lines after the slip.
@@ -149,4 +163,6 @@ def _explained(error: yaml.MarkedYAMLError, text: str) -> BrokenError:
         for pattern, cause in _SLIPS.items():
             if re.match(pattern, source):
                 return BrokenError(number, cause)
-    return BrokenError(line, f"not valid YAML: {' '.join(filter(None, (error.problem, error.context)))}")
+    return BrokenError(
+        line, f"not valid YAML: {' '.join(filter(None, (error.problem, error.context)))}"
+    )

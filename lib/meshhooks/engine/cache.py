@@ -39,7 +39,9 @@ class RunCache:
     def _read(self) -> dict[str, Any]:
         with suppress(OSError, ValueError, TypeError):
             found = os.lstat(self._path)
-            if stat.S_ISREG(found.st_mode) and found.st_uid == os.getuid():  # the folder may be shared
+            if (
+                stat.S_ISREG(found.st_mode) and found.st_uid == os.getuid()
+            ):  # the folder may be shared
                 with open(self._path, "rb") as file:
                     return dict(json.load(file))
         return {}

@@ -120,7 +120,9 @@ class _Execution:
     def _preflight(self, wave: list[Task], dry_runs: list[bool], patience: float) -> list[Result]:
         results = {task.position: Result(task.step, "allowed") for task in wave}
         asking = [
-            (task, dry_run) for task, dry_run in zip(wave, dry_runs, strict=True) if dry_run or task.step.preconditions
+            (task, dry_run)
+            for task, dry_run in zip(wave, dry_runs, strict=True)
+            if dry_run or task.step.preconditions
         ]
         if self.connect and asking:
             from meshhooks.engine import preflight

@@ -6,7 +6,14 @@ from typing import Any
 Path = tuple[str, ...]
 
 # Only the first child of these nodes sees the node's own input.
-_CHAINS = ("subexpression", "index_expression", "projection", "value_projection", "filter_projection", "pipe")
+_CHAINS = (
+    "subexpression",
+    "index_expression",
+    "projection",
+    "value_projection",
+    "filter_projection",
+    "pipe",
+)
 
 
 class ExpressionError(Exception):

@@ -14,7 +14,9 @@ _FILTER = """identity + {hooks: [obj | .data | texts | to_entries | sort_by(.key
 
 def binding(*namespaces: str) -> Binding:
     """Watch the switches. The runtime names its own namespace, so that no tenant can pause it."""
-    return Binding(SNAPSHOT, "v1", "ConfigMap", _FILTER, (Requirement(LABEL, "Exists"),), namespaces)
+    return Binding(
+        SNAPSHOT, "v1", "ConfigMap", _FILTER, (Requirement(LABEL, "Exists"),), namespaces
+    )
 
 
 def switches(hook: str, snapshots: Snapshots) -> list[Ref]:

@@ -55,7 +55,9 @@ class StepBuilder:
         self.require(self._subject)
         self.step = self.step._replace(stops=(*self.step.stops, *stops))
 
-    def record_event(self, finding: Finding, dedupe_key: object = None, about: Ref | None = None) -> None:
+    def record_event(
+        self, finding: Finding, dedupe_key: object = None, about: Ref | None = None
+    ) -> None:
         """Add an Event about the subject, or about another object.
 
         Add it before the write that remembers it, or a kill between the two loses the Event.
@@ -99,7 +101,9 @@ class Case:
     def __enter__(self) -> "Case":
         return self
 
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> bool:
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> bool:
         if not isinstance(error, Exception):
             return False
         from traceback import format_exception

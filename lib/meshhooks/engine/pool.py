@@ -9,7 +9,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def run(work: Callable[[Item], Result], items: Sequence[Item], workers: int, deadline: float) -> list[Result | None]:
+def run(
+    work: Callable[[Item], Result], items: Sequence[Item], workers: int, deadline: float
+) -> list[Result | None]:
     """The results in order, with None for each item that was not finished by the `time.monotonic` deadline."""
     results: list[Result | None] = [None] * len(items)
     queue = list(enumerate(items))[::-1]

@@ -26,7 +26,9 @@ class Cluster(Protocol):
     def dry_run(self, operation: Operation, seconds: float) -> Json | None:
         """Return what the server would store, or None if the operation is out of date."""
 
-    def stop(self, pod: Ref, live: Json, stops: Sequence[Stop], deadline: float) -> tuple[Attempt, ...]:
+    def stop(
+        self, pod: Ref, live: Json, stops: Sequence[Stop], deadline: float
+    ) -> tuple[Attempt, ...]:
         """Ask the containers that still run to end."""
 
 

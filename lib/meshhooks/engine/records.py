@@ -26,14 +26,22 @@ def read(kind: type[Record], stored: object) -> Record:
     """`kind` is a NamedTuple whose fields all have defaults."""
     blank: Any = kind()
     fields = stored if isinstance(stored, dict) else {}
-    fitting = {key: fields[key] for key, default in blank._asdict().items() if type(fields.get(key)) is type(default)}
+    fitting = {
+        key: fields[key]
+        for key, default in blank._asdict().items()
+        if type(fields.get(key)) is type(default)
+    }
     record: Record = blank._replace(**fitting)
     return record
 
 
 def stored(record: Any) -> Json:
     """The fields that differ from their defaults."""
-    return {key: value for key, value in record._asdict().items() if value != record._field_defaults[key]}
+    return {
+        key: value
+        for key, value in record._asdict().items()
+        if value != record._field_defaults[key]
+    }
 
 
 def digest(*parts: object, length: int = 10) -> str:

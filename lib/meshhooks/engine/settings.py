@@ -28,7 +28,9 @@ class Namespaces(TypedDict):
 
 
 def schema() -> Json:
-    with open(os.path.join(os.path.dirname(__file__), "settings.schema.json"), encoding="utf-8") as file:
+    with open(
+        os.path.join(os.path.dirname(__file__), "settings.schema.json"), encoding="utf-8"
+    ) as file:
         loaded: Json = json.load(file)
     return loaded
 
@@ -45,9 +47,13 @@ def parse(data: bytes, name: str) -> Json:
 
     documents = reader.parse(data, name, unique_keys=True)
     if len(documents) > 1:
-        raise InputError(f"{name}: line {documents[1].line}: a second document; the settings are one mapping")
+        raise InputError(
+            f"{name}: line {documents[1].line}: a second document; the settings are one mapping"
+        )
     given = documents[0].value if documents else {}
-    if isinstance(given, list) and len(given) == 1:  # PowerShell's ConvertTo-Json wraps what it is piped
+    if (
+        isinstance(given, list) and len(given) == 1
+    ):  # PowerShell's ConvertTo-Json wraps what it is piped
         given = given[0]
     return checked(given, name, reader.decode(data))
 
@@ -58,7 +64,10 @@ def checked(given: Any, name: str, text: str = "") -> Json:
 
     settings: Json = _without_blanks(given)
     if problems := Validator(schema()).problems(settings):
-        lines = (f"line {line_of(text, problem.path)}: {problem}" if text else str(problem) for problem in problems)
+        lines = (
+            f"line {line_of(text, problem.path)}: {problem}" if text else str(problem)
+            for problem in problems
+        )
         raise InputError(f"{name}: {'; '.join(lines)}")
     return settings
 
@@ -89,7 +98,9 @@ def entries(built_in: Json, given: Json, where: str, required: tuple[str, ...]) 
     enabled = {name: entry for name, entry in table.items() if entry.get("enabled", True)}
     for name, entry in enabled.items():
         if missing := [key for key in required if key not in entry]:
-            raise InputError(f"{where}.{name} needs `{missing[0]}`, as it is not one of {', '.join(built_in)}")
+            raise InputError(
+                f"{where}.{name} needs `{missing[0]}`, as it is not one of {', '.join(built_in)}"
+            )
     return enabled
 
 

@@ -60,10 +60,18 @@ def restart_for_new_kinds(binding_names: Sequence[str]) -> None:
         return
     # Only the pod's owner knows that a runtime which exits will be started again.
     if os.environ.get("MESHHOOKS_MAY_RESTART") == "1":
-        log("info", "restarting the runtime to watch kinds that were installed since it started", kinds=arrived)
+        log(
+            "info",
+            "restarting the runtime to watch kinds that were installed since it started",
+            kinds=arrived,
+        )
         os.kill(os.getppid(), signal.SIGTERM)
     else:
-        log("warn", "restart the runtime to watch kinds that were installed since it started", kinds=arrived)
+        log(
+            "warn",
+            "restart the runtime to watch kinds that were installed since it started",
+            kinds=arrived,
+        )
 
 
 def _discovery(patience: float) -> Served:

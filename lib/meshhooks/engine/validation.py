@@ -37,7 +37,9 @@ class Problem(NamedTuple):
     cause: str
 
     def __str__(self) -> str:
-        where = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in self.path).lstrip(".")
+        where = "".join(
+            f"[{key}]" if isinstance(key, int) else f".{key}" for key in self.path
+        ).lstrip(".")
         return f"{where or 'the file'} {self.cause}"
 
 
@@ -51,7 +53,9 @@ class Validator:
         self._validator = strict(schema, format_checker=formats)
 
     def problems(self, value: Any) -> list[Problem]:
-        found = [problem for error in self._validator.iter_errors(value) for problem in _explain(error)]
+        found = [
+            problem for error in self._validator.iter_errors(value) for problem in _explain(error)
+        ]
         return found[:_MAX_PROBLEMS]
 
 
@@ -91,7 +95,11 @@ def _explain(error: ValidationError) -> Iterator[Problem]:
 def _nearest(word: str, choices: list[str]) -> str:
     by_lower_case = {choice.lower(): choice for choice in choices}
     close = get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.5)
-    return f"did you mean `{by_lower_case[close[0]]}`?" if close else f"use one of {', '.join(choices)}"
+    return (
+        f"did you mean `{by_lower_case[close[0]]}`?"
+        if close
+        else f"use one of {', '.join(choices)}"
+    )
 
 
 def _try(check: Any, text: object) -> bool:
@@ -110,4 +118,6 @@ def _check_zone(name: str) -> None:
 def _check_crontab(text: str) -> None:
     # The runtime checks the ranges, but its error does not name the setting.
     if not re.fullmatch(r"[\w*?/,-]+( +[\w*?/,-]+){4,5}|@\w+|@every \w+", text):
-        raise ValueError(f"{text!r} is not a schedule; give five fields, or six with the seconds first")
+        raise ValueError(
+            f"{text!r} is not a schedule; give five fields, or six with the seconds first"
+        )

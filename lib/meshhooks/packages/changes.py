@@ -37,7 +37,9 @@ def manifest(slot: Slot, api_version: str, name: str) -> Json:
 
 
 def spec_differs(slot: Slot, live: Live) -> bool:
-    return live.spec != slot.spec and live.annotation(STORED_AS) != records.digest(slot.spec, live.spec)
+    return live.spec != slot.spec and live.annotation(STORED_AS) != records.digest(
+        slot.spec, live.spec
+    )
 
 
 def update(slot: Slot, live: Live, *, stored_as_is: bool = False) -> JsonPatch | None:
@@ -61,17 +63,27 @@ def release(live: Live) -> JsonPatch:
     others = [owner for owner in live.owners if owner.get("uid") != live.packageUid]
     items = [
         patch_item("add", ("metadata", "ownerReferences"), others),
-        *_texts("labels", live.labels, dict.fromkeys((NAME_LABEL, GENERATION_LABEL, MARK_LABEL), "")),
-        *_texts("annotations", live.annotations, dict.fromkeys((SERVES, GUEST, STORED_AS, TAKE_OVER), "")),
+        *_texts(
+            "labels", live.labels, dict.fromkeys((NAME_LABEL, GENERATION_LABEL, MARK_LABEL), "")
+        ),
+        *_texts(
+            "annotations",
+            live.annotations,
+            dict.fromkeys((SERVES, GUEST, STORED_AS, TAKE_OVER), ""),
+        ),
     ]
     return operations.json_patch(live.ref, items)
 
 
-def _patch(package: Package, live: Live, items: list[PatchItem], annotations: Texts) -> JsonPatch | None:
+def _patch(
+    package: Package, live: Live, items: list[PatchItem], annotations: Texts
+) -> JsonPatch | None:
     labels = _labels(package) if package.uid or not live.marked else {}
     items = items + _texts("annotations", live.annotations, annotations)
     if package.uid and live.packageUid != package.uid:
-        items.append(patch_item("add", ("metadata", "ownerReferences"), [*live.owners, _owner(package)]))
+        items.append(
+            patch_item("add", ("metadata", "ownerReferences"), [*live.owners, _owner(package)])
+        )
     if not items and not _texts("labels", live.labels, labels):
         return None
     items += _texts("labels", live.labels, {**labels, GENERATION_LABEL: str(package.generation)})

@@ -20,7 +20,9 @@ from meshhooks.protocol.objects import Ref
 _SERVING, _SERVED_BEFORE, _GUEST, _NEW = range(4)
 
 
-def settle(wishes: Sequence[tuple[Case, Slot]], objects: Sequence[Live], packages: Mapping[str, Package]) -> None:
+def settle(
+    wishes: Sequence[tuple[Case, Slot]], objects: Sequence[Live], packages: Mapping[str, Package]
+) -> None:
     """Marks the slots of one kind as lost or as guests. `wishes` come oldest Package first; `packages` are by UID."""
     contenders: dict[Claim, list[tuple[Case, Slot]]] = {}
     for case, slot in wishes:
@@ -36,7 +38,11 @@ def settle(wishes: Sequence[tuple[Case, Slot]], objects: Sequence[Live], package
         there = present.get(claim, [])
         if len(rivals) == 1 and all(live is rivals[0][1].live for live in there):
             continue
-        others = [o for o in there if not any(o is slot.live or owns(slot.package, o) for _, slot in rivals)]
+        others = [
+            o
+            for o in there
+            if not any(o is slot.live or owns(slot.package, o) for _, slot in rivals)
+        ]
         _decide(sorted(rivals, key=lambda rival: _standing(rival[1])), others, packages)
     _warn_of_wildcards(contenders, present)
 
@@ -48,11 +54,15 @@ def _standing(slot: Slot) -> int:
     if live and live.claims == [slot.claim]:
         return _SERVING
     # A deleted object, or a changed domain, does not hand the host to whoever waits for it.
-    known = slot.host in slot.package.status["endpoints"] or (live and live.annotation(SERVES) == slot.serves)
+    known = slot.host in slot.package.status["endpoints"] or (
+        live and live.annotation(SERVES) == slot.serves
+    )
     return _SERVED_BEFORE if known else _NEW
 
 
-def _decide(rivals: list[tuple[Case, Slot]], others: list[Live], packages: Mapping[str, Package]) -> None:
+def _decide(
+    rivals: list[tuple[Case, Slot]], others: list[Live], packages: Mapping[str, Package]
+) -> None:
     holder: Package | None = None
     for case, slot in rivals:
         hosts = list(_hosts(case, slot, others, packages))
@@ -71,7 +81,9 @@ def _decide(rivals: list[tuple[Case, Slot]], others: list[Live], packages: Mappi
             slot.guest = True
 
 
-def _hosts(case: Case, slot: Slot, others: list[Live], packages: Mapping[str, Package]) -> Iterator[tuple[str, bool]]:
+def _hosts(
+    case: Case, slot: Slot, others: list[Live], packages: Mapping[str, Package]
+) -> Iterator[tuple[str, bool]]:
     """The owners that come before this slot among those that are not competing, and whether each shares."""
     package = slot.package
     for live in others:
@@ -81,11 +93,19 @@ def _hosts(case: Case, slot: Slot, others: list[Live], packages: Mapping[str, Pa
             # Hand-written beside it, or left by an earlier Package of this name and about to be collected.
             if not live.packageName and live.kind != SERVICE_ENTRY:
                 fix = f"Annotate it {TAKE_OVER}={package.name} to replace it, or delete it."
-                case.find("warning", "HostAlsoRouted", f"{live.ref} also routes {slot}, in no fixed order. {fix}")
+                case.find(
+                    "warning",
+                    "HostAlsoRouted",
+                    f"{live.ref} also routes {slot}, in no fixed order. {fix}",
+                )
         elif _standing(slot) != _SERVING:
             yield str(owner.ref if owner else live.ref), shares
         elif not (shares or live.annotation(GUEST) or _shares(package, live.ref)):
-            case.find("warning", "HostContested", f"{live.ref} also has {slot}. Ask its owner to remove it.")
+            case.find(
+                "warning",
+                "HostContested",
+                f"{live.ref} also has {slot}. Ask its owner to remove it.",
+            )
 
 
 def _shares(host: Package | Live, guest: Ref) -> bool:
@@ -110,4 +130,6 @@ def _warn_of_wildcards(
             for case, slot in rivals:
                 if owner and not slot.lost and owner != (slot.package.namespace, slot.package.name):
                     message = f"{slot} takes requests from {wildcard}, which the namespace {owner[0]} serves."
-                    case.find("warning", "HostUnderWildcard", f"{message} Check that this is meant.")
+                    case.find(
+                        "warning", "HostUnderWildcard", f"{message} Check that this is meant."
+                    )

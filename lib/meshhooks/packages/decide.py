@@ -26,7 +26,17 @@ from meshhooks.protocol.objects import Json, Ref
 
 _FLOOD = 100
 _ENTRY_KEYS = {
-    *("host", "gateway", "domain", "service", "port", "description", "protocol", "match", "advancedHTTP"),
+    *(
+        "host",
+        "gateway",
+        "domain",
+        "service",
+        "port",
+        "description",
+        "protocol",
+        "match",
+        "advancedHTTP",
+    ),
     *("targetPort", "selector", "podLabels", "annotations"),
 }
 
@@ -37,7 +47,9 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
     for record in sorted(snapshots["packages"], key=_age):
         with plan.about(Ref.of(PACKAGE_API, "Package", record)) as case:
             package = index.packages[record["uid"] or case.subject.path] = Package(**record)
-            work = Reconciliation(case, package, index.naming.get((package.namespace, package.name), []))
+            work = Reconciliation(
+                case, package, index.naming.get((package.namespace, package.name), [])
+            )
             if index.admits(work):
                 index.add_routes(work)
                 active.append(work)
@@ -67,7 +79,9 @@ class _Index:
         self.settings, self.gateways = settings, Gateways(settings)
         self.rules = Rules(self.gateways)
         self.absent = [kind for kind, name in SNAPSHOTS.items() if name not in snapshots]
-        self.api_versions = {kind: snapshots.api_version(name, ISTIO_API) for kind, name in SNAPSHOTS.items()}
+        self.api_versions = {
+            kind: snapshots.api_version(name, ISTIO_API) for kind, name in SNAPSHOTS.items()
+        }
         self.objects = {
             kind: [Live(self.api_versions[kind], kind, **record) for record in snapshots[name]]
             for kind, name in SNAPSHOTS.items()
@@ -78,35 +92,63 @@ class _Index:
         names = {record["uid"]: record["name"] for record in snapshots["packages"] if record["uid"]}
         for live in (*self.objects[VIRTUAL_SERVICE], *self.objects[SERVICE_ENTRY]):
             self.taken.setdefault((live.kind, live.namespace), set()).add(live.name)
-            if name := live.packageName or live.annotation(TAKE_OVER) or names.get(live.label(MARK_LABEL)):
+            if (
+                name := live.packageName
+                or live.annotation(TAKE_OVER)
+                or names.get(live.label(MARK_LABEL))
+            ):
                 self.naming.setdefault((live.namespace, name), []).append(live)
 
     def admits(self, work: Reconciliation) -> bool:
         case, package = work.case, work.package
         case.related = tuple(live.ref for live in work.candidates)
-        if not case.check("Is it staying?", not package.deleting, otherwise="left alone: it is being deleted"):
+        if not case.check(
+            "Is it staying?", not package.deleting, otherwise="left alone: it is being deleted"
+        ):
             return False
-        if not case.check("Is it unpaused?", not _is_set(package, PAUSED), otherwise="left alone: it is paused"):
-            case.find("info", "PackagePaused", f"Nothing is written for it until {PAUSED} is removed.")
+        if not case.check(
+            "Is it unpaused?", not _is_set(package, PAUSED), otherwise="left alone: it is paused"
+        ):
+            case.find(
+                "info", "PackagePaused", f"Nothing is written for it until {PAUSED} is removed."
+            )
             return False
         if not case.check("Is Istio installed?", not self.absent, otherwise="waiting for Istio"):
-            case.find("warning", "IstioMissing", f"The cluster has no {self.absent[0]} kind. Install Istio's CRDs.")
-            work.state = work.state._replace(phase="Pending", reason="IstioMissing", message="It waits for Istio.")
+            case.find(
+                "warning",
+                "IstioMissing",
+                f"The cluster has no {self.absent[0]} kind. Install Istio's CRDs.",
+            )
+            work.state = work.state._replace(
+                phase="Pending", reason="IstioMissing", message="It waits for Istio."
+            )
             work.conclude([])
             return False
         if not case.check("Does it keep its objects?", not _is_set(package, RELEASE)):
             work.release(self._own(work))
             return False
         refusal = self.rules.refusal(package)
-        if not case.check("Is it valid?", not refusal, otherwise="refused: it keeps what it has") and refusal:
+        if (
+            not case.check("Is it valid?", not refusal, otherwise="refused: it keeps what it has")
+            and refusal
+        ):
             case.find(*refusal)
-            work.conclude([host for live in self._own(work) if live.kind == VIRTUAL_SERVICE for host in live.hosts])
+            work.conclude(
+                [
+                    host
+                    for live in self._own(work)
+                    if live.kind == VIRTUAL_SERVICE
+                    for host in live.hosts
+                ]
+            )
             return False
         _name_what_is_not_handled(case, package)
         return True
 
     def add_routes(self, work: Reconciliation) -> None:
-        self.add(work, VIRTUAL_SERVICE, desired.virtual_services(work.case, work.package, self.gateways))
+        self.add(
+            work, VIRTUAL_SERVICE, desired.virtual_services(work.case, work.package, self.gateways)
+        )
         if work.package.authservice and not self.settings["exposeWithoutAuthservice"]:
             work.withhold_unprotected()
 
@@ -120,11 +162,17 @@ class _Index:
         claims.settle(wishes, self.objects[kind], self.packages)
 
     def _own(self, work: Reconciliation) -> list[Live]:
-        return [live for live in work.candidates if matching.is_ours(work.package, live, self.gateways)]
+        return [
+            live for live in work.candidates if matching.is_ours(work.package, live, self.gateways)
+        ]
 
 
 def _age(record: Json) -> tuple[str, ...]:
-    return record["created"] or "unborn", record["namespace"], record["name"]  # a letter sorts after any date
+    return (
+        record["created"] or "unborn",
+        record["namespace"],
+        record["name"],
+    )  # a letter sorts after any date
 
 
 def _is_set(package: Package, annotation: str) -> bool:
@@ -135,9 +183,19 @@ def _name_what_is_not_handled(case: Case, package: Package) -> None:
     parts = list(package.unhandled)
     for position, entry in enumerate(package.expose):
         where = f"network.expose[{position}]"
-        parts += [f"{where} (UDP)"] if is_udp(entry) else [f"{where}.{key}" for key in entry if key not in _ENTRY_KEYS]
+        parts += (
+            [f"{where} (UDP)"]
+            if is_udp(entry)
+            else [f"{where}.{key}" for key in entry if key not in _ENTRY_KEYS]
+        )
         if "weight" in entry.get("advancedHTTP", ()):
-            case.find("warning", "WeightDropped", f"spec.{where}.advancedHTTP.weight has no effect. Remove it.")
+            case.find(
+                "warning",
+                "WeightDropped",
+                f"spec.{where}.advancedHTTP.weight has no effect. Remove it.",
+            )
     if parts:
-        message = f"Not handled, so not in force: {', '.join(sorted(parts))}. Provide these another way."
+        message = (
+            f"Not handled, so not in force: {', '.join(sorted(parts))}. Provide these another way."
+        )
         case.find("warning", "NotHandled", message)

@@ -18,11 +18,21 @@ class Slot:
     lost = False  # another has the host
     guest = False  # another has the host, and shares it
 
-    def __init__(self, package: Package, kind: str, claim: Claim, gateway: Gateway, entries: list[Json], spec: Json):
+    def __init__(
+        self,
+        package: Package,
+        kind: str,
+        claim: Claim,
+        gateway: Gateway,
+        entries: list[Json],
+        spec: Json,
+    ):
         self.package, self.kind, self.claim, self.gateway = package, kind, claim, gateway
         self.entries, self.spec = entries, spec
         self.host = claim[1]
-        self.serves = f"{gateway.name}/{entries[0]['host']}/{entries[0].get('domain', '')}".rstrip("/").lower()
+        self.serves = f"{gateway.name}/{entries[0]['host']}/{entries[0].get('domain', '')}".rstrip(
+            "/"
+        ).lower()
 
     @property
     def names(self) -> list[str]:
@@ -32,7 +42,9 @@ class Slot:
 
     def __str__(self) -> str:
         return (
-            f"{self.host} on the {self.gateway.name} gateway" if self.claim[0] else f"the ServiceEntry of {self.host}"
+            f"{self.host} on the {self.gateway.name} gateway"
+            if self.claim[0]
+            else f"the ServiceEntry of {self.host}"
         )
 
 
@@ -44,12 +56,17 @@ def virtual_services(case: Case, package: Package, gateways: Gateways) -> list[S
 
     slots, suffix = [], f".{package.namespace}.svc.{gateways.settings['clusterDomain']}"
     for (ref, host), entries in groups.items():
-        gateway, http = gateways.of(entries[0]), [rules.of_entry(entry, suffix) for entry in entries]
+        gateway, http = (
+            gateways.of(entries[0]),
+            [rules.of_entry(entry, suffix) for entry in entries],
+        )
         if len(http) > 1:
             http = _ordered(case, package, entries, http)
         spec = {"hosts": [host], "gateways": [ref], "http": http}
         if gateway.passthrough:
-            spec["tls"] = [{"match": [{"port": 443, "sniHosts": [host]}], "route": http[0]["route"]}]
+            spec["tls"] = [
+                {"match": [{"port": 443, "sniHosts": [host]}], "route": http[0]["route"]}
+            ]
         slots.append(Slot(package, VIRTUAL_SERVICE, (ref, host), gateway, entries, spec))
     return slots
 
@@ -67,7 +84,9 @@ def service_entries(routes: Iterable[Slot]) -> list[Slot]:
             "ports": [{"name": "https", "number": 443, "protocol": "HTTPS"}],
             "endpoints": [{"address": route.gateway.address}],
         }
-        slot = Slot(route.package, SERVICE_ENTRY, ("", route.host), route.gateway, route.entries[:1], spec)
+        slot = Slot(
+            route.package, SERVICE_ENTRY, ("", route.host), route.gateway, route.entries[:1], spec
+        )
         slot.withheld, slot.guest = route.withheld, route.guest
         slots[route.host] = slot
     return list(slots.values())
@@ -77,7 +96,9 @@ def _ordered(case: Case, package: Package, entries: list[Json], http: list[Json]
     order = sorted(range(len(http)), key=lambda position: rules.matches_everything(http[position]))
     ordered = [http[position] for position in order]
     for position in rules.unreachable(ordered):
-        index = next(i for i, entry in enumerate(package.expose) if entry is entries[order[position]])
+        index = next(
+            i for i, entry in enumerate(package.expose) if entry is entries[order[position]]
+        )
         message = f"spec.network.expose[{index}] gets no request, as other rules for its host take them all first."
         case.find("warning", "UnreachableRule", f"{message} Narrow those, or remove it.")
     return ordered

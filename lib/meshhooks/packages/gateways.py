@@ -47,7 +47,9 @@ class Gateways:
     def _describe(self, name: str) -> Gateway:
         listed = self.settings["gateways"].get(name)
         # By convention part of a name is enough, so `non-admin` is an admin gateway until it is listed.
-        admin, passthrough = (word in name if listed is None else word == name for word in STANDARD[1:])
+        admin, passthrough = (
+            word in name if listed is None else word == name for word in STANDARD[1:]
+        )
         given: GatewaySettings = listed or {}
         namespace = given.get("namespace", f"istio-{name}-gateway")
         return Gateway(

@@ -5,7 +5,15 @@ from collections.abc import Callable
 from meshhooks.engine.plan import Case
 from meshhooks.packages.desired import Slot
 from meshhooks.packages.gateways import Gateways
-from meshhooks.packages.model import GENERATION_LABEL, MARK_LABEL, SERVES, SERVICE_ENTRY, TAKE_OVER, Live, Package
+from meshhooks.packages.model import (
+    GENERATION_LABEL,
+    MARK_LABEL,
+    SERVES,
+    SERVICE_ENTRY,
+    TAKE_OVER,
+    Live,
+    Package,
+)
 from meshhooks.protocol.objects import dig
 
 
@@ -21,21 +29,29 @@ def is_ours(package: Package, live: Live, gateways: Gateways) -> bool:
     if live.marked or live.kind != SERVICE_ENTRY:
         return True
     endpoints = live.spec.get("endpoints")
-    return isinstance(endpoints, list) and any(gateways.is_ingress(str(dig(e, "address"))) for e in endpoints)
+    return isinstance(endpoints, list) and any(
+        gateways.is_ingress(str(dig(e, "address"))) for e in endpoints
+    )
 
 
 def is_ahead(package: Package, live: Live) -> bool:
     """It was written for a later generation than the one in the Package snapshot."""
     written = live.label(GENERATION_LABEL)
-    return bool(package.generation) and written.isdecimal() and int(written[:18]) > package.generation
+    return (
+        bool(package.generation) and written.isdecimal() and int(written[:18]) > package.generation
+    )
 
 
-def fill(case: Case, package: Package, slots: list[Slot], candidates: list[Live], gateways: Gateways) -> list[Live]:
+def fill(
+    case: Case, package: Package, slots: list[Slot], candidates: list[Live], gateways: Gateways
+) -> list[Live]:
     """Sets each slot's `live`, and returns the Package's objects that fill none."""
     spare = [live for live in candidates if is_ours(package, live, gateways)]
     _pair(slots, spare, lambda slot, live: live.marked and live.annotation(SERVES) == slot.serves)
     if len(spare) + sum(slot.live is not None for slot in slots) < len(candidates):
-        spare += _offered(case, package, slots, [live for live in candidates if not live.packageName])
+        spare += _offered(
+            case, package, slots, [live for live in candidates if not live.packageName]
+        )
     _pair(slots, spare, lambda slot, live: live.claims == [slot.claim])
     _pair(slots, spare, lambda slot, live: _is_namesake(slot, live) and not is_ahead(package, live))
     for slot in slots:
@@ -47,7 +63,11 @@ def fill(case: Case, package: Package, slots: list[Slot], candidates: list[Live]
 def _pair(slots: list[Slot], spare: list[Live], fits: Callable[[Slot, Live], bool]) -> None:
     for slot in slots:
         if slot.live is None and (found := [live for live in spare if fits(slot, live)]):
-            slot.live = found[0] if len(found) == 1 else min(found, key=lambda live: _preference(slot, live))
+            slot.live = (
+                found[0]
+                if len(found) == 1
+                else min(found, key=lambda live: _preference(slot, live))
+            )
             spare.remove(slot.live)
 
 
@@ -69,7 +89,9 @@ def _offered(case: Case, package: Package, slots: list[Slot], ownerless: list[Li
             # A copy has the mark too, so this counts only for an empty slot whose host or name it has.
             stripped = package.uid and live.label(MARK_LABEL) == package.uid
             empty = (slot for slot in slots if slot.live is None)
-            if stripped and any(live.claims == [slot.claim] or _is_namesake(slot, live) for slot in empty):
+            if stripped and any(
+                live.claims == [slot.claim] or _is_namesake(slot, live) for slot in empty
+            ):
                 found.append(live)
         elif len(live.claims) == 1 and overlapping:
             found.append(live)
@@ -84,7 +106,12 @@ def _offered(case: Case, package: Package, slots: list[Slot], ownerless: list[Li
 def _refuse_other_domain(case: Case, slot: Slot, spare: list[Live]) -> None:
     start = "" if slot.entries[0]["host"] == "." else slot.entries[0]["host"].lower() + "."
     for live in spare:
-        if not live.marked and live.name in slot.names and live.hosts[:1] and live.hosts[0].startswith(start):
+        if (
+            not live.marked
+            and live.name in slot.names
+            and live.hosts[:1]
+            and live.hosts[0].startswith(start)
+        ):
             slot.withheld = True
             message = (
                 f"{live.ref} serves {live.hosts[0]}, but the settings give {slot.host}, so it is not adopted. "

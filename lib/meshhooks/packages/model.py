@@ -13,7 +13,9 @@ NAME_LABEL, GENERATION_LABEL = "uds/package", "uds/generation"
 MARK_LABEL = "meshhooks.dev/package-uid"
 SERVES = "meshhooks.dev/serves"  # the entry as it is written, which no setting changes
 GUEST = "meshhooks.dev/guest"  # the host is another's, who shares it
-STORED_AS = "meshhooks.dev/stored-as"  # the API server turns the spec we want into the one that is there
+STORED_AS = (
+    "meshhooks.dev/stored-as"  # the API server turns the spec we want into the one that is there
+)
 
 # Set by people.
 PAUSED, RELEASE = "meshhooks.dev/paused", "meshhooks.dev/release"
@@ -109,7 +111,11 @@ class Live(NamedTuple):
     def claims(self) -> list[Claim]:
         if self.kind == SERVICE_ENTRY:
             return [("", host) for host in self.hosts]
-        return [(self._qualified(gateway), host) for gateway in self.gateways or ["mesh"] for host in self.hosts]
+        return [
+            (self._qualified(gateway), host)
+            for gateway in self.gateways or ["mesh"]
+            for host in self.hosts
+        ]
 
     def _qualified(self, gateway: str) -> str:
         """Istio takes NAME, ./NAME, NAMESPACE/NAME and the older NAME.NAMESPACE.svc.cluster.local."""

@@ -9,10 +9,15 @@ from meshhooks.protocol.objects import Json
 
 def of_virtual_service(package: str, entry: Json) -> str:
     matches = entry.get("match", entry.get("advancedHTTP", {}).get("match", ()))
-    backend = int(entry["port"]) if "port" in entry else "undefined", entry.get("service", "undefined")
+    backend = (
+        int(entry["port"]) if "port" in entry else "undefined",
+        entry.get("service", "undefined"),
+    )
     tail = [_host(entry), *backend, *(match.get("name", "") for match in matches)]
     return _sanitised(
-        package, entry.get("gateway", "tenant"), *([entry["description"]] if entry.get("description") else tail)
+        package,
+        entry.get("gateway", "tenant"),
+        *([entry["description"]] if entry.get("description") else tail),
     )
 
 

@@ -52,10 +52,16 @@ class Reconciliation:
     def withhold_unprotected(self) -> None:
         """With no Authservice in front, a Package may keep or drop the rules that it has, and gain none."""
         for slot in self.slots:
-            present = [live for live in (slot.live, *self.spare) if live and live.claims == [slot.claim]]
+            present = [
+                live for live in (slot.live, *self.spare) if live and live.claims == [slot.claim]
+            ]
             rules = [rule for live in present for rule in live.spec.get("http") or ()]
             changing = slot.live is None or changes.spec_differs(slot, slot.live)
-            if changing and not slot.withheld and not all(rule in rules for rule in slot.spec["http"]):
+            if (
+                changing
+                and not slot.withheld
+                and not all(rule in rules for rule in slot.spec["http"])
+            ):
                 slot.withheld = True
                 message = (
                     f"{slot} gets no new rule: its login is left to Authservice, which meshhooks does not set up. "
@@ -63,7 +69,9 @@ class Reconciliation:
                 )
                 self.case.find("error", "AuthserviceNotHandled", message)
 
-    def converge(self, api_versions: dict[str, str], taken: dict[tuple[str, str], set[str]]) -> None:
+    def converge(
+        self, api_versions: dict[str, str], taken: dict[tuple[str, str], set[str]]
+    ) -> None:
         case, package = self.case, self.package
         served = [slot for slot in self.slots if not slot.lost and not slot.withheld]
         for slot in served:
@@ -76,15 +84,21 @@ class Reconciliation:
                 self._update(slot, slot.live)
         orphans = self._sort_out_spares(served)
 
-        case.check("Is every host its own?", not any(slot.lost and not slot.guest for slot in self.slots))
-        if case.check("Are its objects as desired?", not case.has_steps, otherwise="its objects differ"):
+        case.check(
+            "Is every host its own?", not any(slot.lost and not slot.guest for slot in self.slots)
+        )
+        if case.check(
+            "Are its objects as desired?", not case.has_steps, otherwise="its objects differ"
+        ):
             case.verdict = "up to date"
             # An orphan goes only once everything that may replace it has been seen.
             if not any(slot.withheld for slot in self.slots):
                 self._delete(orphans)
         if case.has_steps:
             self.state, case.pending = status.RECONCILING, True
-        self.conclude([slot.host for slot in self.slots if slot.kind == VIRTUAL_SERVICE and _is_served(slot)])
+        self.conclude(
+            [slot.host for slot in self.slots if slot.kind == VIRTUAL_SERVICE and _is_served(slot)]
+        )
 
     def release(self, own: list[Live]) -> None:
         self.case.verdict = "it releases its objects"
@@ -96,13 +110,17 @@ class Reconciliation:
     def conclude(self, hosts: list[str]) -> None:
         """Write the status: at once, or else after the steps, which may be refused."""
         endpoints = list(dict.fromkeys(hosts))
-        conclusion = Conclusion(self.package, self.state, endpoints, self.tells_progress, self._stored_as)
+        conclusion = Conclusion(
+            self.package, self.state, endpoints, self.tells_progress, self._stored_as
+        )
         if self.case.has_steps:
             self.case.reporter = conclusion.report
         else:
             conclusion.report(self.case, ())
 
-    def _step(self, *, needs_dry_run: bool = False, current_spec: Json | None = None) -> StepBuilder:
+    def _step(
+        self, *, needs_dry_run: bool = False, current_spec: Json | None = None
+    ) -> StepBuilder:
         # What was refused once gets a dry run from then on, across restarts.
         needs_dry_run = needs_dry_run or self.package.was_refused
         return self.case.step(needs_dry_run=needs_dry_run, current_spec=current_spec)

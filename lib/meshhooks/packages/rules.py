@@ -2,7 +2,16 @@
 
 from meshhooks.protocol.objects import Json
 
-_COPIED = ("match", "corsPolicy", "directResponse", "headers", "redirect", "retries", "rewrite", "timeout")
+_COPIED = (
+    "match",
+    "corsPolicy",
+    "directResponse",
+    "headers",
+    "redirect",
+    "retries",
+    "rewrite",
+    "timeout",
+)
 
 
 def of_entry(entry: Json, service_suffix: str) -> Json:
@@ -11,7 +20,10 @@ def of_entry(entry: Json, service_suffix: str) -> Json:
     if "match" in entry:
         rule["match"] = entry["match"]
     if "directResponse" not in rule and "redirect" not in rule:
-        destination = {"host": entry["service"] + service_suffix, "port": {"number": int(entry["port"])}}
+        destination = {
+            "host": entry["service"] + service_suffix,
+            "port": {"number": int(entry["port"])},
+        }
         rule["route"] = [{"destination": destination}]
     return rule
 
@@ -48,10 +60,17 @@ def _covers(first: Json, second: Json) -> bool:
     return (
         _includes(uri, other)
         and _includes(first.get("method") or {}, second.get("method") or {})
-        and all(key in parameters and _includes(v, parameters[key]) for key, v in first.get("queryParams", {}).items())
+        and all(
+            key in parameters and _includes(v, parameters[key])
+            for key, v in first.get("queryParams", {}).items()
+        )
     )
 
 
 def _includes(wide: Json, narrow: Json) -> bool:
     text = narrow.get("prefix", narrow.get("exact"))
-    return not wide or wide == narrow or ("prefix" in wide and text is not None and text.startswith(wide["prefix"]))
+    return (
+        not wide
+        or wide == narrow
+        or ("prefix" in wide and text is not None and text.startswith(wide["prefix"]))
+    )

@@ -20,7 +20,12 @@ MAX_BYTES = 256 * 1024
 _RESERVED_NAMESPACES = ("", "kube-system", "kube-public", "pepr-system")
 _NOT_WITH_UDP = ("host", "domain", "match", "advancedHTTP", "uptime", "podLabels")
 _NOT_WITH_DIRECT_RESPONSE = ("service", "selector", "port", "targetPort")
-_DURATIONS = (("timeout",), ("retries", "backoff"), ("retries", "perTryTimeout"), ("corsPolicy", "maxAge"))
+_DURATIONS = (
+    ("timeout",),
+    ("retries", "backoff"),
+    ("retries", "perTryTimeout"),
+    ("corsPolicy", "maxAge"),
+)
 _MILLISECONDS = {"ns": 1e-6, "us": 1e-3, "µs": 1e-3, "ms": 1, "s": 1e3, "m": 6e4, "h": 3.6e6}
 # Our own verdicts on a Package whose shape passed. The schema costs more than all the rest of a run.
 _SHAPE_PASSED = ("Exposed", "Reconciling", "HostConflict")
@@ -35,15 +40,25 @@ class Rules:
 
     def refusal(self, package: Package) -> Finding | None:
         if problem := next(self._problems(package), None):
-            return Finding("error", "InvalidPackage", f"{problem}. Its objects stay as they are until it is fixed.")
+            return Finding(
+                "error",
+                "InvalidPackage",
+                f"{problem}. Its objects stay as they are until it is fixed.",
+            )
         for index, entry in enumerate(package.expose):
             gateway = self.gateways.of(entry)
             if gateway.namespaces is not None and package.namespace not in gateway.namespaces:
                 fix = f"Use another, or have the namespace added to packages.gateways.{gateway.name}.allowedNamespaces."
-                return Finding("error", "GatewayNotAllowed", f"{_at(index)} may not use this gateway. {fix}")
+                return Finding(
+                    "error", "GatewayNotAllowed", f"{_at(index)} may not use this gateway. {fix}"
+                )
             if "domain" in entry and not self.gateways.allows_domain(entry):
                 fix = "Remove it, or have it added to packages.allowedDomains."
-                return Finding("error", "DomainNotAllowed", f"{_at(index)} names the domain {entry['domain']}. {fix}")
+                return Finding(
+                    "error",
+                    "DomainNotAllowed",
+                    f"{_at(index)} names the domain {entry['domain']}. {fix}",
+                )
         return None
 
     def _problems(self, package: Package) -> Iterator[str]:
@@ -61,7 +76,10 @@ class Rules:
                 yield f"{_at(index)} {problem}"
             if is_udp(entry):
                 port = entry.get("gateway", ""), entry["port"]
-                if port in ports or self._udp.setdefault(port, package.namespace) != package.namespace:
+                if (
+                    port in ports
+                    or self._udp.setdefault(port, package.namespace) != package.namespace
+                ):
                     yield f"{_at(index)} repeats a UDP gateway and port that the namespace {self._udp[port]} has"
                 ports.add(port)
             elif "uptime" in entry:
@@ -75,13 +93,19 @@ class Rules:
             yield "needs a host"
         if len(self.gateways.host(entry)) > 253:
             yield "has a host of more than 253 characters with its domain"
-        if "." in entry.get("service", ""):  # the schema says so too, but a forged status can skip that
+        if "." in entry.get(
+            "service", ""
+        ):  # the schema says so too, but a forged status can skip that
             yield "must name a Service in this namespace"
         if "domain" in entry and gateway.name in STANDARD:
             yield f"has a domain, which is for custom gateways and not for {gateway.name}"
         if gateway.passthrough and ("advancedHTTP" in entry or "match" in entry):
             yield "is on a passthrough gateway, which sees no HTTP; remove advancedHTTP and match"
-        if not ("service" in entry and "port" in entry) and "redirect" not in http and "directResponse" not in http:
+        if (
+            not ("service" in entry and "port" in entry)
+            and "redirect" not in http
+            and "directResponse" not in http
+        ):
             yield "needs service and port, unless it has a redirect or a directResponse"
         if http:
             yield from _rule_problems(entry, http)
@@ -108,7 +132,9 @@ def _udp_problems(entry: Json) -> Iterator[str]:
 
 
 def _rule_problems(entry: Json, http: Json) -> Iterator[str]:
-    if "directResponse" in http and (extra := [key for key in _NOT_WITH_DIRECT_RESPONSE if key in entry]):
+    if "directResponse" in http and (
+        extra := [key for key in _NOT_WITH_DIRECT_RESPONSE if key in entry]
+    ):
         yield f"has a directResponse, so it cannot have {', '.join(extra)}"
     if "redirect" in http and ("rewrite" in http or "directResponse" in http):
         yield "has a redirect, so it cannot have rewrite or directResponse"
@@ -143,6 +169,10 @@ def _validator() -> "Validator":
 def _close(schema: Json) -> None:
     if "properties" in schema:
         schema["additionalProperties"] = False
-    for child in (*schema.get("properties", {}).values(), schema.get("items"), schema.get("additionalProperties")):
+    for child in (
+        *schema.get("properties", {}).values(),
+        schema.get("items"),
+        schema.get("additionalProperties"),
+    ):
         if child:
             _close(child)

@@ -8,12 +8,20 @@ SNAPSHOTS = {model.VIRTUAL_SERVICE: "virtualservices", model.SERVICE_ENTRY: "ser
 
 
 def bindings(settings: Settings) -> list[Binding]:
-    package = read_jq(__file__, "package.jq", annotation_names=[model.PAUSED, model.RELEASE, model.SHARE_WITH])
+    package = read_jq(
+        __file__, "package.jq", annotation_names=[model.PAUSED, model.RELEASE, model.SHARE_WITH]
+    )
     routing = read_jq(
         __file__,
         "routing.jq",
         label_names=[model.NAME_LABEL, model.GENERATION_LABEL, model.MARK_LABEL],
-        annotation_names=[model.SERVES, model.GUEST, model.STORED_AS, model.SHARE_WITH, model.TAKE_OVER],
+        annotation_names=[
+            model.SERVES,
+            model.GUEST,
+            model.STORED_AS,
+            model.SHARE_WITH,
+            model.TAKE_OVER,
+        ],
         mark=model.MARK_LABEL,
         take_over=model.TAKE_OVER,
     )

@@ -26,7 +26,9 @@ class Binding(NamedTuple):
     optional: bool = False  # a custom resource, which a cluster may lack
     older_versions: tuple[str, ...] = ()  # tried in order where `api_version` is not served
     local: bool = False  # no decision about another namespace reads it, so `-n` may narrow it
-    bookkeeping: bool = False  # it follows a label of our own, so `explain` does not offer it as a way in
+    bookkeeping: bool = (
+        False  # it follows a label of our own, so `explain` does not offer it as a way in
+    )
 
     @property
     def program(self) -> str:
@@ -45,19 +47,30 @@ class Binding(NamedTuple):
 def read_jq(beside: str, name: str, **constants: object) -> str:
     """The filter in the file `name`, with each constant defined as a jq function."""
     with open(os.path.join(os.path.dirname(beside), name), encoding="utf-8") as file:
-        return "".join(f"def {key}: {json.dumps(value)};\n" for key, value in constants.items()) + file.read()
+        return (
+            "".join(f"def {key}: {json.dumps(value)};\n" for key, value in constants.items())
+            + file.read()
+        )
 
 
-def config(hook: str, bindings: Sequence[Binding], crontab: str, absent: Sequence[Binding] = ()) -> Json:
+def config(
+    hook: str, bindings: Sequence[Binding], crontab: str, absent: Sequence[Binding] = ()
+) -> Json:
     """One group and one queue. No failure may hold that queue, so the sweep does the retrying."""
     shared = {"queue": hook, "allowFailure": True}
     schedules = [{"name": "sweep", "crontab": crontab, "group": hook, **shared}]
     if absent:
-        kinds = sorted({f"{version}/{binding.kind}" for binding in absent for version in binding.versions})
-        schedules.append({"name": " ".join([_AWAIT, *kinds]), "crontab": "*/15 * * * * *", **shared})
+        kinds = sorted(
+            {f"{version}/{binding.kind}" for binding in absent for version in binding.versions}
+        )
+        schedules.append(
+            {"name": " ".join([_AWAIT, *kinds]), "crontab": "*/15 * * * * *", **shared}
+        )
     answer: Json = {"configVersion": "v1", "schedule": schedules}
     if bindings:
-        answer["kubernetes"] = [{**_watch(binding), "group": hook, **shared} for binding in bindings]
+        answer["kubernetes"] = [
+            {**_watch(binding), "group": hook, **shared} for binding in bindings
+        ]
     return answer
 
 
@@ -87,7 +100,9 @@ def _watch(binding: Binding) -> Json:
         ]
         watch["labelSelector"] = {"matchExpressions": expressions}
     if binding.excluding:
-        fields = [{"field": field, "operator": "!=", "value": value} for field, value in binding.excluding]
+        fields = [
+            {"field": field, "operator": "!=", "value": value} for field, value in binding.excluding
+        ]
         watch["fieldSelector"] = {"matchExpressions": fields}
     if binding.namespaces:
         watch["namespace"] = {"nameSelector": {"matchNames": list(binding.namespaces)}}

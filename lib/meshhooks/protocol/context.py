@@ -34,7 +34,10 @@ class Snapshots:
         return self._keys.get(name, name).partition("@")[2] or preferred
 
     def as_context(self, group: str) -> list[Json]:
-        items = {key: [{"filterResult": result} for result in found] for key, found in self.results.items()}
+        items = {
+            key: [{"filterResult": result} for result in found]
+            for key, found in self.results.items()
+        }
         return [{"binding": "sweep", "groupName": group, "snapshots": items, "type": "Group"}]
 
 
@@ -45,27 +48,37 @@ class Context(NamedTuple):
 
 def read(path: str | None) -> Context:
     if not path:
-        raise InputError("BINDING_CONTEXT_PATH is not set: let shell-operator run this hook, or use --config")
+        raise InputError(
+            "BINDING_CONTEXT_PATH is not set: let shell-operator run this hook, or use --config"
+        )
     try:
         with open(path, "rb") as file:
             return _unpack(json.loads(file.read()))
     except OSError as error:
         raise InputError(f"cannot read the binding context {path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
-        raise InputError(f"the binding context {path} is empty, cut short or not JSON: {error}") from None
+        raise InputError(
+            f"the binding context {path} is empty, cut short or not JSON: {error}"
+        ) from None
     except (AttributeError, LookupError, TypeError):
-        raise InputError(f"the binding context {path} is not the list that shell-operator writes") from None
+        raise InputError(
+            f"the binding context {path} is not the list that shell-operator writes"
+        ) from None
 
 
 def _unpack(contexts: list[Json]) -> Context:
     if not contexts:
         raise ValueError("it holds no context")
     names = [str(context["binding"]) for context in contexts]
-    newest = next((context["snapshots"] for context in reversed(contexts) if "snapshots" in context), None)
+    newest = next(
+        (context["snapshots"] for context in reversed(contexts) if "snapshots" in context), None
+    )
     if newest is None:
         return Context(names, None)
     results = {
-        key: [result for item in items or () if isinstance(result := item.get("filterResult"), dict)]
+        key: [
+            result for item in items or () if isinstance(result := item.get("filterResult"), dict)
+        ]
         for key, items in newest.items()
     }
     return Context(names, results)

@@ -62,7 +62,9 @@ def delete(ref: Ref) -> Delete:
     return Delete(ref)
 
 
-def json_patch(ref: Ref, items: list[PatchItem], subresource: str = "", generation: int | None = None) -> JsonPatch:
+def json_patch(
+    ref: Ref, items: list[PatchItem], subresource: str = "", generation: int | None = None
+) -> JsonPatch:
     """Patch the object. With a `generation`, only while the object is still at that one."""
     seen = {"uid": ref.uid, "generation": generation}
     guards = [patch_item("test", ("metadata", key), value) for key, value in seen.items() if value]
@@ -92,7 +94,9 @@ def merge_patch(ref: Ref, patch: Json) -> MergePatch:
     }
 
 
-def patch_item(op: Literal["add", "remove", "test"], path: tuple[str, ...], value: Any = None) -> PatchItem:
+def patch_item(
+    op: Literal["add", "remove", "test"], path: tuple[str, ...], value: Any = None
+) -> PatchItem:
     """Make one item of a JSON patch, with the keys of `path` escaped."""
     pointer = "".join("/" + key.replace("~", "~0").replace("/", "~1") for key in path)
     if op == "remove":
@@ -105,7 +109,9 @@ def target(operation: Operation) -> Ref:
     line: Json = dict(operation)
     if manifest := line.get("object"):
         meta = manifest["metadata"]
-        return Ref(manifest["apiVersion"], manifest["kind"], meta.get("namespace", ""), meta["name"])
+        return Ref(
+            manifest["apiVersion"], manifest["kind"], meta.get("namespace", ""), meta["name"]
+        )
     return Ref(line["apiVersion"], line["kind"], line.get("namespace", ""), line["name"])
 
 

@@ -22,7 +22,13 @@ def write_operations(operations: Iterable[Operation]) -> None:
 def write_gauges(group: str, gauges: Mapping[Series, float]) -> None:
     """Gauges only: the runtime restarts counters at every run. Writing a group replaces all of it."""
     lines = [
-        {"group": group, "name": f"meshhooks_{name}", "action": "set", "value": value, "labels": dict(labels)}
+        {
+            "group": group,
+            "name": f"meshhooks_{name}",
+            "action": "set",
+            "value": value,
+            "labels": dict(labels),
+        }
         for (name, labels), value in gauges.items()
     ]
     _write("METRICS_PATH", lines)

@@ -37,7 +37,10 @@ Selector = tuple[Requirement, ...]
 
 def parse(selector: Json) -> Selector:
     """From `matchLabels` and `matchExpressions`."""
-    exact = [Requirement(key, "In", (value,)) for key, value in (selector.get("matchLabels") or {}).items()]
+    exact = [
+        Requirement(key, "In", (value,))
+        for key, value in (selector.get("matchLabels") or {}).items()
+    ]
     expressions = [
         Requirement(item["key"], item["operator"], tuple(item.get("values") or ()))
         for item in selector.get("matchExpressions") or ()

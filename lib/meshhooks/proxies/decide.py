@@ -18,7 +18,9 @@ from meshhooks.proxies.settings import Settings
 def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
     plan, mesh = Plan(now), Mesh(snapshots)
     _report_namespaces(plan, mesh, snapshots["namespaces"], settings)
-    workloads = [Workload(kind, **record) for kind, name in WORKLOADS.items() for record in snapshots[name]]
+    workloads = [
+        Workload(kind, **record) for kind, name in WORKLOADS.items() for record in snapshots[name]
+    ]
     by_ref = {workload.ref: workload for workload in workloads}
 
     rollouts = []
@@ -37,7 +39,9 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
                 rollouts.append(rollout)
             elif case.findings:
                 case.check(
-                    "Is it a Deployment, a StatefulSet or a DaemonSet?", False, "reported only: it cannot be rolled"
+                    "Is it a Deployment, a StatefulSet or a DaemonSet?",
+                    False,
+                    "reported only: it cannot be rolled",
                 )
     _queue(plan, rollouts, settings["maxRollouts"])
     return plan
@@ -45,7 +49,10 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
 
 def _by_owner(snapshots: Snapshots) -> dict[Ref, list[Pod]]:
     """Owners are followed by UID. A bare pod is its own."""
-    replica_sets = {(item["uid"], item["namespace"], item["name"]): item["owner"] for item in snapshots["replicasets"]}
+    replica_sets = {
+        (item["uid"], item["namespace"], item["name"]): item["owner"]
+        for item in snapshots["replicasets"]
+    }
     groups: dict[Ref, list[Pod]] = {}
     for record in snapshots["pods"]:
         pod = Pod(**record)
@@ -54,7 +61,9 @@ def _by_owner(snapshots: Snapshots) -> dict[Ref, list[Pod]]:
         ref = pod.ref
         if owner := pod.owner:
             owner = replica_sets.get((owner["uid"], pod.namespace, owner["name"])) or owner
-            ref = Ref(owner["apiVersion"], owner["kind"], pod.namespace, owner["name"], owner["uid"])
+            ref = Ref(
+                owner["apiVersion"], owner["kind"], pod.namespace, owner["name"], owner["uid"]
+            )
         groups.setdefault(ref, []).append(pod)
     return groups
 
@@ -62,16 +71,27 @@ def _by_owner(snapshots: Snapshots) -> dict[Ref, list[Pod]]:
 def _report(plan: Plan, case: Case, diagnoses: list[Diagnosis]) -> None:
     subject = case.subject
     in_mesh = [diagnosis for diagnosis in diagnoses if diagnosis is not OUTSIDE]
-    if not case.check("Has it a pod in the mesh, or one that should be?", in_mesh, otherwise="it is not in the mesh"):
+    if not case.check(
+        "Has it a pod in the mesh, or one that should be?",
+        in_mesh,
+        otherwise="it is not in the mesh",
+    ):
         return
     counts = Counter(diagnosis for diagnosis in in_mesh if diagnosis.state in FINDINGS)
     case.verdict = "reported only" if counts else "its proxies are current"
     case.check("Are its proxies current?", not counts)
     for diagnosis, count in counts.items():
-        case.find(*FINDINGS[diagnosis.state], f"In {count} of {len(diagnoses)} pods {diagnosis.detail}.")
+        case.find(
+            *FINDINGS[diagnosis.state], f"In {count} of {len(diagnoses)} pods {diagnosis.detail}."
+        )
         name = "" if subject.kind in ("Pod", "Job") else subject.name  # their names never repeat
         plan.count(
-            "proxy_pods", count, namespace=subject.namespace, kind=subject.kind, workload=name, state=diagnosis.state
+            "proxy_pods",
+            count,
+            namespace=subject.namespace,
+            kind=subject.kind,
+            workload=name,
+            state=diagnosis.state,
         )
 
 
@@ -85,10 +105,12 @@ def _report_namespaces(plan: Plan, mesh: Mesh, namespaces: list[Json], settings:
             continue
         case = plan.about(Ref.of("v1", "Namespace", record))
         case.verdict = "its revision is served"
-        if not case.check("Does a webhook serve its revision?", mesh.called_for(name, {}), otherwise="reported only"):
-            message = (
-                f"No webhook serves the revision {named}, so new pods get no proxy. Fix the label, or add the tag."
-            )
+        if not case.check(
+            "Does a webhook serve its revision?",
+            mesh.called_for(name, {}),
+            otherwise="reported only",
+        ):
+            message = f"No webhook serves the revision {named}, so new pods get no proxy. Fix the label, or add the tag."
             case.find("warning", "RevisionNotServed", message)
             plan.count("proxy_namespace_unserved", namespace=name, revision=named)
 

@@ -6,7 +6,9 @@ from meshhooks.engine.decision import Severity
 from meshhooks.proxies.injection import Injector, Mesh, exempt, tag_of, without_variant
 from meshhooks.proxies.model import Pod
 
-State = Literal["current", "outside", "ambiguous", "auto", "missing", "stale", "unwanted", "unknown"]
+State = Literal[
+    "current", "outside", "ambiguous", "auto", "missing", "stale", "unwanted", "unknown"
+]
 
 
 class Diagnosis(NamedTuple):
@@ -36,20 +38,32 @@ def diagnose(mesh: Mesh, pod: Pod) -> Diagnosis:
     if any(webhook.conditional for webhook in webhooks):
         return Diagnosis("unknown", "its webhook has matchConditions, which are not evaluated")
     injectors = {webhook.revision: mesh.injector(webhook) for webhook in webhooks}
-    willing = {revision: injector for revision, injector in injectors.items() if not injector or injector.injects(pod)}
+    willing = {
+        revision: injector
+        for revision, injector in injectors.items()
+        if not injector or injector.injects(pod)
+    }
     if len(willing) > 1:
         return Diagnosis(
-            "ambiguous", f"the revisions {' and '.join(sorted(willing))} would all inject; fix the webhooks"
+            "ambiguous",
+            f"the revisions {' and '.join(sorted(willing))} would all inject; fix the webhooks",
         )
     if not willing:
         if pod.image == "auto":
-            return Diagnosis("auto", "the image is `auto` and no revision would inject; fix the injection labels")
+            return Diagnosis(
+                "auto", "the image is `auto` and no revision would inject; fix the injection labels"
+            )
         if pod.injected and pod.image is not None:
-            return Diagnosis("unwanted", "no revision would inject now; restart by hand if that is meant")
+            return Diagnosis(
+                "unwanted", "no revision would inject now; restart by hand if that is meant"
+            )
         return OUTSIDE
     [(revision, injector)] = willing.items()
     if injector is None:
-        return Diagnosis("unknown", f"no ConfigMap of the revision {revision} is readable in proxies.istioNamespaces")
+        return Diagnosis(
+            "unknown",
+            f"no ConfigMap of the revision {revision} is readable in proxies.istioNamespaces",
+        )
     return _compare(pod, revision, injector)
 
 
@@ -65,7 +79,11 @@ def _compare(pod: Pod, revision: str, injector: Injector) -> Diagnosis:
     if not actual or not wanted:
         return Diagnosis("unknown", "an image has no tag to compare")
     # The registry is not compared, since policy engines rewrite it.
-    same_tag = actual == wanted if variant_is_certain else without_variant(actual) == without_variant(wanted)
+    same_tag = (
+        actual == wanted
+        if variant_is_certain
+        else without_variant(actual) == without_variant(wanted)
+    )
     if same_tag and pod.revision in ("", revision):
         return CURRENT
     detail = f"the proxy is {pod.revision or 'default'}/{actual}, {instead}"

@@ -77,8 +77,12 @@ class Mesh:
     def called_for(self, namespace: str, labels: Mapping[str, str]) -> list[Webhook]:
         if namespace not in self._by_namespace:
             own = self.namespaces[namespace]
-            self._by_namespace[namespace] = [hook for hook in self.webhooks if selectors.matches(hook.namespaces, own)]
-        return [hook for hook in self._by_namespace[namespace] if selectors.matches(hook.pods, labels)]
+            self._by_namespace[namespace] = [
+                hook for hook in self.webhooks if selectors.matches(hook.namespaces, own)
+            ]
+        return [
+            hook for hook in self._by_namespace[namespace] if selectors.matches(hook.pods, labels)
+        ]
 
     def injector(self, webhook: Webhook) -> Injector | None:
         """None where its ConfigMap cannot be seen or read, as under a managed control plane."""
@@ -90,14 +94,24 @@ class Mesh:
         from meshhooks.documents import yaml_values
         from meshhooks.documents.limits import BrokenError
 
-        name = "istio-sidecar-injector" + ("" if webhook.revision == "default" else f"-{webhook.revision}")
-        found = [m for m in self._config_maps if m["name"] == name and webhook.istio_namespace in ("", m["namespace"])]
+        name = "istio-sidecar-injector" + (
+            "" if webhook.revision == "default" else f"-{webhook.revision}"
+        )
+        found = [
+            m
+            for m in self._config_maps
+            if m["name"] == name and webhook.istio_namespace in ("", m["namespace"])
+        ]
         if len(found) != 1:
             return None
         try:
             config = yaml_values.parse(found[0]["config"] or "{}", unique_keys=False)[0].value
             never, always = (
-                [selector for item in config.get(key) or () if (selector := selectors.parse(item))]  # istiod skips {}
+                [
+                    selector
+                    for item in config.get(key) or ()
+                    if (selector := selectors.parse(item))
+                ]  # istiod skips {}
                 for key in ("neverInjectSelector", "alwaysInjectSelector")
             )
         except (BrokenError, AttributeError, LookupError, TypeError):
@@ -105,7 +119,8 @@ class Mesh:
         istiods = [
             item
             for item in self._istiods
-            if item["namespace"] == found[0]["namespace"] and (item["revision"] or "default") == webhook.revision
+            if item["namespace"] == found[0]["namespace"]
+            and (item["revision"] or "default") == webhook.revision
         ]
         ready = bool(istiods) and all(item["ready"] and item["replicas"] for item in istiods)
         return Injector(never, always, config.get("policy", "enabled"), found[0], ready)

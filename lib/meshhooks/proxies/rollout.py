@@ -13,7 +13,10 @@ from meshhooks.proxies.diagnosis import Diagnosis
 from meshhooks.proxies.model import OPT_LABEL, RECORD_ANNOTATION, STAMP_ANNOTATION, Workload
 from meshhooks.proxies.settings import Settings
 
-_NEVER_ROLLS = {"OnDelete": "its strategy is OnDelete", "Partition": "its rolling update has a partition"}
+_NEVER_ROLLS = {
+    "OnDelete": "its strategy is OnDelete",
+    "Partition": "its rolling update has a partition",
+}
 
 
 class Record(NamedTuple):
@@ -87,16 +90,26 @@ class Rollout:
             return
         if case.check("Has its last rollout finished?", self.workload.ready):
             self.record = record._replace(outcome="done")
-            finding = Finding("info", "ProxyRefreshed", f"The rollout to {record.rolledTo} is done.")
+            finding = Finding(
+                "info", "ProxyRefreshed", f"The rollout to {record.rolledTo} is done."
+            )
             self._events += ((finding, record.rolledAt),)
-        elif clock.seconds_since(record.rolledAt, case.now) < self.settings["rolloutTimeoutSeconds"]:
-            case.wait("RolloutUnderWay", f"It has been rolling to {record.rolledTo} since {record.rolledAt}.")
+        elif (
+            clock.seconds_since(record.rolledAt, case.now) < self.settings["rolloutTimeoutSeconds"]
+        ):
+            case.wait(
+                "RolloutUnderWay",
+                f"It has been rolling to {record.rolledTo} since {record.rolledAt}.",
+            )
         else:
             message = (
                 f"The rollout to {record.rolledTo} has not finished, and holds up the others. Make the workload "
                 f"ready, or label it {OPT_LABEL}=false."
             )
-            finding, case.verdict = case.find("warning", "RolloutTimedOut", message), "its rollout timed out"
+            finding, case.verdict = (
+                case.find("warning", "RolloutTimedOut", message),
+                "its rollout timed out",
+            )
             if not record.outcome:
                 self.record = record._replace(outcome="timedOut")
                 self._events += ((finding, record.rolledAt),)
@@ -107,7 +120,9 @@ class Rollout:
         if not curable:
             if self.record.staleFor:
                 # It came right with no rollout of ours, so an earlier target deserves a new attempt.
-                self.record = self.record._replace(staleFor="", staleSince="") if self.under_way else Record()
+                self.record = (
+                    self.record._replace(staleFor="", staleSince="") if self.under_way else Record()
+                )
             return
         if self._allowed(diagnoses, curable) and self._due(curable):
             self.target = curable[0].target
@@ -130,9 +145,13 @@ class Rollout:
 
     def _allowed(self, diagnoses: list[Diagnosis], curable: list[Diagnosis]) -> bool:
         case = self.case
-        if not case.check("Does it opt in?", self.opted_in, otherwise=f"reported only: label it {OPT_LABEL}=true"):
+        if not case.check(
+            "Does it opt in?", self.opted_in, otherwise=f"reported only: label it {OPT_LABEL}=true"
+        ):
             return False
-        if not case.check("May anything be rolled?", self.settings["maxRollouts"], otherwise="reported only"):
+        if not case.check(
+            "May anything be rolled?", self.settings["maxRollouts"], otherwise="reported only"
+        ):
             return False
         hindrance = self._hindrance(diagnoses, curable)
         if not case.check("Is a roll safe?", not hindrance, otherwise="left alone"):
@@ -142,18 +161,28 @@ class Rollout:
             if not self.under_way:
                 case.verdict = "left alone: it has had its one attempt"
                 fix = f"Compare a new pod with the injector, then remove the annotation {RECORD_ANNOTATION} to retry."
-                case.find("warning", "RollDidNotHelp", f"It was already rolled to {self.record.rolledTo}. {fix}")
+                case.find(
+                    "warning",
+                    "RollDidNotHelp",
+                    f"It was already rolled to {self.record.rolledTo}. {fix}",
+                )
             return False
         return True
 
     def _hindrance(self, diagnoses: list[Diagnosis], curable: list[Diagnosis]) -> str:
         workload = self.workload
         if workload.paused or workload.strategy in _NEVER_ROLLS:
-            return f"{_NEVER_ROLLS.get(workload.strategy, 'it is paused')}; replace its pods by hand"
-        goes_down = workload.strategy == "Recreate" or (workload.kind == "StatefulSet" and workload.replicas == 1)
+            return (
+                f"{_NEVER_ROLLS.get(workload.strategy, 'it is paused')}; replace its pods by hand"
+            )
+        goes_down = workload.strategy == "Recreate" or (
+            workload.kind == "StatefulSet" and workload.replicas == 1
+        )
         if goes_down and workload.opt != "true":
             return f"a roll would take it down; label the workload itself {OPT_LABEL}=true to accept that"
-        unclear = any(not each.target and each.state not in ("current", "outside") for each in diagnoses)
+        unclear = any(
+            not each.target and each.state not in ("current", "outside") for each in diagnoses
+        )
         if unclear or len({diagnosis.target for diagnosis in curable}) > 1:
             return "it is not clear that every pod would get the same proxy; see its other findings"
         return ""
@@ -167,10 +196,25 @@ class Rollout:
         excused = self.under_way or any(diagnosis.state == "auto" for diagnosis in curable)
         in_window = windows.is_open(settings["windows"], settings["timeZone"], case.now)
         for question, answer, reason, waits_for in (
-            ("Has it been stale long enough?", age >= settings["minStaleSeconds"], "TooEarly", "minStaleSeconds"),
+            (
+                "Has it been stale long enough?",
+                age >= settings["minStaleSeconds"],
+                "TooEarly",
+                "minStaleSeconds",
+            ),
             ("Is a maintenance window open?", in_window, "OutsideWindow", "one of proxies.windows"),
-            ("Is the target's istiod ready?", curable[0].istiod_ready, "IstiodNotReady", "its istiod Deployment"),
-            ("Is it ready itself?", self.workload.ready or excused, "WorkloadNotReady", "all its pods to be ready"),
+            (
+                "Is the target's istiod ready?",
+                curable[0].istiod_ready,
+                "IstiodNotReady",
+                "its istiod Deployment",
+            ),
+            (
+                "Is it ready itself?",
+                self.workload.ready or excused,
+                "WorkloadNotReady",
+                "all its pods to be ready",
+            ),
         ):
             if not case.check(question, answer):
                 case.wait(reason, f"The roll to {target} waits for {waits_for}.")

@@ -25,11 +25,34 @@ def bindings(settings: Settings) -> list[Binding]:
             read_jq(__file__, "webhook.jq"),
             revisioned,
         ),
-        Binding("injectors", "v1", "ConfigMap", read_jq(__file__, "injector.jq"), revisioned, istio),
-        Binding("istiods", "apps/v1", "Deployment", workload("Deployment", istiod=True), istiod, istio),
-        Binding("pods", "v1", "Pod", read_jq(__file__, "pod.jq"), (), included, UNFINISHED + excluded, local=True),
         Binding(
-            "replicasets", "apps/v1", "ReplicaSet", "identity + {owner: controller}", (), included, excluded, local=True
+            "injectors", "v1", "ConfigMap", read_jq(__file__, "injector.jq"), revisioned, istio
         ),
-        *(Binding(name, "apps/v1", kind, workload(kind), (), included, excluded) for kind, name in WORKLOADS.items()),
+        Binding(
+            "istiods", "apps/v1", "Deployment", workload("Deployment", istiod=True), istiod, istio
+        ),
+        Binding(
+            "pods",
+            "v1",
+            "Pod",
+            read_jq(__file__, "pod.jq"),
+            (),
+            included,
+            UNFINISHED + excluded,
+            local=True,
+        ),
+        Binding(
+            "replicasets",
+            "apps/v1",
+            "ReplicaSet",
+            "identity + {owner: controller}",
+            (),
+            included,
+            excluded,
+            local=True,
+        ),
+        *(
+            Binding(name, "apps/v1", kind, workload(kind), (), included, excluded)
+            for kind, name in WORKLOADS.items()
+        ),
     ]

@@ -13,9 +13,17 @@ def is_open(windows: list[Window], zone: str, now: datetime) -> bool:
     from zoneinfo import ZoneInfo
 
     local = now.astimezone(ZoneInfo(zone))
-    minute, today, yesterday = local.hour * 60 + local.minute, _DAYS[local.weekday()], _DAYS[local.weekday() - 1]
+    minute, today, yesterday = (
+        local.hour * 60 + local.minute,
+        _DAYS[local.weekday()],
+        _DAYS[local.weekday() - 1],
+    )
     for window in windows:
-        start, end, days = _minute(window["start"]), _minute(window["end"]), window.get("days", _DAYS)
+        start, end, days = (
+            _minute(window["start"]),
+            _minute(window["end"]),
+            window.get("days", _DAYS),
+        )
         overnight = end <= start
         if today in days and start <= minute and (overnight or minute < end):
             return True

@@ -82,7 +82,9 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
 def _examine(case: Case, views: list[_Watched], settings: Settings) -> _Restart | None:
     record = views[0].record
     history = History.read(record["history"])
-    if not case.check("Is it staying?", not record["deleting"], otherwise="left alone: it is being deleted"):
+    if not case.check(
+        "Is it staying?", not record["deleting"], otherwise="left alone: it is being deleted"
+    ):
         return None
     try:
         managed = [view for view in views if not _holds(view, "ignore")]
@@ -92,7 +94,9 @@ def _examine(case: Case, views: list[_Watched], settings: Settings) -> _Restart 
         case.verdict = "left alone: a rule failed on it"
         case.find("warning", "ConditionFailed", f"{error}. Fix it in punch.rules.")
         return None
-    if not case.check("Does its operator tend it?", managed, otherwise="left alone: its operator ignores it"):
+    if not case.check(
+        "Does its operator tend it?", managed, otherwise="left alone: its operator ignores it"
+    ):
         return None
     case.related = tuple(pod.ref for pod in pods)
     case.check("Is it stuck?", stuck, otherwise="it is not stuck")
@@ -159,7 +163,9 @@ def _restart(shared: Sequence[_Restart]) -> None:
     for each in shared:
         resource, count = each.case.subject, each.history.restarts
         message = f"Deleted {pod}, which was stuck on this resource (restart {count})."
-        step.record_event(Finding("info", "OperatorRestarted", message), each.history.last, resource)
+        step.record_event(
+            Finding("info", "OperatorRestarted", message), each.history.last, resource
+        )
         if count == 2:
             step.record_event(_INEFFECTIVE, each.history.last, resource)
     for each in shared[1:]:
@@ -190,7 +196,9 @@ def _pod_to_delete(case: Case, view: _Watched, pods: list[_Operator]) -> _Operat
         case.find("warning", "OperatorNotFound", message)
         return None
     owned = [pod for pod in pods if pod.owned]
-    if not case.check("Would a deleted pod be replaced?", owned, otherwise="left alone: the pod has no owner"):
+    if not case.check(
+        "Would a deleted pod be replaced?", owned, otherwise="left alone: the pod has no owner"
+    ):
         message = "It is stuck, but nothing would replace its operator's pod."
         case.find("warning", "OperatorOwnerless", message)
         return None

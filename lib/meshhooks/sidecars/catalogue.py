@@ -15,13 +15,19 @@ _METHOD_NEEDS = {"exec": ("command",), "http": ("port", "path"), "signal": ()}
 
 class Catalogue:
     def __init__(self, changes: dict[str, Entry]):
-        with open(os.path.join(os.path.dirname(__file__), "catalogue.json"), encoding="utf-8") as file:
+        with open(
+            os.path.join(os.path.dirname(__file__), "catalogue.json"), encoding="utf-8"
+        ) as file:
             built_in = json.load(file)
-        self.entries: dict[str, Entry] = settings.entries(built_in, changes, "sidecars.catalogue", ("methods",))
+        self.entries: dict[str, Entry] = settings.entries(
+            built_in, changes, "sidecars.catalogue", ("methods",)
+        )
         for name, entry in self.entries.items():
             for index, method in enumerate(entry["methods"]):
                 if missing := [key for key in _METHOD_NEEDS[method["type"]] if key not in method]:
-                    raise InputError(f"sidecars.catalogue.{name}.methods[{index}] needs `{missing[0]}`")
+                    raise InputError(
+                        f"sidecars.catalogue.{name}.methods[{index}] needs `{missing[0]}`"
+                    )
         self._by_container: dict[str, list[Entry]] = {}
 
     def sidecars(self, case: Case, pod: Pod) -> dict[str, Entry]:
@@ -46,12 +52,16 @@ class Catalogue:
     def _candidates(self, name: str) -> list[Entry]:
         if name not in self._by_container:
             entries = self.entries.values()
-            self._by_container[name] = [e for e in entries if name in e.get("containers", ()) or takes_any_name(e)]
+            self._by_container[name] = [
+                e for e in entries if name in e.get("containers", ()) or takes_any_name(e)
+            ]
         return self._by_container[name]
 
     def _assigned(self, case: Case, pod: Pod) -> dict[str, Entry]:
         found, names = {}, [container.name for container in pod.containers]
-        for pair in filter(str.strip, pod.annotations[ASSIGN_ANNOTATION].replace("\n", ",").split(",")):
+        for pair in filter(
+            str.strip, pod.annotations[ASSIGN_ANNOTATION].replace("\n", ",").split(",")
+        ):
             container, _, entry = (part.strip() for part in pair.partition("="))
             if container in names and entry in self.entries:
                 found[container] = self.entries[entry]
@@ -71,6 +81,8 @@ def takes_any_name(entry: Entry) -> bool:
 def _recognises(entry: Entry, container: Container) -> bool:
     if signs := entry.get("signs"):
         image = container.image.partition("@")[0].rpartition("/")[2].partition(":")[0]
-        if image not in signs.get("images", ()) and container.flags.keys().isdisjoint(signs.get("flags", ())):
+        if image not in signs.get("images", ()) and container.flags.keys().isdisjoint(
+            signs.get("flags", ())
+        ):
             return False
     return "when" not in entry or expressions.holds(entry["when"], container.parts)

@@ -16,7 +16,9 @@ class Choice(NamedTuple):
     objections: tuple[str, ...]
 
 
-def choose(pod: Pod, container: Container, entry: Entry, settings: Settings, *, work_failed: bool) -> Choice:
+def choose(
+    pod: Pod, container: Container, entry: Entry, settings: Settings, *, work_failed: bool
+) -> Choice:
     methods, objections = [], []
     for spec in entry["methods"]:
         if objection := _objection_to_effect(pod, container, spec, work_failed):
@@ -30,24 +32,34 @@ def choose(pod: Pod, container: Container, entry: Entry, settings: Settings, *, 
     return Choice(tuple(methods), tuple(dict.fromkeys(objections)))
 
 
-def _objection_to_effect(pod: Pod, container: Container, spec: MethodSpec, work_failed: bool) -> str:
+def _objection_to_effect(
+    pod: Pod, container: Container, spec: MethodSpec, work_failed: bool
+) -> str:
     fix = f": {spec['fix']}" if "fix" in spec else ""
     # A request to an endpoint that may be on does no harm, but an exit code that may be 0 is not enough.
     if "needs" in spec and _switch(pod, container, spec["needs"]) is False:
         return f"its quit endpoint is off{fix}"
     code = 0 if _switch(pod, container, spec.get("exitsZeroWith", {})) else spec.get("exitCode", 0)
     if pod.restarts(container, code):
-        return f"it would exit {code} and be restarted{fix}" if code else "its restart policy would bring it back"
+        return (
+            f"it would exit {code} and be restarted{fix}"
+            if code
+            else "its restart policy would bring it back"
+        )
     if code and not work_failed:
         return f"it would exit {code}, failing the pod so that its work runs again{fix}"
     return ""
 
 
-def _ways(pod: Pod, container: Container, entry: Entry, spec: MethodSpec, settings: Settings) -> Iterator[Method]:
+def _ways(
+    pod: Pod, container: Container, entry: Entry, spec: MethodSpec, settings: Settings
+) -> Iterator[Method]:
     moved = _lookup(pod, container, spec.get("portFrom", {})) or ""
     port = int(moved) if moved.isdecimal() else spec.get("port", 0)
     if spec["type"] == "exec":
-        yield Method("exec", command=tuple(word.replace("{port}", str(port)) for word in spec["command"]))
+        yield Method(
+            "exec", command=tuple(word.replace("{port}", str(port)) for word in spec["command"])
+        )
     elif spec["type"] == "http":
         yield Method("http", port=port, path=spec["path"])
     else:

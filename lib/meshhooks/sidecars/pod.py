@@ -50,7 +50,12 @@ class Pod(NamedTuple):
 
     @classmethod
     def of(cls, record: Json) -> "Pod":
-        return cls(**{**record, "containers": [Container(**container) for container in record["containers"]]})
+        return cls(
+            **{
+                **record,
+                "containers": [Container(**container) for container in record["containers"]],
+            }
+        )
 
     @property
     def ref(self) -> Ref:

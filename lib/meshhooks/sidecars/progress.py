@@ -114,7 +114,8 @@ class Progress(NamedTuple):
             labels[KUBITZER_LABEL] = "already-handled"
             annotations["events.kubitzer.io/prevent-processing"] = "true"
         unreported = pod.phase == "Running" and any(
-            self.tries[container.name].attempts and not pod.ended_for_good(container) for container in pod.containers
+            self.tries[container.name].attempts and not pod.ended_for_good(container)
+            for container in pod.containers
         )
         if unreported != (STOPPING_LABEL in pod.labels):
             labels[STOPPING_LABEL] = "true" if unreported else None

@@ -13,7 +13,9 @@ _LONGEST_RETRY_SECONDS = 300
 
 
 class Shutdown:
-    def __init__(self, case: Case, progress: Progress, entries: dict[str, Entry], settings: Settings):
+    def __init__(
+        self, case: Case, progress: Progress, entries: dict[str, Entry], settings: Settings
+    ):
         self.case, self.pod, self.entries, self.settings = case, progress.pod, entries, settings
         self.progress = progress
         self.stops: list[Stop] = []
@@ -40,7 +42,9 @@ class Shutdown:
         if not case.check("Is a sidecar left?", left, otherwise="its sidecars have stopped"):
             self.progress = self.progress._replace(finished=True)
             return
-        if not case.check("Is the pod Running?", pod.phase == "Running", otherwise="left alone: it is not Running"):
+        if not case.check(
+            "Is the pod Running?", pod.phase == "Running", otherwise="left alone: it is not Running"
+        ):
             self._report_unstarted(left)
             return
 
@@ -57,11 +61,17 @@ class Shutdown:
     def _consider(self, container: Container) -> None:
         case, name, entry = self.case, container.name, self.entries[container.name]
         if not case.check(f"Is {name} ours to stop?", entry["methods"]):
-            case.find("info", "StopsItself", f"{name} is left to its own control plane, which stops it.")
+            case.find(
+                "info", "StopsItself", f"{name} is left to its own control plane, which stops it."
+            )
             return
-        choice = methods.choose(self.pod, container, entry, self.settings, work_failed=self.work_failed)
+        choice = methods.choose(
+            self.pod, container, entry, self.settings, work_failed=self.work_failed
+        )
         if not case.check(f"Is there a safe way to stop {name}?", choice.methods):
-            self._record_event(name, case.find("warning", "SidecarUnstoppable", unstoppable(container, choice)))
+            self._record_event(
+                name, case.find("warning", "SidecarUnstoppable", unstoppable(container, choice))
+            )
             return
 
         tries = self.progress.tries[name]
@@ -77,29 +87,39 @@ class Shutdown:
             return
         waits = self._is_mesh(container) and bool(self.flushing)
         if waits:
-            case.wait("FlushingFirst", f"{name} is stopped once {', '.join(self.flushing)} has ended.")
+            case.wait(
+                "FlushingFirst", f"{name} is stopped once {', '.join(self.flushing)} has ended."
+            )
         self.stops.append(Stop(name, container.id, _after(tries.method, choice.methods), waits))
 
     def _may_retry(self, container: Container, tries: Tries) -> bool:
         case, name = self.case, container.name
-        pause = clock.back_off(tries.attempts, self.settings["retrySeconds"], _LONGEST_RETRY_SECONDS)
+        pause = clock.back_off(
+            tries.attempts, self.settings["retrySeconds"], _LONGEST_RETRY_SECONDS
+        )
         due = not -1 <= clock.seconds_since(tries.last, case.now) < pause
         if not due and tries.attempts == 1 and not tries.error:
             case.wait("Stopping", f"{name} accepted {tries.method}, and should end soon.")
             return False
 
-        fixes = dict.fromkeys(spec["fix"] for spec in self.entries[name]["methods"] if "fix" in spec)
+        fixes = dict.fromkeys(
+            spec["fix"] for spec in self.entries[name]["methods"] if "fix" in spec
+        )
         failure = tries.error or f"{tries.method} was accepted, but it did not end"
         if fixes and "HTTP 404" in failure:
             failure += f"; {', or '.join(fixes)}"
-        if due and not case.check(f"Has {name} attempts left?", tries.attempts < self.settings["maxAttempts"]):
+        if due and not case.check(
+            f"Has {name} attempts left?", tries.attempts < self.settings["maxAttempts"]
+        ):
             message = (
                 f"Gave up on {name} after {tries.attempts} attempts. Remove the annotation {PROGRESS_ANNOTATION} "
                 f"to start again. The last one: {failure}."
             )
             self._record_event(name, case.find("warning", "StopAbandoned", message))
             return False
-        finding = case.find("warning", "StopFailed", f"{name} is still running and will be tried again: {failure}.")
+        finding = case.find(
+            "warning", "StopFailed", f"{name} is still running and will be tried again: {failure}."
+        )
         case.pending = True
         if case.check(f"Is the back-off of {name} over?", due, otherwise="waiting"):
             self._record_event(name, finding)

@@ -8,7 +8,14 @@ from meshhooks.sidecars.catalogue import Catalogue, takes_any_name
 from meshhooks.sidecars.settings import Settings
 
 # Where a pod is in several, the last one counts: it has the newest news of our own writes.
-SNAPSHOTS = ("all-pods", "job-pods", "batch-job-pods", "opted-in-pods", "kubitzer-pods", "stopping-pods")
+SNAPSHOTS = (
+    "all-pods",
+    "job-pods",
+    "batch-job-pods",
+    "opted-in-pods",
+    "kubitzer-pods",
+    "stopping-pods",
+)
 
 
 def bindings(settings: Settings) -> list[Binding]:
@@ -29,7 +36,9 @@ def bindings(settings: Settings) -> list[Binding]:
     return [
         *([pods("all-pods")] if settings["watchAllPods"] else chosen),
         pods("kubitzer-pods", Requirement(pod.KUBITZER_LABEL, "In", ("true",)), finished_too=True),
-        pods("stopping-pods", Requirement(pod.STOPPING_LABEL, "Exists"), finished_too=True)._replace(bookkeeping=True),
+        pods(
+            "stopping-pods", Requirement(pod.STOPPING_LABEL, "Exists"), finished_too=True
+        )._replace(bookkeeping=True),
     ]
 
 
