@@ -19,7 +19,7 @@ lint: $(READY)
 e2e: $(READY) ## The tests on a real cluster, once for each driver; needs root
 	tests/cluster/e2e $(ARGS)
 
-test-tools: $(READY) ## The tests that need Helm, promtool, gojq or PyPI; needs root, to install them
+test-tools: $(READY) ## The tests that need Helm, kubectl, promtool, gojq or PyPI; needs root, to install them
 	tests/cluster/install
 	bash -c 'source tests/cluster/paths && pytest -q tests/tools'
 

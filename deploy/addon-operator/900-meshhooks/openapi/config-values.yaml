@@ -26,7 +26,7 @@ properties:
         minimum: 1
         maximum: 256
       callTimeoutSeconds:
-        description: The deadline of one call to the API server, handshake included.
+        description: The deadline of one call to the API server, handshake included. The retry of a dry run that got no answer may take longer.
         type: integer
         minimum: 1
         maximum: 9
@@ -99,7 +99,7 @@ properties:
         minimum: 1
         maximum: 256
       callTimeoutSeconds:
-        description: The deadline of one call to the API server, handshake included.
+        description: The deadline of one call to the API server, handshake included. The retry of a dry run that got no answer may take longer.
         type: integer
         minimum: 1
         maximum: 9
@@ -136,7 +136,7 @@ properties:
         minimum: 1
         maximum: 256
       callTimeoutSeconds:
-        description: The deadline of one call to the API server, handshake included.
+        description: The deadline of one call to the API server, handshake included. The retry of a dry run that got no answer may take longer.
         type: integer
         minimum: 1
         maximum: 9
@@ -233,7 +233,7 @@ properties:
         minimum: 1
         maximum: 256
       callTimeoutSeconds:
-        description: The deadline of one call to the API server, handshake included.
+        description: The deadline of one call to the API server, handshake included. The retry of a dry run that got no answer may take longer.
         type: integer
         minimum: 1
         maximum: 9
