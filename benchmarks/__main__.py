@@ -1,4 +1,7 @@
-"""`make bench [ARGS="burst idle"]`: each figure beside its baseline. docs/performance.md has the method."""
+"""`make bench [ARGS="burst idle"]`: each figure beside its baseline.
+
+docs/performance.md has the method.
+"""
 
 import sys
 from pathlib import Path

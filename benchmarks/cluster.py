@@ -1,4 +1,7 @@
-"""Figures from the test cluster. Each controller runs on loopback with a service account, as it would in a pod."""
+"""Figures from the test cluster.
+
+Each controller runs on loopback with a service account, as it would in a pod.
+"""
 
 import itertools
 import json
@@ -103,7 +106,10 @@ class Lab:
         return self._last_stop(ns) - start
 
     def burst_by_hand(self) -> tuple[float, float]:
-        """What no controller can avoid: the kubelet's report of every exit, and then the execs, all at once."""
+        """Time what no controller can avoid.
+
+        That is the kubelet's report of every exit, and then the execs, all at once.
+        """
         ns, gate = self._waiting_jobs()
         command = ["kubectl", "get", "pods", "-n", ns, "--watch-only", "-o", "name"]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as watch:
@@ -300,8 +306,14 @@ def resting(folder: Path) -> Iterator[str]:
 
         before = seconds()
         time.sleep(60)
-        yield f"| All four hooks at rest: processor | {(seconds() - before) / 60 * 1000:.0f} millicores | | | |"
-        yield f"| All four hooks at rest: the runtime's memory | {_mebibytes(runtime):.0f} MiB | | | |"
+        yield (
+            "| All four hooks at rest: processor | "
+            f"{(seconds() - before) / 60 * 1000:.0f} millicores | | | |"
+        )
+        yield (
+            "| All four hooks at rest: the runtime's memory | "
+            f"{_mebibytes(runtime):.0f} MiB | | | |"
+        )
 
 
 def _need(program: str) -> None:

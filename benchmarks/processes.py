@@ -28,7 +28,10 @@ from tests.unit.packages import settled, stored_package
 from tests.unit.world import container, istiod, namespace, operator_pod, pod, pods_of, workload
 
 SETTINGS = {"packages": {"domain": "uds.dev"}, "proxies": {"enabled": True}}
-PARSE = "import gc, json, os; gc.disable(); json.loads(open(os.environ['BINDING_CONTEXT_PATH'], 'rb').read())"
+PARSE = (
+    "import gc, json, os; gc.disable(); "
+    "json.loads(open(os.environ['BINDING_CONTEXT_PATH'], 'rb').read())"
+)
 
 
 class Cost(NamedTuple):
@@ -78,7 +81,10 @@ USUAL: dict[str, tuple[Callable[[int], list[Json]], int, str]] = {
 
 
 class Bench:
-    """Hooks run as in a pod, but their API server is a port of ours that only notes whether anyone called."""
+    """Hooks run as in a pod, but their API server is a port of ours.
+
+    It only notes whether anyone called.
+    """
 
     def __init__(self, folder: Path):
         self.folder, self.python = folder, str(clean_python(folder))
@@ -127,7 +133,8 @@ class Bench:
     def _memory(self, command: Sequence[str]) -> float:
         # A child of this large process would inherit its peak, so a small one stands between.
         parent = (
-            "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL);"
+            "import resource, subprocess, sys; "
+            "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL);"
             "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
         )
         return (

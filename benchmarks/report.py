@@ -18,17 +18,26 @@ def within(
     verdict = (
         "" if target is None else f"within {target:g}x: {'met' if ratio <= target else 'missed'}"
     )
-    return f"| {work} | {_figure(ours, unit)} | {baseline}: {_figure(theirs, unit)} | {ratio:.2f}x | {verdict} |"
+    return (
+        f"| {work} | {_figure(ours, unit)} | {baseline}: {_figure(theirs, unit)} "
+        f"| {ratio:.2f}x | {verdict} |"
+    )
 
 
 def faster(work: str, ours: float, baseline: str, theirs: float, target: float) -> str:
     ratio = theirs / ours
     verdict = f"{target:g}x: {'met' if ratio >= target else 'missed'}"
-    return f"| {work} | {_figure(ours, 's')} | {baseline}: {_figure(theirs, 's')} | {ratio:.1f}x faster | {verdict} |"
+    return (
+        f"| {work} | {_figure(ours, 's')} | {baseline}: {_figure(theirs, 's')} "
+        f"| {ratio:.1f}x faster | {verdict} |"
+    )
 
 
 def clean_python(folder: Path) -> Path:
-    """The development environment's start-up files would slow the bare interpreter, and flatter the ratios."""
+    """Make an environment without the development environment's start-up files.
+
+    They would slow the bare interpreter, and flatter the ratios.
+    """
     venv.create(folder / "venv", symlinks=True)
     [site] = (folder / "venv/lib").glob("python*/site-packages")
     (site / "meshhooks.pth").write_text(f"{ROOT / 'lib'}\n{sysconfig.get_path('purelib')}\n")

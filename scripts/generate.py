@@ -1,4 +1,7 @@
-"""Write the files that derive from the settings schema and the CRD: `make generate`. A test keeps them current."""
+"""Write the files that derive from the settings schema and the CRD: `make generate`.
+
+A test keeps them current.
+"""
 
 import json
 from collections.abc import Iterator
@@ -15,7 +18,8 @@ from meshhooks.punch.rules import BUILT_IN
 
 ROOT = Path(__file__).parent.parent
 TABLES_START = "<!-- From here on, `make generate` writes this page. -->\n"
-# addon-operator asks for bindings before it has values, so these can come only from the settings file.
+# addon-operator asks for bindings before it has values, so these can come only from the settings
+# file.
 SHAPE_BINDINGS = ("schedule", "watchAllPods", "catalogue", "rules", "istioNamespaces")
 
 
@@ -47,8 +51,9 @@ def files() -> dict[str, str]:
             yaml_values.parse(crd_text(), unique_keys=True)[0].value
         )
         + "\n",
-        "deploy/addon-operator/900-meshhooks/openapi/config-values.yaml": "# From `make generate`.\n"
-        + as_yaml(module),
+        "deploy/addon-operator/900-meshhooks/openapi/config-values.yaml": (
+            "# From `make generate`.\n" + as_yaml(module)
+        ),
         "docs/settings.md": introduction + TABLES_START + "".join(_tables(schema)),
     }
 

@@ -8,8 +8,10 @@ ROOT = Path(__file__).parent.parent
 NOW = "2026-03-02T10:00:00Z"
 EARLIER = "2026-03-02T08:00:00Z"
 STUCK_ERROR = (
-    "failed to update resource with server-side apply for obj EnvoyFilter/istio-system/stats-filter: Internal error "
-    'occurred: failed calling webhook "rev.validation.istio.io": no endpoints available for service "istiod"'
+    "failed to update resource with server-side apply for obj "
+    "EnvoyFilter/istio-system/stats-filter: Internal error "
+    'occurred: failed calling webhook "rev.validation.istio.io": '
+    'no endpoints available for service "istiod"'
 )
 
 

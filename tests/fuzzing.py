@@ -1,4 +1,7 @@
-"""Objects of every kind that a hook watches, to be mangled, and settings that reach every branch of the filters."""
+"""Objects of every kind that a hook watches, to be mangled.
+
+Also settings that reach every branch of the filters.
+"""
 
 from meshhooks.cli import manifests
 from meshhooks.cli.hooks import HOOKS

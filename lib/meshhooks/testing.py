@@ -1,4 +1,4 @@
-"""For the tests of a hook: objects in, decisions out, through the hook's real selectors and filters."""
+"""For the tests of a hook: objects in, decisions out, through its real selectors and filters."""
 
 from collections.abc import Iterable
 from os import PathLike
@@ -20,7 +20,7 @@ def plan(
     now: str,
     settings: Json | None = None,
 ) -> Json:
-    """What `meshhooks plan -o json` prints, for these objects or for those in this file or folder."""
+    """What `meshhooks plan -o json` prints, for these objects or those in this file or folder."""
     found = (
         manifests.read([str(objects)], "default")
         if isinstance(objects, str | PathLike)

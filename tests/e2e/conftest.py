@@ -1,4 +1,7 @@
-"""One cluster for the whole pass, a namespace and an account for each test, and the choice of driver."""
+"""The fixtures of the end-to-end tests.
+
+One cluster for the whole pass, a namespace and an account for each test, and the choice of driver.
+"""
 
 import itertools
 import os
@@ -63,7 +66,7 @@ def kube():
 
 @pytest.fixture
 def create(kube):
-    """Like `kube.create`, for what is not in the test's namespace and must be removed afterwards."""
+    """Like `kube.create`, for what is outside the test's namespace and must be removed later."""
     made = []
 
     def create(item):
@@ -130,7 +133,10 @@ def account(kube, tmp_path):
 
 @pytest.fixture
 def start(request, account, new_namespace, create, tmp_path):
-    """Start driving the named hooks, under an account with only the rights that their settings call for."""
+    """Start driving the named hooks.
+
+    Their account has only the rights that their settings call for.
+    """
     started = []
 
     def start(*names, settings=None, without=(), **options):

@@ -1,4 +1,7 @@
-"""The custom kinds of the test cluster: Istio's real ones, our Package, and loose ones that accept anything."""
+"""The custom kinds of the test cluster.
+
+They are Istio's real ones, our Package, and loose ones that accept anything.
+"""
 
 import os
 from functools import cache

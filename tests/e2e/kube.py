@@ -22,7 +22,10 @@ VERSIONS = {
 
 
 def eventually(condition, timeout=60):
-    """The first true result. An assertion that fails counts as "not yet", and is raised at the timeout."""
+    """Wait for the first true result.
+
+    An assertion that fails counts as "not yet", and is raised at the timeout.
+    """
     deadline = time.monotonic() + timeout
     while True:
         try:
@@ -103,10 +106,10 @@ class Kube:
                 path = f"/apis/{crd['spec']['group']}/{version['name']}"
                 plural = crd["spec"]["names"]["plural"]
                 eventually(
-                    lambda: (
+                    lambda path=path, plural=plural: (
                         plural in [r["name"] for r in self.api.request("GET", path)["resources"]]
                     )
-                )  # noqa: B023
+                )
 
     def uninstall(self, *definitions):
         for crd in definitions:

@@ -1,4 +1,7 @@
-"""A stand-in for istiod: real webhook configurations, and behind them a function that adds a container."""
+"""A stand-in for istiod.
+
+The webhook configurations are real, and behind them is a function that adds a container.
+"""
 
 import json
 import subprocess

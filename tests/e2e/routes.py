@@ -13,7 +13,10 @@ def condition(item, kind="Ready"):
 
 
 def reaches(kube, item, reason="Exposed", timeout=60):
-    """Wait until the Package's Ready condition has this reason for its newest generation. Returns the Package."""
+    """Wait until the Package's Ready condition has this reason for its newest generation.
+
+    Returns the Package.
+    """
 
     def reached():
         now = kube.fresh(item)
@@ -53,7 +56,10 @@ def refuses(kube, namespace, host):
 
 @contextmanager
 def changes(kube, namespace):
-    """Every change to the namespace's VirtualServices, from a watch, so that no gap can hide between two looks."""
+    """Every change to the namespace's VirtualServices.
+
+    They come from a watch, so that no gap can hide between two looks.
+    """
     path = f"/apis/networking.istio.io/v1/namespaces/{namespace}/virtualservices"
     seen, version = [], kube.api.request("GET", path)["metadata"]["resourceVersion"]
     yield seen

@@ -150,7 +150,7 @@ class Soak:
 
 
 class History:
-    """Every change to some kinds, in the order of the cluster's store, across restarts of the API server.
+    """Every change to some kinds, in the order of the cluster's store, across API server restarts.
 
     It comes from etcd, since a watch on the API server would lose what happens while it is down.
     """

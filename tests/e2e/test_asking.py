@@ -27,7 +27,10 @@ from tests.e2e.workloads import (
     work_has_ended,
 )
 
-KINDS = "pods,rs,deploy,sts,ds,ns,cm,mutatingwebhookconfigurations,istiooperators,packages,virtualservices,serviceentries"
+KINDS = (
+    "pods,rs,deploy,sts,ds,ns,cm,mutatingwebhookconfigurations,"
+    "istiooperators,packages,virtualservices,serviceentries"
+)
 
 
 @pytest.fixture

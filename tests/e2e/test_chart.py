@@ -38,7 +38,11 @@ VALUES = {
 
 
 class Release:
-    """Under the `apply` driver its Deployment is scaled to 0, and a Job with the same pod does the work."""
+    """A release of the chart.
+
+    Under the `apply` driver its Deployment is scaled to 0, and a Job with the same pod does the
+    work.
+    """
 
     def __init__(self, kube, home, has_runtime):
         self.kube, self.home, self.has_runtime = kube, home, has_runtime

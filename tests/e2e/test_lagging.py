@@ -1,4 +1,4 @@
-"""Snapshots lag. No driver can be made to on demand, so here the test itself hands a hook an old one."""
+"""Snapshots lag. No driver can be made to on demand, so here the test hands a hook an old one."""
 
 import sys
 

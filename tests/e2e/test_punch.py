@@ -1,4 +1,7 @@
-"""punch_operator against real Deployments. The test plays the operator's part, and writes the status."""
+"""punch_operator against real Deployments.
+
+The test plays the operator's part, and writes the status.
+"""
 
 import json
 from datetime import datetime
@@ -10,7 +13,11 @@ from tests.e2e.workloads import deployment, running_pod
 
 
 def deletes(hooks):
-    """A dry run's options are in its body, so the audit log cannot tell it from a delete of the same pod."""
+    """The pods that were deleted, or were the subject of a dry run.
+
+    A dry run's options are in its body, so the audit log cannot tell it from a delete of the same
+    pod.
+    """
     return {
         write.rpartition("/")[2].partition("?")[0]
         for write in hooks.account.writes()

@@ -1,4 +1,7 @@
-"""Contexts from the real runtime, compared with what `plan` builds. With MESHHOOKS_RECORD=1 they become snapshots/."""
+"""Contexts from the real runtime, compared with what `plan` builds.
+
+With MESHHOOKS_RECORD=1 they become snapshots/.
+"""
 
 import json
 import os

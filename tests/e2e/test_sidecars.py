@@ -219,7 +219,10 @@ def test_work_that_a_restart_rule_brings_back_keeps_its_sidecar(kube, ns, start)
         "volumes": [{"name": "state", "emptyDir": {}}],
         "mounts": [{"name": "state", "mountPath": "/state"}],
     }
-    work = "[ -e /state/tried ] || { touch /state/tried; exit 42; }; sleep 3; netstat -ltn | grep :15000"
+    work = (
+        "[ -e /state/tried ] || { touch /state/tried; exit 42; }; "
+        "sleep 3; netstat -ltn | grep :15000"
+    )
     wanted = job(ns, "rules", istio(), work=work, **volume)
     rule = {"action": "Restart", "exitCodes": {"operator": "In", "values": [42]}}
     wanted["spec"]["template"]["spec"]["containers"][-1] |= {

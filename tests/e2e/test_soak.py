@@ -19,7 +19,10 @@ def wanted_hosts(package):
 
 
 def served(kube, ns, kind):
-    """Less what a deleted Package left behind, which is the garbage collector's, and may outlast its back-off."""
+    """The objects, less what a deleted Package left behind.
+
+    That is the garbage collector's, and may outlast its back-off.
+    """
     living = {None, *(package["metadata"]["uid"] for package in kube.all("Package", ns))}
     owned = [
         (item["metadata"].get("ownerReferences", [{}])[0].get("uid"), item)
@@ -53,7 +56,10 @@ def removals(changes, excused):
 
 
 def why_removed(route, package, wanted_since):
-    """A host that is dropped and asked for again can cross with its delete: no precondition spans two objects."""
+    """A host that is dropped and asked for again can cross with its delete.
+
+    No precondition spans two objects.
+    """
     if not wanted_since:
         return "unwanted"
     written, seen = int(route["metadata"]["labels"]["uds/generation"]), package.get("status", {})

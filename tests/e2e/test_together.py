@@ -1,4 +1,4 @@
-"""The hooks side by side: one's trouble is not the others', and a settled cluster gets no writes."""
+"""The hooks side by side: one's trouble is not the others', and a settled cluster gets no write."""
 
 from tests.builders import entry, istio_operator, manifest, package
 from tests.e2e import crds

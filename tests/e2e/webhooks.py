@@ -16,7 +16,10 @@ class WebhookServer(ThreadingHTTPServer):
     def __init__(self, folder):
         super().__init__(("127.0.0.1", 0), _Handler)
         key, self.certificate = folder / "webhook.key", folder / "webhook.crt"
-        command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=webhook -addext"
+        command = (
+            "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 "
+            "-nodes -subj /CN=webhook -addext"
+        )
         files = ["-keyout", key, "-out", self.certificate]
         subprocess.run(
             [*command.split(), "subjectAltName=IP:127.0.0.1", *files],

@@ -84,7 +84,10 @@ class Run:
         return self.after([operations.target(each).kind for each in self.operations].index("Event"))
 
     def after(self, count=None):
-        """The objects with the operations applied. Nothing else happens to them: no pod starts or ends."""
+        """The objects with the operations applied.
+
+        Nothing else happens to them: no pod starts or ends.
+        """
         objects = {_key(item): copy.deepcopy(item) for item in self.objects}
         for operation in copy.deepcopy(self.operations[:count]):
             key = operations.target(operation)[1:4]

@@ -22,9 +22,9 @@ def take(seconds):
 class Scripted:
     """Answers as it is told, and lists what it was asked.
 
-    `live` are the objects that a read finds; by default, those of the snapshot. `admit` is given the
-    target of each dry run, and returns the seconds that it takes, or words with which to refuse it.
-    `stop` is the error of each attempt on a sidecar, or an exception to raise in its place.
+    `live` are the objects that a read finds; by default, those of the snapshot. `admit` is given
+    the target of each dry run, and returns the seconds that it takes, or words with which to refuse
+    it. `stop` is the error of each attempt on a sidecar, or an exception to raise in its place.
     """
 
     def __init__(self, live=None, admit=lambda _: 0, stores=None, stop="", forbidden=False):

@@ -264,6 +264,6 @@ def test_help_has_examples(command, meshhooks):
 
 def test_version(meshhooks):
     assert (
-        meshhooks("--version")[1]
-        == f"meshhooks {yaml.safe_load((ROOT / 'deploy/chart/Chart.yaml').read_text())['appVersion']}\n"
+        meshhooks("--version")[1] == "meshhooks "
+        f"{yaml.safe_load((ROOT / 'deploy/chart/Chart.yaml').read_text())['appVersion']}\n"
     )

@@ -1,4 +1,7 @@
-"""No object, however mangled, fails a filter or a run. tests/tools compares the filters with gojq."""
+"""No object, however mangled, fails a filter or a run.
+
+tests/tools compares the filters with gojq.
+"""
 
 import json
 

@@ -33,7 +33,9 @@ FORMS = {
     "JSON values in a row": "".join(json.dumps(each, indent="\t") for each in PODS).encode(),
     "JSON between document markers": "\n---\n".join(map(json.dumps, PODS)).encode(),
     "flow style": yaml.safe_dump_all(PODS, default_flow_style=True).encode(),
-    "helm template": f"---\n# Source: a.yaml\n---\n\n---\n# Source: b.yaml\n{AS_YAML}---\n".encode(),
+    "helm template": (
+        f"---\n# Source: a.yaml\n---\n\n---\n# Source: b.yaml\n{AS_YAML}---\n"
+    ).encode(),
     "unquoted timestamps": AS_YAML.replace(
         "'2026-03-02T08:00:00Z'", "2026-03-02T08:00:00Z"
     ).encode(),

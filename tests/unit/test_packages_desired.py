@@ -406,7 +406,7 @@ def test_settings_limit_gateways_and_domains():
 
 
 def test_a_suffix_never_changes_and_a_taken_one_gets_another():
-    """A run on a stale snapshot must pick the name that the last run picked, also across an upgrade."""
+    """A run on a stale snapshot must pick the last run's name, also across an upgrade."""
     taken = {"web"}
     for _ in range(3):
         taken.add(free("web", "web", ("", "app.uds.dev"), taken))

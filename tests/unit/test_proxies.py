@@ -77,7 +77,10 @@ def test_the_revision_comes_from_the_webhooks_selectors(of_namespace, labels, ta
         ),
         ("{policy: enabled, neverInjectSelector: [{}]}", {}, True),
         (
-            "{policy: disabled, alwaysInjectSelector: [{matchExpressions: [{key: app, operator: Exists}]}]}",
+            (
+                "{policy: disabled, "
+                "alwaysInjectSelector: [{matchExpressions: [{key: app, operator: Exists}]}]}"
+            ),
             {},
             True,
         ),

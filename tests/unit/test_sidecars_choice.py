@@ -1,4 +1,7 @@
-"""Which pods stop_sidecars acts on. A project and a number name a public bug report of that peer."""
+"""Which pods stop_sidecars acts on.
+
+A project and a number name a public bug report of that peer.
+"""
 
 import pytest
 from hypothesis import given, settings

@@ -1,4 +1,7 @@
-"""How each sidecar is stopped, and what is never tried. A project and a number name a public bug report."""
+"""How each sidecar is stopped, and what is never tried.
+
+A project and a number name a public bug report.
+"""
 
 import pytest
 
@@ -38,7 +41,10 @@ def sql_endpoint(port=9091):
         pytest.param(
             container("istio-proxy"),
             [PILOT, "POST :15000/quitquitquit", "POST :15020/quitquitquit"],
-            id="istio 18505, argo 5256, airflow 33779: its own endpoint, by two routes, with no shell",
+            id=(
+                "istio 18505, argo 5256, airflow 33779: "
+                "its own endpoint, by two routes, with no shell"
+            ),
         ),
         (container("linkerd-proxy"), ["POST :4191/shutdown"]),
         (

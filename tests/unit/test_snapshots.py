@@ -1,4 +1,4 @@
-"""Every case under snapshots/, through the hook's executable, and through the addon-operator module's."""
+"""Every case under snapshots/, through the hook's executable and the addon-operator module's."""
 
 import json
 import os

@@ -1,1 +1,4 @@
-"""The `meshhooks` command. It feeds the hooks' own bindings, filters and decisions from files or from a cluster."""
+"""The `meshhooks` command.
+
+It feeds the hooks' own bindings, filters and decisions from files or from a cluster.
+"""

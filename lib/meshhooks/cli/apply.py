@@ -1,4 +1,7 @@
-"""`meshhooks apply`: the hooks' work, once, with nothing installed. It has no watch, queue or schedule."""
+"""`meshhooks apply`: the hooks' work, once, with nothing installed.
+
+It has no watch, queue or schedule.
+"""
 
 import json
 import sys
@@ -41,10 +44,12 @@ def run(
         "packages", {}
     ):
         raise InputError(
-            "expose_packages would use the domain uds.dev; set packages.domain in the settings (--config)"
+            "expose_packages would use the domain uds.dev; "
+            "set packages.domain in the settings (--config)"
         )
     say(
-        f"Applying to {cluster.title}, {f'namespace {namespace}' if namespace else 'all namespaces'}"
+        f"Applying to {cluster.title}, "
+        f"{f'namespace {namespace}' if namespace else 'all namespaces'}"
     )
     _warn_of_releases(cluster)
     shown = preview.of(hooks, cluster, given, datetime.now(UTC), namespace)
@@ -130,7 +135,8 @@ class _Passes:
             if line["msg"] == "audit":
                 what = " ".join(filter(None, (line["object"], line.get("container"))))
                 say(
-                    f"{what} (uid {line['uid']}): {line['reason']}, {line['method']}: {line['outcome']}"
+                    f"{what} (uid {line['uid']}): {line['reason']}, "
+                    f"{line['method']}: {line['outcome']}"
                 )
             elif result.status or _is_trouble(line):
                 warn(f"{line.get('object', hook.name)}: {line['msg']}")
@@ -156,7 +162,8 @@ def _warn_of_releases(cluster: Cluster) -> None:
         return
     for release in running:
         warn(
-            f"meshhooks is already running as {release.ref}, with settings that may differ from these"
+            f"meshhooks is already running as {release.ref}, "
+            "with settings that may differ from these"
         )
 
 

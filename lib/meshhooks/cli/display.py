@@ -1,4 +1,4 @@
-"""A plan as people read it: what would happen to each object and why, then a count of all the rest."""
+"""A plan as people read it: what would happen to each object and why, then a count of the rest."""
 
 from collections.abc import Iterator, Sequence
 from difflib import unified_diff

@@ -1,4 +1,7 @@
-"""`meshhooks doctor`: whether the hooks can work in a cluster, and whether something else does their job."""
+"""`meshhooks doctor`: whether the hooks can work in a cluster.
+
+It also tells whether something else does their job.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
@@ -147,7 +150,10 @@ class _Doctor:
             if unknown := set(switch["hooks"]) - {*hooks.HOOKS, "all"}:
                 yield (
                     "problem",
-                    f"{where} names {', '.join(sorted(unknown))}. Use `all` or {', '.join(hooks.HOOKS)}.",
+                    (
+                        f"{where} names {', '.join(sorted(unknown))}. "
+                        f"Use `all` or {', '.join(hooks.HOOKS)}."
+                    ),
                 )
             else:
                 yield (
@@ -172,7 +178,10 @@ class _Doctor:
                     alone = False
                     yield (
                         "problem",
-                        f"{rival} ({path}) does the job of {', '.join(sorted(shared))}. Run only one.",
+                        (
+                            f"{rival} ({path}) does the job of {', '.join(sorted(shared))}. "
+                            "Run only one."
+                        ),
                     )
         if alone:
             yield "ok", "No other controller that we know of does a hook's job."

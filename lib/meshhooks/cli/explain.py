@@ -1,4 +1,4 @@
-"""`meshhooks explain`: the checks that each hook made on one object, as its `decide` recorded them."""
+"""`meshhooks explain`: the checks that each hook's `decide` made and recorded on one object."""
 
 from datetime import datetime
 
@@ -72,7 +72,8 @@ def _find(target: str, source: Source, bindings: list[Binding], namespace: str) 
     binding = next((b for b in bindings if word in (b.kind.lower(), f"{b.kind.lower()}s")), None)
     if binding is None or not name:
         raise InputError(
-            f"cannot explain {target!r}: write pod/NAME, package/NAME, istiooperator/NAME or deployment/NAME"
+            f"cannot explain {target!r}: "
+            "write pod/NAME, package/NAME, istiooperator/NAME or deployment/NAME"
         )
     version = next(
         (v for v in binding.versions if source.served(v, binding.kind)), binding.api_version
@@ -82,7 +83,8 @@ def _find(target: str, source: Source, bindings: list[Binding], namespace: str) 
     )
     if not found:
         raise InputError(
-            f"there is no {binding.kind} {name} in {f'the namespace {namespace}' if namespace else source.title}"
+            f"there is no {binding.kind} {name} in "
+            f"{f'the namespace {namespace}' if namespace else source.title}"
         )
     if len(found) > 1:
         places = ", ".join(sorted(manifest["metadata"]["namespace"] for manifest in found))
@@ -93,7 +95,11 @@ def _find(target: str, source: Source, bindings: list[Binding], namespace: str) 
 
 
 def _common(objections: list[list[str]]) -> str:
-    """An objection that most bindings share says it best: the pod is finished, or its namespace is left out."""
+    """Say why the bindings leave the object out.
+
+    An objection that most bindings share says it best: the pod is finished, or its namespace is
+    left out.
+    """
     every = [objection for each in objections for objection in each]
     shared = [objection for objection in every if every.count(objection) * 2 > len(objections)]
     return "; ".join(dict.fromkeys(shared or (each[0] for each in objections)))

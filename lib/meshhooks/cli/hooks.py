@@ -34,6 +34,7 @@ def _named(name: str, given: Json) -> Hook:
         )
     if not is_enabled(hook, given):
         raise InputError(
-            f"{hook.name} is switched off; set {hook.section}.enabled to true in the settings (--config)"
+            f"{hook.name} is switched off; "
+            f"set {hook.section}.enabled to true in the settings (--config)"
         )
     return hook

@@ -173,7 +173,8 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         "output verbose",
         ("cases", {"nargs": "+", "metavar": "FOLDER"}),
     )
-    # Files may stand on both sides of an option, which argparse allows only for a parser with no subcommands.
+    # Files may stand on both sides of an option, which argparse allows only for a parser with no
+    # subcommands.
     if arguments and arguments[0] in commands.choices:
         return commands.choices[arguments[0]].parse_intermixed_args(arguments[1:])
     return parser.parse_args(arguments)

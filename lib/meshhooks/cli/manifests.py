@@ -1,4 +1,4 @@
-"""Kubernetes objects out of files and folders, in the shapes that kubectl prints and that people write."""
+"""Kubernetes objects out of files and folders, as kubectl prints them and as people write them."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -112,6 +112,7 @@ def _placed(manifest: Json, namespace: str, file: str) -> Json:
             if isinstance(value, bool | int | float):
                 where = f"{manifest['kind']} {meta.get('name')}"
                 terminal.warn(
-                    f"{file}: {where}: {key} is ignored, and kubectl would refuse it; put its value in quotes"
+                    f"{file}: {where}: {key} is ignored, and kubectl would refuse it; "
+                    "put its value in quotes"
                 )
     return {**manifest, "metadata": meta}

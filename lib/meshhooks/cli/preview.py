@@ -1,4 +1,7 @@
-"""What the runtime would hand a hook, built with the hook's own selectors and filters, and what it then decides."""
+"""What the runtime would hand a hook, and what the hook then decides.
+
+The snapshots are built with the hook's own selectors and filters.
+"""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -68,7 +71,7 @@ def look(hook: Hook, source: Source, given: Json, namespace: str = "") -> View:
 
 
 def look_closely(hook: Hook, source: Source, given: Json, namespace: str) -> View:
-    """Like `look`, but the decisions about other namespaces stay true as well, or are not made at all."""
+    """Like `look`, but decisions about other namespaces stay true too, or are not made at all."""
     local = all(binding.local for binding in hook.bindings(settings.section(given, hook.section)))
     return look(hook, source, given, namespace if local else "")
 

@@ -51,7 +51,8 @@ class Recording(NamedTuple):
         version = case.get("formatVersion")
         if isinstance(version, int) and version > FORMAT_VERSION:
             raise InputError(
-                f"{path} has the format version {version}, but this reads {FORMAT_VERSION}; upgrade meshhooks"
+                f"{path} has the format version {version}, but this reads {FORMAT_VERSION}; "
+                "upgrade meshhooks"
             )
         if (
             version != FORMAT_VERSION

@@ -1,4 +1,7 @@
-"""Slips in a manifest that kubectl would refuse, and that would otherwise change a plan in silence."""
+"""Slips in a manifest that kubectl would refuse.
+
+They would otherwise change a plan in silence.
+"""
 
 import unicodedata
 from functools import cache

@@ -45,7 +45,10 @@ def mismatches(binding: Binding, manifest: Json) -> list[str]:
 
 
 class Files:
-    """Every kind counts as installed. Of two objects with one name, the later counts, as with `kubectl apply`."""
+    """Objects from files, where every kind counts as installed.
+
+    Of two objects with one name, the later counts, as with `kubectl apply`.
+    """
 
     def __init__(self, objects: Iterable[Json], title: str = "files"):
         self.title = title

@@ -1,4 +1,7 @@
-"""All that the command prints for people. Text from objects goes out as text: no escapes, no markup."""
+"""All that the command prints for people.
+
+Text from objects goes out as text: no escapes, no markup.
+"""
 
 import sys
 from collections.abc import Iterable, Iterator

@@ -1,1 +1,1 @@
-"""What the patch file cannot say: live reads, dry runs, exec and port-forward, and `apply`'s writes."""
+"""What the patch file cannot say: live reads, dry runs, exec, port-forward, `apply`'s writes."""

@@ -64,8 +64,14 @@ def execute(api: Api, pod: Ref, container: str, command: Sequence[str], timeout:
 
 
 def post(api: Api, pod: Ref, port: int, path: str, timeout: float) -> int | None:
-    """POST to the pod's own localhost. Returns the HTTP status, or None if the stream ended with no answer."""
-    head = f"POST {path} HTTP/1.1\r\nHost: localhost:{port}\r\nUser-Agent: meshhooks\r\nContent-Length: 0\r\n"
+    """POST to the pod's own localhost.
+
+    Returns the HTTP status, or None if the stream ended with no answer.
+    """
+    head = (
+        f"POST {path} HTTP/1.1\r\nHost: localhost:{port}\r\n"
+        "User-Agent: meshhooks\r\nContent-Length: 0\r\n"
+    )
     received = {
         0: b"",
         1: b"",

@@ -1,1 +1,1 @@
-"""Reading JSON and YAML as people save them, with kubectl's meaning: settings, manifests and dumps."""
+"""Read JSON and YAML as people save them, with kubectl's meaning: settings, manifests, dumps."""

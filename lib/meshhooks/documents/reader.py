@@ -30,7 +30,10 @@ def read(path: str) -> bytes:
 
 
 def parse(data: bytes, name: str, *, unique_keys: bool = False) -> list[Document]:
-    """Every document that is not empty. A repeated key takes its last value, as it does for kubectl."""
+    """Every document that is not empty.
+
+    A repeated key takes its last value, as it does for kubectl.
+    """
     try:
         documents = _documents(decode(data), unique_keys)
     except BrokenError as error:

@@ -39,7 +39,10 @@ class Lane:
 
     @property
     def seconds(self) -> float:
-        """What a webhook adds to each step. The fastest dry run waited least for our other calls."""
+        """What a webhook adds to each step.
+
+        The fastest dry run waited least for our other calls.
+        """
         return max((self._fastest or 0) - _USUAL_SECONDS, 0)
 
 

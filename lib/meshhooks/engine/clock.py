@@ -29,7 +29,10 @@ def stamp(moment: datetime) -> str:
 
 
 def seconds_since(text: object, now: datetime) -> float:
-    """A stored time that cannot be read is long past, so that a damaged record holds nothing for ever."""
+    """The seconds since a stored time.
+
+    A time that cannot be read is long past, so that a damaged record holds nothing for ever.
+    """
     moment = parse(text)
     return (now - moment).total_seconds() if moment else float("inf")
 

@@ -51,7 +51,7 @@ def check(expression: str) -> None:
 
 
 def paths(*expressions: str) -> list[Path]:
-    """The parts of an object that the expressions can read, so that a filter passes those and no more."""
+    """The parts of an object that the expressions can read, so that a filter passes only those."""
     return sorted({path for expression in expressions for path, _ in _reads(_tree(expression))})
 
 

@@ -143,7 +143,10 @@ class Case:
         self._writes += (_write(self.subject, operation),)
 
     def destroy(self, target: Ref, operation: Operation, reason: str) -> None:
-        """Add an act: a delete or a restart. It goes only if `target` is live and a dry run passes."""
+        """Add an act: a delete or a restart.
+
+        It goes only if `target` is live and a dry run passes.
+        """
         self._writes += (Write(operation, target, reason),)
 
     def step(
@@ -222,7 +225,10 @@ def _write(subject: Ref, operation: Operation) -> Write:
 
 
 def _grouped(writes: Sequence[Write]) -> Iterator[Sequence[Write]]:
-    """Part a case's own writes into steps. A write goes with the next act, or else with the last."""
+    """Part a case's own writes into steps.
+
+    A write goes with the next act, or else with the last.
+    """
     acts = [position for position, write in enumerate(writes) if write.destroys]
     if not acts:
         yield from ([write] for write in writes)

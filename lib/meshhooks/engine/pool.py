@@ -1,4 +1,7 @@
-"""Bounded concurrency with a deadline. `concurrent.futures` would wait at exit for a call that hangs."""
+"""Bounded concurrency with a deadline.
+
+`concurrent.futures` would wait at exit for a call that hangs.
+"""
 
 import threading
 import time
@@ -12,7 +15,10 @@ Result = TypeVar("Result")
 def run(
     work: Callable[[Item], Result], items: Sequence[Item], workers: int, deadline: float
 ) -> list[Result | None]:
-    """The results in order, with None for each item that was not finished by the `time.monotonic` deadline."""
+    """The results in order, with None for each item that was not finished by the deadline.
+
+    The deadline is a `time.monotonic` value.
+    """
     results: list[Result | None] = [None] * len(items)
     queue = list(enumerate(items))[::-1]
 

@@ -100,7 +100,10 @@ def _connect(timeout: float) -> "Cluster":
 
 
 def _raw_settings(run_cache: RunCache, module: str) -> Json:
-    """The settings file, then the module's values. Checking them costs ten runs, so it is cached."""
+    """Load the settings file, then the module's values.
+
+    Checking them costs ten runs, so it is cached.
+    """
     from meshhooks.documents import reader
 
     path = os.environ.get(settings.VARIABLE, "")

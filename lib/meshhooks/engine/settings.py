@@ -11,7 +11,10 @@ VARIABLE = "MESHHOOKS_CONFIG"
 
 
 class HookSettings(TypedDict):
-    """The keys that every hook has. The schema describes them, and a test holds the two together."""
+    """The keys that every hook has.
+
+    The schema describes them, and a test holds the two together.
+    """
 
     enabled: bool
     dryRun: bool
@@ -92,7 +95,10 @@ def merged(base: Json, changes: Json) -> Json:
 
 
 def entries(built_in: Json, given: Json, where: str, required: tuple[str, ...]) -> dict[str, Any]:
-    """A table of built-in entries as the settings change it: the user's own come first, as they match first."""
+    """A table of built-in entries as the settings change it.
+
+    The user's own come first, as they match first.
+    """
     table = {name: entry for name, entry in given.items() if name not in built_in}
     table |= {name: entry | given.get(name, {}) for name, entry in built_in.items()}
     enabled = {name: entry for name, entry in table.items() if entry.get("enabled", True)}

@@ -1,4 +1,7 @@
-"""Which bindings a hook starts with. They are fixed from then on, so a kind that comes later takes a restart."""
+"""Which bindings a hook starts with.
+
+They are fixed from then on, so a kind that comes later takes a restart.
+"""
 
 import os
 import signal
@@ -19,7 +22,8 @@ _PATIENCE_SECONDS = 3
 def config(hook: Hook, *, module: bool, online: bool) -> Json:
     raw_settings = settings.load(os.environ.get(settings.VARIABLE))
     hook_settings: settings.HookSettings = settings.section(raw_settings, hook.section)
-    # A module's values are not known yet and may switch the hook on, so only the file can rule it out.
+    # A module's values are not known yet and may switch the hook on, so only the file can rule it
+    # out.
     ruled_out = raw_settings.get(hook.section, {}).get("enabled") is False
     if ruled_out or not (module or hook_settings["enabled"]):
         return bindings.switched_off()
@@ -32,7 +36,10 @@ def config(hook: Hook, *, module: bool, online: bool) -> Json:
 
 
 def resolve(wanted: Sequence[Binding], served: Served) -> tuple[list[Binding], list[Binding]]:
-    """The bindings to use, each at a version that the cluster serves, and those whose kind it surely lacks."""
+    """The bindings to use, and those whose kind the cluster surely lacks.
+
+    Each binding to use is at a version that the cluster serves.
+    """
     present, absent = [], []
     for binding in wanted:
         unsure = None

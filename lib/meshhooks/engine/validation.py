@@ -1,4 +1,7 @@
-"""JSON Schema errors as sentences that name the path and the fix. Costly to import, so never at the top."""
+"""JSON Schema errors as sentences that name the path and the fix.
+
+Costly to import, so never import it at the top.
+"""
 
 import json
 import re

@@ -43,7 +43,10 @@ def spec_differs(slot: Slot, live: Live) -> bool:
 
 
 def update(slot: Slot, live: Live, *, stored_as_is: bool = False) -> JsonPatch | None:
-    """`stored_as_is`: a dry run showed that the server makes the live spec out of the wanted one."""
+    """Work out how the live object must change.
+
+    `stored_as_is`: a dry run showed that the server makes the live spec out of the wanted one.
+    """
     annotations = _annotations(slot)
     items = []
     if stored_as_is:
@@ -55,7 +58,7 @@ def update(slot: Slot, live: Live, *, stored_as_is: bool = False) -> JsonPatch |
 
 
 def adopt(package: Package, live: Live) -> JsonPatch | None:
-    """Mark a second object for a host as ours, so that it is removed once the merged one is seen."""
+    """Mark a second object for a host as ours, so that it goes once the merged one is seen."""
     return _patch(package, live, [], {})
 
 

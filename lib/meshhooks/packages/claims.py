@@ -23,7 +23,10 @@ _SERVING, _SERVED_BEFORE, _GUEST, _NEW = range(4)
 def settle(
     wishes: Sequence[tuple[Case, Slot]], objects: Sequence[Live], packages: Mapping[str, Package]
 ) -> None:
-    """Marks the slots of one kind as lost or as guests. `wishes` come oldest Package first; `packages` are by UID."""
+    """Mark the slots of one kind as lost or as guests.
+
+    `wishes` come oldest Package first; `packages` are by UID.
+    """
     contenders: dict[Claim, list[tuple[Case, Slot]]] = {}
     for case, slot in wishes:
         if not slot.withheld:
@@ -73,7 +76,10 @@ def _decide(
             holder = slot.package
         elif refuser and not (slot.kind == SERVICE_ENTRY and slot.guest):
             slot.lost = True
-            fix = f"Use another host, or ask its owner to annotate it {SHARE_WITH}={slot.package.namespace}."
+            fix = (
+                "Use another host, or ask its owner to annotate it "
+                f"{SHARE_WITH}={slot.package.namespace}."
+            )
             case.find("error", "HostConflict", f"{refuser} already has {slot}. {fix}")
         elif slot.kind == SERVICE_ENTRY:
             slot.lost = True  # one is enough for those who share a host
@@ -84,13 +90,17 @@ def _decide(
 def _hosts(
     case: Case, slot: Slot, others: list[Live], packages: Mapping[str, Package]
 ) -> Iterator[tuple[str, bool]]:
-    """The owners that come before this slot among those that are not competing, and whether each shares."""
+    """The owners that come before this slot, and whether each shares.
+
+    Only those that are not competing count.
+    """
     package = slot.package
     for live in others:
         owner = packages.get(live.packageUid)
         shares = _shares(owner or live, package.ref)
         if live.namespace == package.namespace and live.packageName in ("", package.name):
-            # Hand-written beside it, or left by an earlier Package of this name and about to be collected.
+            # Hand-written beside it, or left by an earlier Package of this name and about to be
+            # collected.
             if not live.packageName and live.kind != SERVICE_ENTRY:
                 fix = f"Annotate it {TAKE_OVER}={package.name} to replace it, or delete it."
                 case.find(
@@ -129,7 +139,10 @@ def _warn_of_wildcards(
             owner = wildcards.get((gateway, wildcard)) if gateway and wildcard != host else None
             for case, slot in rivals:
                 if owner and not slot.lost and owner != (slot.package.namespace, slot.package.name):
-                    message = f"{slot} takes requests from {wildcard}, which the namespace {owner[0]} serves."
+                    message = (
+                        f"{slot} takes requests from {wildcard}, "
+                        f"which the namespace {owner[0]} serves."
+                    )
                     case.find(
                         "warning", "HostUnderWildcard", f"{message} Check that this is meant."
                     )

@@ -1,4 +1,7 @@
-"""All Packages together, since hosts are cluster-wide: routes first, then their ServiceEntries, then the writes."""
+"""Decide for all Packages together, since hosts are cluster-wide.
+
+Routes come first, then their ServiceEntries, then the writes.
+"""
 
 from datetime import datetime
 
@@ -62,7 +65,8 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
             ready.append(work)
     index.settle_claims(SERVICE_ENTRY, ready)
 
-    # The runtime writes one object at a time, so in a flood the routes must not queue behind a passing "Pending".
+    # The runtime writes one object at a time, so in a flood the routes must not queue behind a
+    # passing "Pending".
     newcomers = [work for work in ready if not work.package.status["phase"]]
     for work in newcomers if len(newcomers) > _FLOOD else ():
         work.tells_progress = False

@@ -1,4 +1,7 @@
-"""What a valid Package asks for: a VirtualService for each gateway and host, and a ServiceEntry for each host."""
+"""What a valid Package asks for.
+
+That is a VirtualService for each gateway and host, and a ServiceEntry for each host.
+"""
 
 from collections.abc import Iterable
 
@@ -11,7 +14,10 @@ from meshhooks.protocol.objects import Json
 
 
 class Slot:
-    """One wanted object. `matching` finds what fills it, and `claims` says whether it may be served."""
+    """One wanted object.
+
+    `matching` finds what fills it, and `claims` says whether it may be served.
+    """
 
     live: Live | None = None
     withheld = False  # leave it as it is, present or not
@@ -72,7 +78,11 @@ def virtual_services(case: Case, package: Package, gateways: Gateways) -> list[S
 
 
 def service_entries(routes: Iterable[Slot]) -> list[Slot]:
-    """Each points at the gateway of its host's first route, so that calls to the public name stay in the cluster."""
+    """The wanted ServiceEntries.
+
+    Each points at the gateway of its host's first route, so that calls to the public name stay in
+    the cluster.
+    """
     slots: dict[str, Slot] = {}
     for route in sorted(routes, key=lambda route: route.withheld):
         if route.lost or route.host in slots:
@@ -99,6 +109,9 @@ def _ordered(case: Case, package: Package, entries: list[Json], http: list[Json]
         index = next(
             i for i, entry in enumerate(package.expose) if entry is entries[order[position]]
         )
-        message = f"spec.network.expose[{index}] gets no request, as other rules for its host take them all first."
+        message = (
+            f"spec.network.expose[{index}] gets no request, "
+            "as other rules for its host take them all first."
+        )
         case.find("warning", "UnreachableRule", f"{message} Narrow those, or remove it.")
     return ordered

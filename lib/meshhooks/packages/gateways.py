@@ -46,7 +46,8 @@ class Gateways:
 
     def _describe(self, name: str) -> Gateway:
         listed = self.settings["gateways"].get(name)
-        # By convention part of a name is enough, so `non-admin` is an admin gateway until it is listed.
+        # By convention part of a name is enough, so `non-admin` is an admin gateway until it is
+        # listed.
         admin, passthrough = (
             word in name if listed is None else word == name for word in STANDARD[1:]
         )
@@ -55,7 +56,10 @@ class Gateways:
         return Gateway(
             name,
             f"{namespace}/{given.get('name', f'{name}-gateway')}",
-            f"{given.get('service', f'{name}-ingressgateway')}.{namespace}.svc.{self.settings['clusterDomain']}",
+            (
+                f"{given.get('service', f'{name}-ingressgateway')}.{namespace}"
+                f".svc.{self.settings['clusterDomain']}"
+            ),
             given.get("domain") or (self._admin_domain if admin else self.settings["domain"]),
             given.get("passthrough", passthrough),
             given.get("allowedNamespaces"),

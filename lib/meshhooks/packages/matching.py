@@ -86,7 +86,8 @@ def _offered(case: Case, package: Package, slots: list[Slot], ownerless: list[Li
     for live in ownerless:
         overlapping = [slot for slot in slots if slot.claim in live.claims]
         if live.annotation(TAKE_OVER) != package.name:
-            # A copy has the mark too, so this counts only for an empty slot whose host or name it has.
+            # A copy has the mark too, so this counts only for an empty slot whose host or name it
+            # has.
             stripped = package.uid and live.label(MARK_LABEL) == package.uid
             empty = (slot for slot in slots if slot.live is None)
             if stripped and any(
@@ -96,7 +97,10 @@ def _offered(case: Case, package: Package, slots: list[Slot], ownerless: list[Li
         elif len(live.claims) == 1 and overlapping:
             found.append(live)
         elif overlapping:
-            message = f"{live.ref} serves other hosts or gateways too, which would lose their traffic. Split it first."
+            message = (
+                f"{live.ref} serves other hosts or gateways too, "
+                "which would lose their traffic. Split it first."
+            )
             case.find("error", "TakeOverRefused", message)
             for slot in overlapping:
                 slot.withheld = slot.withheld or slot.live is None
@@ -114,7 +118,8 @@ def _refuse_other_domain(case: Case, slot: Slot, spare: list[Live]) -> None:
         ):
             slot.withheld = True
             message = (
-                f"{live.ref} serves {live.hosts[0]}, but the settings give {slot.host}, so it is not adopted. "
+                f"{live.ref} serves {live.hosts[0]}, but the settings give {slot.host}, "
+                "so it is not adopted. "
                 "Set packages.domain and packages.adminDomain to what UDS Core used."
             )
             case.find("error", "DomainMismatch", message)

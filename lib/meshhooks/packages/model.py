@@ -1,4 +1,7 @@
-"""Packages and Istio objects as the filters show them, and the labels and annotations that we read or write."""
+"""Packages and Istio objects as the filters show them.
+
+Also the labels and annotations that we read or write.
+"""
 
 from typing import Literal, NamedTuple, TypedDict
 
@@ -118,7 +121,10 @@ class Live(NamedTuple):
         ]
 
     def _qualified(self, gateway: str) -> str:
-        """Istio takes NAME, ./NAME, NAMESPACE/NAME and the older NAME.NAMESPACE.svc.cluster.local."""
+        """Put a gateway's name into one form.
+
+        Istio takes NAME, ./NAME, NAMESPACE/NAME and the older NAME.NAMESPACE.svc.cluster.local.
+        """
         namespace, slash, name = gateway.rpartition("/")
         if not slash and "." in gateway:
             name, namespace = gateway.split(".")[:2]

@@ -26,10 +26,16 @@ def of_service_entry(package: str, entry: Json) -> str:
 
 
 def free(name: str, package: str, claim: Claim, taken: set[str]) -> str:
-    """The suffix depends only on the identity, so that a run on a stale snapshot picks the same one."""
+    """Choose a name that is not taken.
+
+    The suffix depends only on the identity, so that a run on a stale snapshot picks the same one.
+    """
     candidate, tries = name, 0
     while not candidate or candidate in taken:
-        candidate = f"{name[:240].rstrip('-') or 'package'}-{records.digest(package, claim, tries, length=8)}"
+        candidate = (
+            f"{name[:240].rstrip('-') or 'package'}"
+            f"-{records.digest(package, claim, tries, length=8)}"
+        )
         tries += 1
     return candidate
 

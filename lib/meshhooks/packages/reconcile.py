@@ -50,7 +50,7 @@ class Reconciliation:
         self._stored_as: dict[Ref, Operation] = {}
 
     def withhold_unprotected(self) -> None:
-        """With no Authservice in front, a Package may keep or drop the rules that it has, and gain none."""
+        """With no Authservice in front, a Package may keep or drop its rules, and gain none."""
         for slot in self.slots:
             present = [
                 live for live in (slot.live, *self.spare) if live and live.claims == [slot.claim]
@@ -64,7 +64,8 @@ class Reconciliation:
             ):
                 slot.withheld = True
                 message = (
-                    f"{slot} gets no new rule: its login is left to Authservice, which meshhooks does not set up. "
+                    f"{slot} gets no new rule: its login is left to Authservice, "
+                    "which meshhooks does not set up. "
                     "Protect it another way, then have packages.exposeWithoutAuthservice set."
                 )
                 self.case.find("error", "AuthserviceNotHandled", message)
@@ -129,7 +130,10 @@ class Reconciliation:
         operation = changes.update(slot, live)
         if not operation:
             if live.spec != slot.spec:
-                message = f"The API server stores {live.ref} with other fields than we send, by defaulting or pruning."
+                message = (
+                    f"The API server stores {live.ref} with other fields than we send, "
+                    "by defaulting or pruning."
+                )
                 self.case.find("info", "StoredDifferently", message)
             return
         if changes.spec_differs(slot, live):
@@ -153,7 +157,10 @@ class Reconciliation:
                 if operation := changes.adopt(self.package, live):
                     self._step().write(operation)
             elif not any(slot.withheld for slot in self.slots):
-                message = f"{live.ref} is not wanted, but we neither wrote nor adopted it. Delete it by hand."
+                message = (
+                    f"{live.ref} is not wanted, but we neither wrote nor adopted it. "
+                    "Delete it by hand."
+                )
                 self.case.find("warning", "NotAdopted", message)
         return orphans
 

@@ -1,4 +1,4 @@
-"""The HTTP rules of one host: how an entry becomes one, their order, and which can never be reached."""
+"""The HTTP rules of one host: how an entry becomes one, their order, and which are unreachable."""
 
 from meshhooks.protocol.objects import Json
 
@@ -48,7 +48,10 @@ def _matches(rule: Json) -> list[Json]:
 
 
 def _covers(first: Json, second: Json) -> bool:
-    """Whether `first` matches all that `second` does. Regular expressions are compared only as text."""
+    """Whether `first` matches all that `second` does.
+
+    Regular expressions are compared only as text.
+    """
     uri, other = first.get("uri") or {}, second.get("uri") or {}
     if uri.get("prefix") in ("", "/"):
         uri = {}

@@ -22,7 +22,8 @@ class State(NamedTuple):
     @classmethod
     def failed(cls, case: Case) -> "State | None":
         errors = [finding for finding in case.findings if finding.severity == "error"]
-        # A refusal is named first, since the next run reads this reason to know that it needs dry runs.
+        # A refusal is named first, since the next run reads this reason to know that it needs dry
+        # runs.
         errors.sort(key=lambda finding: finding.reason != "WriteRefused")
         return (
             cls("Failed", errors[0].reason, " ".join(error.message for error in errors))

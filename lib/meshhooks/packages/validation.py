@@ -1,4 +1,7 @@
-"""Why a Package is refused. It may come from a file, or past UDS Core's CRD, so nothing is assumed."""
+"""Why a Package is refused.
+
+It may come from a file, or past UDS Core's CRD, so nothing is assumed.
+"""
 
 import json
 import os
@@ -27,7 +30,8 @@ _DURATIONS = (
     ("corsPolicy", "maxAge"),
 )
 _MILLISECONDS = {"ns": 1e-6, "us": 1e-3, "µs": 1e-3, "ms": 1, "s": 1e3, "m": 6e4, "h": 3.6e6}
-# Our own verdicts on a Package whose shape passed. The schema costs more than all the rest of a run.
+# Our own verdicts on a Package whose shape passed. The schema costs more than all the rest of a
+# run.
 _SHAPE_PASSED = ("Exposed", "Reconciling", "HostConflict")
 
 
@@ -48,7 +52,10 @@ class Rules:
         for index, entry in enumerate(package.expose):
             gateway = self.gateways.of(entry)
             if gateway.namespaces is not None and package.namespace not in gateway.namespaces:
-                fix = f"Use another, or have the namespace added to packages.gateways.{gateway.name}.allowedNamespaces."
+                fix = (
+                    "Use another, or have the namespace added to "
+                    f"packages.gateways.{gateway.name}.allowedNamespaces."
+                )
                 return Finding(
                     "error", "GatewayNotAllowed", f"{_at(index)} may not use this gateway. {fix}"
                 )
@@ -80,7 +87,10 @@ class Rules:
                     port in ports
                     or self._udp.setdefault(port, package.namespace) != package.namespace
                 ):
-                    yield f"{_at(index)} repeats a UDP gateway and port that the namespace {self._udp[port]} has"
+                    yield (
+                        f"{_at(index)} repeats a UDP gateway and port "
+                        f"that the namespace {self._udp[port]} has"
+                    )
                 ports.add(port)
             elif "uptime" in entry:
                 if (host := self.gateways.host(entry)) in monitored:

@@ -1,4 +1,7 @@
-"""What expose_packages watches. It needs every route in the cluster, since any of them may hold a host."""
+"""What expose_packages watches.
+
+It needs every route in the cluster, since any of them may hold a host.
+"""
 
 from meshhooks.packages import model
 from meshhooks.packages.settings import Settings

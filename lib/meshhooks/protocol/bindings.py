@@ -14,7 +14,10 @@ _AWAIT = "await"
 
 
 class Binding(NamedTuple):
-    """One watch. Its snapshot holds the result of `jq` for each object that the selectors let through."""
+    """One watch.
+
+    Its snapshot holds the result of `jq` for each object that the selectors let through.
+    """
 
     name: str
     api_version: str

@@ -9,7 +9,10 @@ from meshhooks.protocol.objects import Json, Ref
 
 
 class Snapshots:
-    """Filter results by binding name. A binding whose kind is not installed is absent, and reads as empty."""
+    """Filter results by binding name.
+
+    A binding whose kind is not installed is absent, and reads as empty.
+    """
 
     def __init__(
         self,

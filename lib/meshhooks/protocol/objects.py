@@ -6,7 +6,10 @@ Json = dict[str, Any]
 
 
 class Ref(NamedTuple):
-    """One object. `uid` is empty for a manifest that has not been applied, and for what we create."""
+    """One object.
+
+    `uid` is empty for a manifest that has not been applied, and for what we create.
+    """
 
     api_version: str
     kind: str

@@ -83,7 +83,10 @@ def json_patch(
 
 
 def merge_patch(ref: Ref, patch: Json) -> MergePatch:
-    """Merge `patch` into the object. Use it for labels and annotations, whose maps may not exist."""
+    """Merge `patch` into the object.
+
+    Use it for labels and annotations, whose maps may not exist.
+    """
     if ref.uid:
         patch = {**patch, "metadata": {"uid": ref.uid, **patch.get("metadata", {})}}
     return {

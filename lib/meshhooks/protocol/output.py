@@ -20,7 +20,10 @@ def write_operations(operations: Iterable[Operation]) -> None:
 
 
 def write_gauges(group: str, gauges: Mapping[Series, float]) -> None:
-    """Gauges only: the runtime restarts counters at every run. Writing a group replaces all of it."""
+    """Write a group of metrics.
+
+    Gauges only: the runtime restarts counters at every run. Writing a group replaces all of it.
+    """
     lines = [
         {
             "group": group,

@@ -110,7 +110,10 @@ def _report_namespaces(plan: Plan, mesh: Mesh, namespaces: list[Json], settings:
             mesh.called_for(name, {}),
             otherwise="reported only",
         ):
-            message = f"No webhook serves the revision {named}, so new pods get no proxy. Fix the label, or add the tag."
+            message = (
+                f"No webhook serves the revision {named}, so new pods get no proxy. "
+                "Fix the label, or add the tag."
+            )
             case.find("warning", "RevisionNotServed", message)
             plan.count("proxy_namespace_unserved", namespace=name, revision=named)
 

@@ -1,4 +1,7 @@
-"""What a pod would get if it were made now: first the API server's choice of webhook, then istiod's own rules."""
+"""What a pod would get if it were made now.
+
+First comes the API server's choice of webhook, then istiod's own rules.
+"""
 
 import re
 from collections.abc import Mapping
@@ -41,7 +44,10 @@ class Injector(NamedTuple):
         return self.policy == "enabled" or (always and self.policy == "disabled")
 
     def tag(self, pod: Pod) -> tuple[str | None, bool]:
-        """The tag of the image that the pod would get, if it has one, and whether its variant is certain."""
+        """The tag of the image that the pod would get, and whether its variant is certain.
+
+        The image may have no tag.
+        """
         image = pod.ownImage or pod.proxyImage or self.values["image"]
         if pod.ownImage or "/" in image:
             return tag_of(image), True

@@ -1,4 +1,7 @@
-"""Whether and when one workload is rolled, and the record that keeps it to one attempt for each target."""
+"""Whether and when one workload is rolled.
+
+A record keeps it to one attempt for each target.
+"""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -20,7 +23,11 @@ _NEVER_ROLLS = {
 
 
 class Record(NamedTuple):
-    """In the workload's own metadata, which a GitOps tool that reverts the template leaves alone."""
+    """The record of a workload's rolls.
+
+    It is in the workload's own metadata, which a GitOps tool that reverts the template leaves
+    alone.
+    """
 
     staleFor: str = ""
     staleSince: str = ""
@@ -103,7 +110,8 @@ class Rollout:
             )
         else:
             message = (
-                f"The rollout to {record.rolledTo} has not finished, and holds up the others. Make the workload "
+                f"The rollout to {record.rolledTo} has not finished, and holds up the others. "
+                "Make the workload "
                 f"ready, or label it {OPT_LABEL}=false."
             )
             finding, case.verdict = (
@@ -119,7 +127,8 @@ class Rollout:
         curable = [diagnosis for diagnosis in diagnoses if diagnosis.target]
         if not curable:
             if self.record.staleFor:
-                # It came right with no rollout of ours, so an earlier target deserves a new attempt.
+                # It came right with no rollout of ours, so an earlier target deserves a new
+                # attempt.
                 self.record = (
                     self.record._replace(staleFor="", staleSince="") if self.under_way else Record()
                 )
@@ -160,7 +169,10 @@ class Rollout:
         if not case.check("Is this target new to it?", self.record.rolledTo != curable[0].target):
             if not self.under_way:
                 case.verdict = "left alone: it has had its one attempt"
-                fix = f"Compare a new pod with the injector, then remove the annotation {RECORD_ANNOTATION} to retry."
+                fix = (
+                    "Compare a new pod with the injector, "
+                    f"then remove the annotation {RECORD_ANNOTATION} to retry."
+                )
                 case.find(
                     "warning",
                     "RollDidNotHelp",
@@ -179,7 +191,10 @@ class Rollout:
             workload.kind == "StatefulSet" and workload.replicas == 1
         )
         if goes_down and workload.opt != "true":
-            return f"a roll would take it down; label the workload itself {OPT_LABEL}=true to accept that"
+            return (
+                "a roll would take it down; "
+                f"label the workload itself {OPT_LABEL}=true to accept that"
+            )
         unclear = any(
             not each.target and each.state not in ("current", "outside") for each in diagnoses
         )

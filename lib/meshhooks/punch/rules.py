@@ -13,8 +13,13 @@ _ISTIO: Rule = {
     "apiVersion": "install.istio.io/v1alpha1",
     "kind": "IstioOperator",
     "plural": "istiooperators",
-    "stuck": f"{_PILOT}.status == 'ERROR' && contains({_PILOT}.error || '', 'failed calling webhook')",
-    "ignore": "metadata.annotations.\"install.istio.io/ignoreReconcile\" == 'true' || spec.profile == 'ambient'",
+    "stuck": (
+        f"{_PILOT}.status == 'ERROR' && contains({_PILOT}.error || '', 'failed calling webhook')"
+    ),
+    "ignore": (
+        "metadata.annotations.\"install.istio.io/ignoreReconcile\" == 'true' "
+        "|| spec.profile == 'ambient'"
+    ),
 }
 BUILT_IN: dict[str, Rule] = {
     "deckhouse": {

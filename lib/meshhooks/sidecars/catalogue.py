@@ -67,7 +67,8 @@ class Catalogue:
                 found[container] = self.entries[entry]
             else:
                 message = (
-                    f"{ASSIGN_ANNOTATION} has {pair.strip()[:80]!r}, which is ignored. Write CONTAINER=ENTRY, "
+                    f"{ASSIGN_ANNOTATION} has {pair.strip()[:80]!r}, which is ignored. "
+                    "Write CONTAINER=ENTRY, "
                     f"with a container of this pod and one of {', '.join(self.entries)}."
                 )
                 case.find("warning", "BadAssignment", message)

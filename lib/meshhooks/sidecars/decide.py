@@ -127,8 +127,10 @@ class _Examiner:
             )
         if len(unfinished) < len(work):
             message = (
-                f"Some work has ended, but {', '.join(container.name for container in unfinished)} has not. If that "
-                f"is a sidecar, name its entry in {ASSIGN_ANNOTATION}, or add one to sidecars.catalogue."
+                "Some work has ended, but "
+                f"{', '.join(container.name for container in unfinished)} has not. If that "
+                f"is a sidecar, name its entry in {ASSIGN_ANNOTATION}, "
+                "or add one to sidecars.catalogue."
             )
             case.find("info", "HeldByUnknownContainer", message)
         for container in pod.containers:
@@ -137,7 +139,10 @@ class _Examiner:
         return False
 
     def _forecast(self, case: Case, pod: Pod, container: Container, entry: Entry) -> None:
-        """Warn while there is still time. The pods of a Job are alike, so each shape is worked out once."""
+        """Warn while there is still time.
+
+        The pods of a Job are alike, so each shape is worked out once.
+        """
         own = (
             container.restartPolicy,
             container.rules,

@@ -36,7 +36,8 @@ def _objection_to_effect(
     pod: Pod, container: Container, spec: MethodSpec, work_failed: bool
 ) -> str:
     fix = f": {spec['fix']}" if "fix" in spec else ""
-    # A request to an endpoint that may be on does no harm, but an exit code that may be 0 is not enough.
+    # A request to an endpoint that may be on does no harm, but an exit code that may be 0 is not
+    # enough.
     if "needs" in spec and _switch(pod, container, spec["needs"]) is False:
         return f"its quit endpoint is off{fix}"
     code = 0 if _switch(pod, container, spec.get("exitsZeroWith", {})) else spec.get("exitCode", 0)

@@ -67,7 +67,11 @@ class Pod(NamedTuple):
         return str(self.annotations.get(PROGRESS_ANNOTATION, ""))
 
     def restarts(self, container: Container, exit_code: int | None) -> bool:
-        """Any matching rule restarts something, this container or all. Then its policy decides, then the pod's."""
+        """Whether the container's exit leads to a restart.
+
+        Any matching rule restarts something, this container or all. Then its policy decides, then
+        the pod's.
+        """
         if any((exit_code in codes) == (operator == "In") for operator, codes in container.rules):
             return True
         policy = container.restartPolicy or self.restartPolicy

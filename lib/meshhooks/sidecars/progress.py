@@ -101,7 +101,10 @@ class Progress(NamedTuple):
         denied = dict.fromkeys(attempt.error for attempt in attempts if attempt.forbidden)
         if not denied:
             return progress
-        message = f"Stopping {container} was {'; '.join(denied)}. Or take the method out of sidecars.methods."
+        message = (
+            f"Stopping {container} was {'; '.join(denied)}. "
+            "Or take the method out of sidecars.methods."
+        )
         return progress.with_event(container, case.find("warning", "StopForbidden", message))
 
     def _changes(self) -> Json:

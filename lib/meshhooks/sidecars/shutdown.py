@@ -1,4 +1,4 @@
-"""What becomes of the sidecars of a pod whose work has ended: which to stop now, and which must wait."""
+"""What becomes of the sidecars of a pod whose work has ended: which stop now, and which wait."""
 
 from meshhooks.engine import clock
 from meshhooks.engine.decision import Finding
@@ -81,7 +81,8 @@ class Shutdown:
         if tries.attempts and not self._may_retry(container, tries):
             return
         if not case.check(f"Is {name} running?", container.state == "running"):
-            # It may never come up again, and with no attempt there is no clock to end the mesh's wait.
+            # It may never come up again, and with no attempt there is no clock to end the mesh's
+            # wait.
             self.flushing = [other for other in self.flushing if other != name or tries.attempts]
             case.wait("SidecarRestarting", f"{name} will be stopped when it runs again.")
             return
@@ -112,7 +113,8 @@ class Shutdown:
             f"Has {name} attempts left?", tries.attempts < self.settings["maxAttempts"]
         ):
             message = (
-                f"Gave up on {name} after {tries.attempts} attempts. Remove the annotation {PROGRESS_ANNOTATION} "
+                f"Gave up on {name} after {tries.attempts} attempts. "
+                f"Remove the annotation {PROGRESS_ANNOTATION} "
                 f"to start again. The last one: {failure}."
             )
             self._record_event(name, case.find("warning", "StopAbandoned", message))
@@ -130,7 +132,10 @@ class Shutdown:
         if not tries.attempts:
             return
         if container.exitCode and not self.work_failed:
-            message = f"{name} exited {container.exitCode} after {tries.method}, which fails the pod. See its log."
+            message = (
+                f"{name} exited {container.exitCode} after {tries.method}, "
+                "which fails the pod. See its log."
+            )
             self._record_event(name, Finding("warning", "SidecarFailed", message))
         else:
             message = f"{name} exited {container.exitCode} after {tries.method}."
@@ -139,8 +144,12 @@ class Shutdown:
     def _report_unstarted(self, left: list[Container]) -> None:
         for container in left if self.pod.phase == "Pending" else ():
             if container.state == "waiting":
-                message = f"The work has ended, but {container.name} never started. Check its image and its mounts."
-                # No Event: a sidecar whose image is slow to pull looks the same, and the kubelet has told.
+                message = (
+                    f"The work has ended, but {container.name} never started. "
+                    "Check its image and its mounts."
+                )
+                # No Event: a sidecar whose image is slow to pull looks the same, and the kubelet
+                # has told.
                 self.case.find("warning", "SidecarNeverStarted", message)
 
 

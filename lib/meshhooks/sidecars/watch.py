@@ -1,4 +1,7 @@
-"""The pods that stop_sidecars watches. A label selector cannot say "or", so each way in has a binding."""
+"""The pods that stop_sidecars watches.
+
+A label selector cannot say "or", so each way in has a binding.
+"""
 
 from meshhooks.engine import expressions
 from meshhooks.protocol.bindings import UNFINISHED, Binding, read_jq
