@@ -59,6 +59,7 @@ class Package(NamedTuple):
     unhandled: list[str]
     authservice: bool
     status: Status
+    slips: Json = {}  # noqa: RUF012  # what the filter finds beside the known keys, for validation
 
     @property
     def ref(self) -> Ref:
