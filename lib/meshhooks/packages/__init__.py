@@ -1,6 +1,9 @@
 """expose_packages: keeps mesh resources in step with Package objects.
 
-watch -> model (what it sees) -> validation -> desired -> matching -> claims -> changes -> status
+watch -> model, inventory (what it sees) -> validation -> features (what a Package wants)
+      -> hosts (who gets what) -> reconcile (the steps) -> resolution, status
+
+`decide` takes every Package along that path.
 """
 
 from meshhooks.engine.hook import Hook

@@ -1,205 +1,235 @@
 """Decide for all Packages together, since hosts are cluster-wide.
 
-Routes come first, then their ServiceEntries, then the writes.
+Each Package is admitted or not. Then, kind by kind, all say what they want and the hosts are
+assigned. Last, each gets its steps and its status.
 """
 
+from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
+from meshhooks.engine.children import FEATURE
 from meshhooks.engine.plan import Case, Plan
-from meshhooks.packages import claims, desired, matching
+from meshhooks.packages import hosts, reconcile, status
+from meshhooks.packages.feature import ROUTES, Context, Feature, Want
+from meshhooks.packages.features import FEATURES
 from meshhooks.packages.gateways import Gateways
-from meshhooks.packages.model import (
-    ISTIO_API,
-    MARK_LABEL,
-    PACKAGE_API,
-    PAUSED,
-    RELEASE,
-    SERVICE_ENTRY,
-    TAKE_OVER,
-    VIRTUAL_SERVICE,
-    Live,
-    Package,
-)
-from meshhooks.packages.reconcile import Reconciliation
+from meshhooks.packages.inventory import Inventory, owns
+from meshhooks.packages.matching import is_egress
+from meshhooks.packages.model import PACKAGE_API, PAUSED, RELEASE, VIRTUAL_SERVICE, Child, Package
+from meshhooks.packages.reconcile import Part
+from meshhooks.packages.resolution import References
 from meshhooks.packages.settings import Settings
-from meshhooks.packages.validation import Rules, is_udp
-from meshhooks.packages.watch import SNAPSHOTS
+from meshhooks.packages.status import Checked, Conclusion, State
+from meshhooks.packages.validation import RULES_VERSION, Rules
+from meshhooks.packages.warnings import name_rejected_routes, name_what_is_not_handled
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Json, Ref
 
 _FLOOD = 100
-_ENTRY_KEYS = {
-    *(
-        "host",
-        "gateway",
-        "domain",
-        "service",
-        "port",
-        "description",
-        "protocol",
-        "match",
-        "advancedHTTP",
-    ),
-    *("targetPort", "selector", "podLabels", "annotations"),
-}
+
+
+class _Note(NamedTuple):
+    """What the run cache keeps of a Package."""
+
+    passed: str  # the version of the rules and the generation that passed them
+    hosts: list[str]  # those that it was granted, and whose routes were not seen
+
+    @classmethod
+    def read(cls, text: str) -> "_Note":
+        passed, *granted = text.split(" ")
+        return cls(passed, granted)
+
+    def __str__(self) -> str:
+        return " ".join([self.passed, *self.hosts])
+
+
+class _Admitted(NamedTuple):
+    """A valid Package on its way through the features."""
+
+    case: Case
+    package: Package
+    had: list[str]  # the hosts that it was last known to have
+    parts: dict[str, Part]  # by kind
 
 
 def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
-    plan, index = Plan(now), _Index(snapshots, settings)
-    active: list[Reconciliation] = []
+    plan, run = Plan(now), _Run(snapshots, settings)
+    admitted: list[_Admitted] = []
     for record in sorted(snapshots["packages"], key=_age):
         with plan.about(Ref.of(PACKAGE_API, "Package", record)) as case:
-            package = index.packages[record["uid"] or case.subject.path] = Package(**record)
-            work = Reconciliation(
-                case, package, index.naming.get((package.namespace, package.name), [])
-            )
-            if index.admits(work):
-                index.add_routes(work)
-                active.append(work)
-    index.settle_claims(VIRTUAL_SERVICE, active)
+            package = Package(**record)
+            note = _Note.read(snapshots.notes.get(package.uid, ""))
+            if run.admit(case, package, note):
+                had = package.status["endpoints"] + note.hosts
+                admitted.append(_Admitted(case, package, had, {}))
 
-    ready = []
-    for work in active:
-        with work.case:
-            index.add(work, SERVICE_ENTRY, desired.service_entries(work.slots))
-            ready.append(work)
-    index.settle_claims(SERVICE_ENTRY, ready)
+    for feature in run.features:
+        admitted = run.ask(feature, admitted)
+        run.assign_hosts(feature, admitted)
 
     # The runtime writes one object at a time, so in a flood the routes must not queue behind a
     # passing "Pending".
-    newcomers = [work for work in ready if not work.package.status["phase"]]
-    for work in newcomers if len(newcomers) > _FLOOD else ():
-        work.tells_progress = False
-    for work in ready:
-        with work.case:
-            work.converge(index.api_versions, index.taken)
+    flood = sum(1 for each in admitted if not each.package.status["phase"]) > _FLOOD
+    for each in admitted:
+        with each.case:
+            run.finish(each, tells_progress=not flood or bool(each.package.status["phase"]))
     return plan
 
 
-class _Index:
-    """The snapshots, indexed."""
+class _Run:
+    """The settings and the snapshots, indexed."""
 
     def __init__(self, snapshots: Snapshots, settings: Settings):
-        self.settings, self.gateways = settings, Gateways(settings)
+        self.gateways = Gateways(settings)
         self.rules = Rules(self.gateways)
-        self.absent = [kind for kind, name in SNAPSHOTS.items() if name not in snapshots]
+        self.references = References(snapshots)
+        # A feature that lacks one of its CRDs is left out whole, and holds up no other.
+        self.missing = [each for each in FEATURES if each.snapshot not in snapshots]
+        short = {each.name for each in self.missing}
+        self.features = [each for each in FEATURES if each.name not in short]
         self.api_versions = {
-            kind: snapshots.api_version(name, ISTIO_API) for kind, name in SNAPSHOTS.items()
+            each.kind: snapshots.api_version(each.snapshot, each.api_version) for each in FEATURES
         }
-        self.objects = {
-            kind: [Live(self.api_versions[kind], kind, **record) for record in snapshots[name]]
-            for kind, name in SNAPSHOTS.items()
+        by_kind = {
+            each.kind: [
+                Child(self.api_versions[each.kind], each.kind, **record)
+                for record in snapshots[each.snapshot]
+            ]
+            for each in FEATURES
         }
-        self.packages: dict[str, Package] = {}
-        self.taken: dict[tuple[str, str], set[str]] = {}
-        self.naming: dict[tuple[str, str], list[Live]] = {}
-        names = {record["uid"]: record["name"] for record in snapshots["packages"] if record["uid"]}
-        for live in (*self.objects[VIRTUAL_SERVICE], *self.objects[SERVICE_ENTRY]):
-            self.taken.setdefault((live.kind, live.namespace), set()).add(live.name)
-            if (
-                name := live.packageName
-                or live.annotation(TAKE_OVER)
-                or names.get(live.label(MARK_LABEL))
-            ):
-                self.naming.setdefault((live.namespace, name), []).append(live)
+        names = {each["uid"]: each["name"] for each in snapshots["packages"] if each["uid"]}
+        self.inventory = Inventory(by_kind, names)
 
-    def admits(self, work: Reconciliation) -> bool:
-        case, package = work.case, work.package
-        case.related = tuple(live.ref for live in work.candidates)
-        if not case.check(
-            "Is it staying?", not package.deleting, otherwise="left alone: it is being deleted"
-        ):
+    def admit(self, case: Case, package: Package, note: _Note) -> bool:
+        """Say whether a Package's children are to be reconciled. If not, finish its case."""
+        self.inventory.packages[package.namespace, package.name] = package
+        case.related = tuple(child.ref for child in self.inventory.candidates(package))
+        if not case.check("Is it staying?", not package.deleting, "left alone: it is being deleted"):
             return False
-        if not case.check(
-            "Is it unpaused?", not _is_set(package, PAUSED), otherwise="left alone: it is paused"
-        ):
-            case.find(
-                "info", "PackagePaused", f"Nothing is written for it until {PAUSED} is removed."
-            )
+        if not case.check("Is it unpaused?", not package.has(PAUSED), "left alone: it is paused"):
+            case.find("info", "PackagePaused", f"Nothing is written for it until {PAUSED} is removed.")
+            name_rejected_routes(case, self._own(package))
             return False
-        if not case.check("Is Istio installed?", not self.absent, otherwise="waiting for Istio"):
-            case.find(
-                "warning",
-                "IstioMissing",
-                f"The cluster has no {self.absent[0]} kind. Install Istio's CRDs.",
-            )
-            work.state = work.state._replace(
-                phase="Pending", reason="IstioMissing", message="It waits for Istio."
-            )
-            work.conclude([])
+        absent = [each.kind for each in self.missing if each.name == ROUTES]
+        if not case.check("Is Istio installed?", not absent, otherwise="waiting for Istio"):
+            message = f"The cluster has no {absent[0]} kind. Install Istio's CRDs."
+            case.find("warning", "IstioMissing", message)
+            self._conclude_unchecked(case, package, status.WAITING_FOR_ISTIO)
             return False
-        if not case.check("Does it keep its objects?", not _is_set(package, RELEASE)):
-            work.release(self._own(work))
+        if not case.check("Does it keep its objects?", not package.has(RELEASE)):
+            case.verdict = "it releases its objects"
+            reconcile.let_go(case, package, self._own(package))
+            state = status.RECONCILING if case.has_steps else status.RELEASED
+            self._conclude_unchecked(case, package, state)
             return False
-        refusal = self.rules.refusal(package)
-        if (
-            not case.check("Is it valid?", not refusal, otherwise="refused: it keeps what it has")
-            and refusal
-        ):
+        refusal = self.rules.refusal(package, spec_passed=note.passed == _passed(package))
+        case.check("Is it valid?", not refusal, otherwise="refused: it keeps what it has")
+        if refusal:
             case.find(*refusal)
-            work.conclude(
-                [
-                    host
-                    for live in self._own(work)
-                    if live.kind == VIRTUAL_SERVICE
-                    for host in live.hosts
-                ]
-            )
+            name_rejected_routes(case, self._own(package))
+            self._conclude_unchecked(case, package, status.EXPOSED)
             return False
-        _name_what_is_not_handled(case, package)
+        name_what_is_not_handled(case, package)
         return True
 
-    def add_routes(self, work: Reconciliation) -> None:
-        self.add(
-            work, VIRTUAL_SERVICE, desired.virtual_services(work.case, work.package, self.gateways)
-        )
-        if work.package.authservice and not self.settings["exposeWithoutAuthservice"]:
-            work.withhold_unprotected()
+    def ask(self, feature: Feature, admitted: Sequence[_Admitted]) -> list[_Admitted]:
+        """Add what each Package wants of a feature. One on which that fails is left out."""
+        asked = []
+        for each in admitted:
+            with each.case:
+                earlier = {kind: part.wants for kind, part in each.parts.items()}
+                context = Context(each.case, each.package, self.gateways, earlier)
+                wants = feature.wants(context)
+                if wants is not None:
+                    candidates = [
+                        child
+                        for child in self.inventory.candidates(each.package)
+                        if child.kind == feature.kind and child.annotation(FEATURE) == feature.mark
+                    ]
+                    matches = feature.match(context, wants, candidates)
+                    each.parts[feature.kind] = Part(feature, self.api_versions[feature.kind], *matches)
+                asked.append(each)
+        return asked
 
-    def add(self, work: Reconciliation, kind: str, slots: list[desired.Slot]) -> None:
-        candidates = [live for live in work.candidates if live.kind == kind]
-        work.spare += matching.fill(work.case, work.package, slots, candidates, self.gateways)
-        work.slots += slots
+    def assign_hosts(self, feature: Feature, admitted: Sequence[_Admitted]) -> None:
+        """Give each want of a feature its grant."""
+        claimants: list[hosts.Claimant] = []
+        places: list[tuple[Case, list[Want], int]] = []
+        for case, package, had, parts in admitted:
+            wants = parts[feature.kind].wants if feature.kind in parts else []
+            for index, want in enumerate(wants):
+                claimants.append(hosts.Claimant(package, want, had))
+                places.append((case, wants, index))
+        objects = self.inventory.by_kind[feature.kind]
+        facts = hosts.Facts(objects, self.inventory.owner_of, self.references.shut_out)
+        for position, award in sorted(hosts.assign(claimants, facts).items()):
+            case, wants, index = places[position]
+            wants[index] = wants[index]._replace(grant=award.grant)
+            for finding in award.findings:
+                case.find(*finding)
 
-    def settle_claims(self, kind: str, active: list[Reconciliation]) -> None:
-        wishes = [(work.case, slot) for work in active for slot in work.slots if slot.kind == kind]
-        claims.settle(wishes, self.objects[kind], self.packages)
+    def finish(self, admitted: _Admitted, *, tells_progress: bool) -> None:
+        """Add a Package's steps, and its status."""
+        case, package, _, parts = admitted
+        conflicts = [finding for finding in case.findings if finding.reason == "HostConflict"]
+        case.check("Is every host its own?", not conflicts)
+        stored_as = reconcile.converge(case, package, list(parts.values()), self.inventory)
+        wants = parts[VIRTUAL_SERVICE].wants
+        routes = [want.route for want in wants if want.route and want.grant != "lost"]
+        for finding in self.references.problems(package, routes):
+            case.find(*finding)
 
-    def _own(self, work: Reconciliation) -> list[Live]:
+        granted, routed = [route.host for route in routes], self._routed(package)
+        endpoints = list(dict.fromkeys([*(host for host in granted if host in routed), *routed]))
+        unseen = [
+            want.route.host
+            for want in wants
+            if want.route and want.grant == "owner" and want.route.host not in routed
+        ]
+        case.note = str(_Note(_passed(package), unseen))
+        case.pending = case.has_steps
+        state = status.RECONCILING if case.has_steps else status.EXPOSED
+        checked = self._checked(self.references.sees_all)
+        _conclude(case, Conclusion(package, state, endpoints, checked, tells_progress, stored_as))
+
+    def _conclude_unchecked(self, case: Case, package: Package, state: State) -> None:
+        endpoints = list(dict.fromkeys(self._routed(package)))
+        _conclude(case, Conclusion(package, state, endpoints, self._checked(False)))
+
+    def _checked(self, in_full: bool) -> Checked:
+        if not self.references.sees_any:
+            return "unseen"
+        return "all" if in_full else "not all"
+
+    def _own(self, package: Package) -> list[Child]:
         return [
-            live for live in work.candidates if matching.is_ours(work.package, live, self.gateways)
+            child
+            for child in self.inventory.candidates(package)
+            if owns(package, child) and not is_egress(child, self.gateways)
+        ]
+
+    def _routed(self, package: Package) -> list[str]:
+        return [
+            host
+            for child in self.inventory.candidates(package)
+            if child.kind == VIRTUAL_SERVICE and owns(package, child)
+            for host in child.hosts
         ]
 
 
+def _conclude(case: Case, conclusion: Conclusion) -> None:
+    """Write the status: at once, or else after the steps, which may be refused."""
+    if case.has_steps:
+        case.reporter = conclusion.report
+    else:
+        conclusion.report(case, ())
+
+
+def _passed(package: Package) -> str:
+    return f"{RULES_VERSION}/{package.generation}"
+
+
 def _age(record: Json) -> tuple[str, ...]:
-    return (
-        record["created"] or "unborn",
-        record["namespace"],
-        record["name"],
-    )  # a letter sorts after any date
-
-
-def _is_set(package: Package, annotation: str) -> bool:
-    return package.annotations.get(annotation, "").lower() == "true"
-
-
-def _name_what_is_not_handled(case: Case, package: Package) -> None:
-    parts = list(package.unhandled)
-    for position, entry in enumerate(package.expose):
-        where = f"network.expose[{position}]"
-        parts += (
-            [f"{where} (UDP)"]
-            if is_udp(entry)
-            else [f"{where}.{key}" for key in entry if key not in _ENTRY_KEYS]
-        )
-        if "weight" in entry.get("advancedHTTP", ()):
-            case.find(
-                "warning",
-                "WeightDropped",
-                f"spec.{where}.advancedHTTP.weight has no effect. Remove it.",
-            )
-    if parts:
-        message = (
-            f"Not handled, so not in force: {', '.join(sorted(parts))}. Provide these another way."
-        )
-        case.find("warning", "NotHandled", message)
+    created = record["created"] or "unborn"  # a letter sorts after any date
+    return created, record["namespace"], record["name"]

@@ -13,11 +13,14 @@ _CONVENTIONAL_ADDRESS = re.compile(r"(.+)-ingressgateway\.istio-\1-gateway\.svc\
 
 class Gateway(NamedTuple):
     name: str
+    namespace: str
     ref: str  # as a VirtualService names it
     address: str
     domain: str
     passthrough: bool
     namespaces: list[str] | None  # None lets all use it
+    service_entry_port: int | None  # None where its hosts get no ServiceEntry
+    service_entry_protocol: str
 
 
 class Gateways:
@@ -46,21 +49,23 @@ class Gateways:
 
     def _describe(self, name: str) -> Gateway:
         listed = self.settings["gateways"].get(name)
-        # By convention part of a name is enough, so `non-admin` is an admin gateway until it is
-        # listed.
-        admin, passthrough = (
-            word in name if listed is None else word == name for word in STANDARD[1:]
-        )
+        if listed is None:  # by convention part of a name is enough, so `non-admin` is an admin one
+            admin, passthrough = "admin" in name, "passthrough" in name
+        else:
+            admin, passthrough = name == "admin", name == "passthrough"
         given: GatewaySettings = listed or {}
         namespace = given.get("namespace", f"istio-{name}-gateway")
+        service = given.get("service", f"{name}-ingressgateway")
+        service_entry = given.get("serviceEntry", {})
+        port = service_entry.get("port", 443)
         return Gateway(
-            name,
-            f"{namespace}/{given.get('name', f'{name}-gateway')}",
-            (
-                f"{given.get('service', f'{name}-ingressgateway')}.{namespace}"
-                f".svc.{self.settings['clusterDomain']}"
-            ),
-            given.get("domain") or (self._admin_domain if admin else self.settings["domain"]),
-            given.get("passthrough", passthrough),
-            given.get("allowedNamespaces"),
+            name=name,
+            namespace=namespace,
+            ref=f"{namespace}/{given.get('name', f'{name}-gateway')}",
+            address=f"{service}.{namespace}.svc.{self.settings['clusterDomain']}",
+            domain=given.get("domain") or (self._admin_domain if admin else self.settings["domain"]),
+            passthrough=given.get("passthrough", passthrough),
+            namespaces=given.get("allowedNamespaces"),
+            service_entry_port=port if service_entry.get("enabled", True) else None,
+            service_entry_protocol=service_entry.get("protocol", "HTTP" if port == 80 else "HTTPS"),
         )

@@ -1,125 +1,124 @@
-"""Which objects are a Package's own, and which of them fills which slot."""
+"""Which object serves each host. Besides our own, it may be UDS Core's or one handed over."""
 
 from collections.abc import Callable
 
-from meshhooks.engine.plan import Case
-from meshhooks.packages.desired import Slot
+from meshhooks.engine.children import KEY
+from meshhooks.packages.feature import Context, Matches, Want
 from meshhooks.packages.gateways import Gateways
-from meshhooks.packages.model import (
-    GENERATION_LABEL,
-    MARK_LABEL,
-    SERVES,
-    SERVICE_ENTRY,
-    TAKE_OVER,
-    Live,
-    Package,
-)
+from meshhooks.packages.inventory import is_ahead, owns
+from meshhooks.packages.model import SERVICE_ENTRY, TAKE_OVER, Child, Package
 from meshhooks.protocol.objects import dig
 
 
-def owns(package: Package, live: Live) -> bool:
-    """By UID. A manifest has none yet, so it stands for the Package of its name."""
-    return live.packageUid == package.uid if package.uid else live.packageName == package.name
+def match_routes(context: Context, wants: list[Want], candidates: list[Child]) -> Matches:
+    """Pair each want with an object: by key, then by gateway and host, then by name."""
+    package = context.package
+    unmatched = [child for child in candidates if owns(package, child)]
+    others = len(candidates) - len(unmatched)
+    wants = _pair(wants, unmatched, _has_key)
+    if others:
+        ownerless = [c for c in candidates if not c.packageName and not owns(package, c)]
+        unmatched += [child for child in ownerless if _is_on_offer(package, child, wants)]
+        wants = [_refuse_wider_offers(context, want, ownerless) for want in wants]
+    if not unmatched:
+        return wants, unmatched
+    wants = _pair(wants, unmatched, _has_claim)
+    wants = _pair(wants, unmatched, lambda w, c: _has_name(w, c) and not is_ahead(package, c))
+    return [_refuse_another_domain(context, want, unmatched) for want in wants], unmatched
 
 
-def is_ours(package: Package, live: Live, gateways: Gateways) -> bool:
+def is_egress(child: Child, gateways: Gateways) -> bool:
     """UDS Core's egress ServiceEntries have the same owner, but point at no ingress gateway."""
-    if not owns(package, live):
+    if child.marked or child.kind != SERVICE_ENTRY or not child.packageName:
         return False
-    if live.marked or live.kind != SERVICE_ENTRY:
+    endpoints = child.spec.get("endpoints")
+    if not isinstance(endpoints, list):
         return True
-    endpoints = live.spec.get("endpoints")
-    return isinstance(endpoints, list) and any(
-        gateways.is_ingress(str(dig(e, "address"))) for e in endpoints
+    return not any(gateways.is_ingress(str(dig(each, "address"))) for each in endpoints)
+
+
+def describe(want: Want) -> str:
+    """Name a want in a message."""
+    if want.route is None or want.claim is None:
+        return want.key
+    gateway, host = want.claim
+    return f"{host} on the {want.route.gateway.name} gateway" if gateway else f"the ServiceEntry of {host}"
+
+
+def _pair(
+    wants: list[Want], unmatched: list[Child], fits: Callable[[Want, Child], bool]
+) -> list[Want]:
+    """Give each want that has no object the best one that fits, and take that off `unmatched`."""
+    paired = []
+    for want in wants:
+        found = [] if want.observed else [child for child in unmatched if fits(want, child)]
+        if found:
+            best = found[0] if len(found) == 1 else _best(want, found)
+            unmatched.remove(best)
+            want = want._replace(observed=best)
+        paired.append(want)
+    return paired
+
+
+def _best(want: Want, found: list[Child]) -> Child:
+    name = want.names()[0]
+    return max(
+        found, key=lambda child: (_has_claim(want, child), bool(child.packageName), child.name == name)
     )
 
 
-def is_ahead(package: Package, live: Live) -> bool:
-    """It was written for a later generation than the one in the Package snapshot."""
-    written = live.label(GENERATION_LABEL)
-    return (
-        bool(package.generation) and written.isdecimal() and int(written[:18]) > package.generation
-    )
+def _has_key(want: Want, child: Child) -> bool:
+    return child.marked and child.annotation(KEY) == want.key
 
 
-def fill(
-    case: Case, package: Package, slots: list[Slot], candidates: list[Live], gateways: Gateways
-) -> list[Live]:
-    """Sets each slot's `live`, and returns the Package's objects that fill none."""
-    spare = [live for live in candidates if is_ours(package, live, gateways)]
-    _pair(slots, spare, lambda slot, live: live.marked and live.annotation(SERVES) == slot.serves)
-    if len(spare) + sum(slot.live is not None for slot in slots) < len(candidates):
-        spare += _offered(
-            case, package, slots, [live for live in candidates if not live.packageName]
-        )
-    _pair(slots, spare, lambda slot, live: live.claims == [slot.claim])
-    _pair(slots, spare, lambda slot, live: _is_namesake(slot, live) and not is_ahead(package, live))
-    for slot in slots:
-        if slot.live is None:
-            _refuse_other_domain(case, slot, spare)
-    return spare
+def _has_claim(want: Want, child: Child) -> bool:
+    return child.claims == [want.claim]
 
 
-def _pair(slots: list[Slot], spare: list[Live], fits: Callable[[Slot, Live], bool]) -> None:
-    for slot in slots:
-        if slot.live is None and (found := [live for live in spare if fits(slot, live)]):
-            slot.live = (
-                found[0]
-                if len(found) == 1
-                else min(found, key=lambda live: _preference(slot, live))
-            )
-            spare.remove(slot.live)
-
-
-def _preference(slot: Slot, live: Live) -> tuple[bool, ...]:
-    return live.claims != [slot.claim], not live.packageName, live.name != slot.names[0]
-
-
-def _is_namesake(slot: Slot, live: Live) -> bool:
+def _has_name(want: Want, child: Child) -> bool:
     """An object that is no longer wanted is changed in place, but adoption never changes a host."""
-    return (live.marked or live.hosts == [slot.host]) and live.name == slot.names[0]
+    return (child.marked or child.hosts == want.spec["hosts"]) and child.name == want.names()[0]
 
 
-def _offered(case: Case, package: Package, slots: list[Slot], ownerless: list[Live]) -> list[Live]:
-    """Those that their author hands over, and our own whose owner reference was removed."""
-    found = []
-    for live in ownerless:
-        overlapping = [slot for slot in slots if slot.claim in live.claims]
-        if live.annotation(TAKE_OVER) != package.name:
-            # A copy has the mark too, so this counts only for an empty slot whose host or name it
-            # has.
-            stripped = package.uid and live.label(MARK_LABEL) == package.uid
-            empty = (slot for slot in slots if slot.live is None)
-            if stripped and any(
-                live.claims == [slot.claim] or _is_namesake(slot, live) for slot in empty
-            ):
-                found.append(live)
-        elif len(live.claims) == 1 and overlapping:
-            found.append(live)
-        elif overlapping:
+def _is_on_offer(package: Package, child: Child, wants: list[Want]) -> bool:
+    if child.annotation(TAKE_OVER) == package.name:
+        return any(_has_claim(want, child) for want in wants)
+    # Our own, whose owner reference was removed. A copy looks the same, so it must fill a gap.
+    gaps = [want for want in wants if want.observed is None]
+    return child.marked and any(_has_claim(gap, child) or _has_name(gap, child) for gap in gaps)
+
+
+def _refuse_wider_offers(context: Context, want: Want, ownerless: list[Child]) -> Want:
+    for child in ownerless:
+        offered = child.annotation(TAKE_OVER) == context.package.name
+        if offered and want.claim in child.claims and len(child.claims) > 1:
             message = (
-                f"{live.ref} serves other hosts or gateways too, "
-                "which would lose their traffic. Split it first."
+                f"{child.ref} serves other hosts or gateways too, which would lose their traffic. "
+                "Split it first."
             )
-            case.find("error", "TakeOverRefused", message)
-            for slot in overlapping:
-                slot.withheld = slot.withheld or slot.live is None
-    return found
+            context.case.find("error", "TakeOverRefused", message)
+            want = want if want.observed else _withheld(want)
+    return want
 
 
-def _refuse_other_domain(case: Case, slot: Slot, spare: list[Live]) -> None:
-    start = "" if slot.entries[0]["host"] == "." else slot.entries[0]["host"].lower() + "."
-    for live in spare:
-        if (
-            not live.marked
-            and live.name in slot.names
-            and live.hosts[:1]
-            and live.hosts[0].startswith(start)
-        ):
-            slot.withheld = True
+def _refuse_another_domain(context: Context, want: Want, unmatched: list[Child]) -> Want:
+    if want.observed or want.route is None:
+        return want
+    written = want.route.entries[0]["host"].lower()
+    start = "" if written == "." else f"{written}."
+    for child in unmatched:
+        if child.marked or not child.hosts or child.name not in want.names():
+            continue
+        if child.hosts[0].startswith(start):
             message = (
-                f"{live.ref} serves {live.hosts[0]}, but the settings give {slot.host}, "
+                f"{child.ref} serves {child.hosts[0]}, but the settings give {want.spec['hosts'][0]}, "
                 "so it is not adopted. "
                 "Set packages.domain and packages.adminDomain to what UDS Core used."
             )
-            case.find("error", "DomainMismatch", message)
+            context.case.find("error", "DomainMismatch", message)
+            want = _withheld(want)
+    return want
+
+
+def _withheld(want: Want) -> Want:
+    return want if want.grant == "lost" else want._replace(grant="withheld")

@@ -8,17 +8,13 @@ from typing import Literal, NamedTuple, TypedDict
 from meshhooks.protocol.objects import Json, Ref
 
 PACKAGE_API = "uds.dev/v1alpha1"
-ISTIO_API = "networking.istio.io/v1"
+ISTIO_API, OLDER_ISTIO_APIS = "networking.istio.io/v1", ("networking.istio.io/v1beta1",)
 VIRTUAL_SERVICE, SERVICE_ENTRY = "VirtualService", "ServiceEntry"
 
-# On what we write or adopt.
+# On what we write or adopt, beside the annotations of `engine.children`.
 NAME_LABEL, GENERATION_LABEL = "uds/package", "uds/generation"
 MARK_LABEL = "meshhooks.dev/package-uid"
-SERVES = "meshhooks.dev/serves"  # the entry as it is written, which no setting changes
 GUEST = "meshhooks.dev/guest"  # the host is another's, who shares it
-STORED_AS = (
-    "meshhooks.dev/stored-as"  # the API server turns the spec we want into the one that is there
-)
 
 # Set by people.
 PAUSED, RELEASE = "meshhooks.dev/paused", "meshhooks.dev/release"
@@ -76,9 +72,18 @@ class Package(NamedTuple):
     def was_refused(self) -> bool:
         return self.ready.get("reason") == "WriteRefused"
 
+    def has(self, switch: str) -> bool:
+        """Say whether an annotation is set to true."""
+        return self.annotations.get(switch, "").lower() == "true"
 
-class Live(NamedTuple):
-    """A VirtualService or a ServiceEntry in the cluster."""
+    def path_of(self, entry: Json) -> str:
+        """Name one of its entries in a message."""
+        position = next(at for at, each in enumerate(self.expose) if each is entry)
+        return f"spec.network.expose[{position}]"
+
+
+class Child(NamedTuple):
+    """An object of a kind that Packages own, whoever wrote it."""
 
     apiVersion: str
     kind: str
@@ -87,9 +92,10 @@ class Live(NamedTuple):
     name: str
     hosts: list[str]
     gateways: list[str]
-    exported: bool
+    exported: bool  # to every namespace
     labels: dict[str, str] | None  # None where the object has no such map
     annotations: dict[str, str] | None
+    exportTo: tuple[str, ...] = ()
     generation: int | None = None
     deleting: bool = False
     owners: tuple[Json, ...] = ()

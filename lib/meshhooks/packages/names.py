@@ -7,37 +7,40 @@ from meshhooks.packages.model import Claim
 from meshhooks.protocol.objects import Json
 
 
-def of_virtual_service(package: str, entry: Json) -> str:
-    matches = entry.get("match", entry.get("advancedHTTP", {}).get("match", ()))
-    backend = (
-        int(entry["port"]) if "port" in entry else "undefined",
-        entry.get("service", "undefined"),
-    )
-    tail = [_host(entry), *backend, *(match.get("name", "") for match in matches)]
-    return _sanitised(
-        package,
-        entry.get("gateway", "tenant"),
-        *([entry["description"]] if entry.get("description") else tail),
-    )
+def of_virtual_services(package: str, entries: list[Json]) -> list[str]:
+    """Name the VirtualService that UDS Core makes of each entry."""
+    return [_sanitised(package, _gateway(entry), *_tail(entry)) for entry in entries]
 
 
-def of_service_entry(package: str, entry: Json) -> str:
-    return _sanitised(package, entry.get("gateway", "tenant"), _host(entry))
+def of_service_entries(package: str, entries: list[Json]) -> list[str]:
+    """Name the ServiceEntry that UDS Core makes of each entry."""
+    return [_sanitised(package, _gateway(entry), _host(entry)) for entry in entries]
 
 
-def free(name: str, package: str, claim: Claim, taken: set[str]) -> str:
+def free(name: str, package: str, identity: Claim | str, taken: set[str]) -> str:
     """Choose a name that is not taken.
 
     The suffix depends only on the identity, so that a run on a stale snapshot picks the same one.
     """
     candidate, tries = name, 0
     while not candidate or candidate in taken:
-        candidate = (
-            f"{name[:240].rstrip('-') or 'package'}"
-            f"-{records.digest(package, claim, tries, length=8)}"
-        )
+        stem = name[:240].rstrip("-") or "package"
+        candidate = f"{stem}-{records.digest(package, identity, tries, length=8)}"
         tries += 1
     return candidate
+
+
+def _tail(entry: Json) -> list[object]:
+    if entry.get("description"):
+        return [entry["description"]]
+    matches = entry.get("match", entry.get("advancedHTTP", {}).get("match", ()))
+    port = int(entry["port"]) if "port" in entry else "undefined"
+    service = entry.get("service", "undefined")
+    return [_host(entry), port, service, *(match.get("name", "") for match in matches)]
+
+
+def _gateway(entry: Json) -> str:
+    return str(entry.get("gateway", "tenant"))
 
 
 def _host(entry: Json) -> str:

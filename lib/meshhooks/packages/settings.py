@@ -1,8 +1,19 @@
 """The `packages` section of the settings, as the schema describes it."""
 
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from meshhooks.engine.settings import HookSettings
+
+
+class ServiceEntrySettings(TypedDict, total=False):
+    enabled: bool
+    port: int
+    protocol: Literal["HTTPS", "HTTP"]
+
+
+class ExportTo(TypedDict):
+    virtualServices: list[str]
+    serviceEntries: list[str]
 
 
 class GatewaySettings(TypedDict, total=False):
@@ -12,6 +23,7 @@ class GatewaySettings(TypedDict, total=False):
     domain: str
     passthrough: bool
     allowedNamespaces: list[str]
+    serviceEntry: ServiceEntrySettings
 
 
 class Settings(HookSettings):
@@ -20,4 +32,7 @@ class Settings(HookSettings):
     allowedDomains: list[str]
     clusterDomain: str
     exposeWithoutAuthservice: bool
+    reservedHosts: list[str]
+    exportTo: ExportTo
+    listedGatewaysOnly: bool
     gateways: dict[str, GatewaySettings]

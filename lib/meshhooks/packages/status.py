@@ -1,35 +1,29 @@
-"""A Package's status, which tells what was seen, and the Event that goes with a change in it."""
+"""A Package's status, which tells what was seen, and the Events that go with a change in it."""
 
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
 
 from meshhooks.engine import clock
-from meshhooks.engine.decision import Finding
+from meshhooks.engine.decision import Finding, Result
 from meshhooks.engine.plan import Case
-from meshhooks.packages.model import Condition, Package, Phase, Status
+from meshhooks.packages import resolution
+from meshhooks.packages.model import Condition, Package, Phase
 from meshhooks.protocol import operations
-from meshhooks.protocol.operations import patch_item
+from meshhooks.protocol.objects import Ref
+from meshhooks.protocol.operations import Operation, patch_item
 
 _MAX_MESSAGE = 4000
 # A refusal may carry a request's number, and each new message wakes the hook.
 _REFUSAL_SECONDS = 60
+
+# How much of what the routes refer to was looked at. With "unseen" the status does not say.
+Checked = Literal["all", "not all", "unseen"]
 
 
 class State(NamedTuple):
     phase: Phase
     reason: str
     message: str
-
-    @classmethod
-    def failed(cls, case: Case) -> "State | None":
-        errors = [finding for finding in case.findings if finding.severity == "error"]
-        # A refusal is named first, since the next run reads this reason to know that it needs dry
-        # runs.
-        errors.sort(key=lambda finding: finding.reason != "WriteRefused")
-        return (
-            cls("Failed", errors[0].reason, " ".join(error.message for error in errors))
-            if errors
-            else None
-        )
 
 
 EXPOSED = State(
@@ -41,72 +35,130 @@ RECONCILING = State("Pending", "Reconciling", "Its objects have not yet been see
 RELEASED = State(
     "Pending", "Released", "Its objects no longer belong to it, and it can be deleted."
 )
+WAITING_FOR_ISTIO = State("Pending", "IstioMissing", "It waits for Istio.")
 
 
-def report(case: Case, package: Package, state: State, endpoints: list[str]) -> None:
-    before = package.ready
-    warnings = [finding for finding in case.findings if finding.severity == "warning"]
-    message = " ".join([state.message, *(finding.message for finding in warnings)])[:_MAX_MESSAGE]
-    refused_again = state.reason == before.get("reason") == "WriteRefused"
-    if (
-        refused_again
-        and clock.seconds_since(before["lastTransitionTime"], case.now) < _REFUSAL_SECONDS
-    ):
-        message = before["message"]
-    conditions = [_condition("Ready", state.phase == "Ready", state.reason, message)]
-    conditions += [
-        _condition("FullyHandled", False, w.reason, w.message)
-        for w in warnings
-        if w.reason == "NotHandled"
-    ]
-    if _says(package.status, state.phase, package.generation, endpoints, conditions):
-        return
+class Conclusion(NamedTuple):
+    """What a Package's status will say, unless it has an error."""
 
-    since = (
-        {}
-        if refused_again
-        else {
-            (c["type"], c["status"]): c["lastTransitionTime"] for c in package.status["conditions"]
+    package: Package
+    state: State
+    endpoints: list[str]
+    checked: Checked
+    tells_progress: bool = True
+    stored_as: Mapping[Ref, Operation] = {}
+
+    def report(self, case: Case, results: Sequence[Result]) -> None:
+        """Count the Package, and write its status if that has changed."""
+        for result in results:
+            if result.state == "unchanged":
+                case.step().write(self.stored_as[result.step.writes[0].target])
+        state = _failure(case.findings) or self.state
+        if state.phase == "Failed" and case.verdict == "up to date":
+            case.verdict = "failed: not all that it asks for is in place"
+        resolved = _resolved(case.findings, self.checked)
+
+        namespace = self.package.namespace
+        case.count("packages", namespace=namespace, phase=state.phase, reason=state.reason)
+        if resolved and resolved["status"] == "False":
+            case.count("packages_unresolved", namespace=namespace, reason=resolved["reason"])
+
+        unanswered = any(result.state in ("deferred", "unreachable") for result in results)
+        if unanswered and self.package.was_refused and state.reason != "WriteRefused":
+            return  # nothing was learned of the refusal
+        if self.tells_progress or state != RECONCILING:
+            conditions = _conditions(case, self.package, state, resolved)
+            if not self._is_stored(state.phase, conditions):
+                self._write(case, state, conditions)
+
+    def _is_stored(self, phase: Phase, conditions: list[Condition]) -> bool:
+        seen = self.package.status
+        if seen["foreign"] or seen["phase"] != phase or seen["endpoints"] != self.endpoints:
+            return False
+        if seen["observedGeneration"] != self.package.generation:
+            return False
+        stored = [
+            _condition(each["type"], each["status"], each["reason"], each["message"])
+            for each in seen["conditions"]
+        ]
+        # UDS Core v0.22's CRD drops conditions, and writing them again would never end.
+        return not stored or stored == conditions
+
+    def _write(self, case: Case, state: State, conditions: list[Condition]) -> None:
+        package, step = self.package, case.step()
+        before = {each["type"]: each for each in package.status["conditions"]}
+        for event in _events(package, state, conditions, before):
+            step.record_event(event, package.generation)
+
+        if state.reason == "WriteRefused" and package.was_refused:
+            del before["Ready"]  # its time says when the message was last renewed
+        for condition in conditions:
+            old = before.get(condition["type"], Condition())
+            since = old["lastTransitionTime"] if old.get("status") == condition["status"] else ""
+            condition["lastTransitionTime"] = since or clock.stamp(case.now)
+            condition["observedGeneration"] = package.generation
+        status = {
+            "phase": state.phase,
+            "observedGeneration": package.generation,
+            "endpoints": self.endpoints,
+            "conditions": conditions,
         }
-    )
-    for condition in conditions:
-        condition["lastTransitionTime"] = since.get(
-            (condition["type"], condition["status"])
-        ) or clock.stamp(case.now)
-        condition["observedGeneration"] = package.generation
-    step = case.step()
-    if state.phase == "Failed" and state.reason != before.get("reason"):
-        step.record_event(Finding("error", state.reason, state.message), package.generation)
+        patch = [patch_item("add", ("status",), status)]
+        step.write(operations.json_patch(package.ref, patch, "status", package.generation))
+
+
+def _failure(findings: Sequence[Finding]) -> State | None:
+    errors = [finding for finding in findings if finding.severity == "error"]
+    if not errors:
+        return None
+    # A refusal is named first, since the next run reads this reason to know that it needs dry runs.
+    errors.sort(key=lambda finding: finding.reason != "WriteRefused")
+    return State("Failed", errors[0].reason, " ".join(error.message for error in errors))
+
+
+def _resolved(findings: Sequence[Finding], checked: Checked) -> Condition | None:
+    if checked == "unseen":
+        return None
+    if problems := [finding for finding in findings if finding.reason in resolution.REASONS]:
+        message = " ".join(problem.message for problem in problems)
+        return _condition("Resolved", "False", problems[0].reason, message)
+    if checked == "all":
+        message = "Each route's Gateway admits it, and each backend exists."
+        return _condition("Resolved", "True", "Resolved", message)
+    message = "Its Gateways and backends were not all checked."
+    return _condition("Resolved", "Unknown", "NotChecked", message)
+
+
+def _conditions(
+    case: Case, package: Package, state: State, resolved: Condition | None
+) -> list[Condition]:
+    warnings = [finding for finding in case.findings if finding.severity == "warning"]
+    message = " ".join([state.message, *(warning.message for warning in warnings)])
+    if state.reason == "WriteRefused" and package.was_refused:
+        age = clock.seconds_since(package.ready["lastTransitionTime"], case.now)
+        if age < _REFUSAL_SECONDS:
+            message = package.ready["message"]
+    conditions = [_condition("Ready", str(state.phase == "Ready"), state.reason, message)]
+    for warning in warnings:
+        if warning.reason == "NotHandled":
+            conditions.append(_condition("FullyHandled", "False", warning.reason, warning.message))
+    return [*conditions, resolved] if resolved else conditions
+
+
+def _events(
+    package: Package, state: State, conditions: list[Condition], before: Mapping[str, Condition]
+) -> list[Finding]:
+    events = []
+    if state.phase == "Failed" and state.reason != package.ready.get("reason"):
+        events.append(Finding("error", state.reason, state.message))
     elif state.phase != "Failed" and package.status["phase"] == "Failed":
-        step.record_event(
-            Finding("info", "Recovering", "What made it fail is gone."), package.generation
-        )
-    status = {
-        "phase": state.phase,
-        "observedGeneration": package.generation,
-        "endpoints": endpoints,
-    }
-    patch = [patch_item("add", ("status",), {**status, "conditions": conditions})]
-    step.write(
-        operations.json_patch(
-            package.ref, patch, subresource="status", generation=package.generation
-        )
-    )
+        events.append(Finding("info", "Recovering", "What made it fail is gone."))
+    for condition in conditions:
+        unresolved = condition["type"] == "Resolved" and condition["status"] == "False"
+        if unresolved and condition["reason"] != before.get("Resolved", Condition()).get("reason"):
+            events.append(Finding("warning", condition["reason"], condition["message"]))
+    return events
 
 
-def _condition(kind: str, status: bool | str, reason: str, message: str) -> Condition:
-    return {"type": kind, "status": str(status), "reason": reason, "message": message}
-
-
-def _says(
-    seen: Status, phase: Phase, generation: int, endpoints: list[str], conditions: list[Condition]
-) -> bool:
-    if seen["foreign"] or seen["phase"] != phase or seen["observedGeneration"] != generation:
-        return False
-    if seen["endpoints"] != endpoints:
-        return False
-    # UDS Core v0.22's CRD drops conditions, and writing them again would never end.
-    stored = [
-        _condition(c["type"], c["status"], c["reason"], c["message"]) for c in seen["conditions"]
-    ]
-    return not stored or stored == conditions
+def _condition(kind: str, status: str, reason: str, message: str) -> Condition:
+    return {"type": kind, "status": status, "reason": reason, "message": message[:_MAX_MESSAGE]}

@@ -1,38 +1,39 @@
-"""What expose_packages watches.
+"""What expose_packages watches. It needs every route, since any of them may hold a host."""
 
-It needs every route in the cluster, since any of them may hold a host.
-"""
-
-from meshhooks.packages import model
+from meshhooks.engine import children
+from meshhooks.packages import model, references
+from meshhooks.packages.features import FEATURES
 from meshhooks.packages.settings import Settings
 from meshhooks.protocol.bindings import Binding, read_jq
 
-SNAPSHOTS = {model.VIRTUAL_SERVICE: "virtualservices", model.SERVICE_ENTRY: "serviceentries"}
+_CHILD_ANNOTATIONS = [
+    *(children.KEY, model.GUEST, children.STORED_AS, children.FEATURE),
+    *(model.SHARE_WITH, model.TAKE_OVER),
+]
 
 
 def bindings(settings: Settings) -> list[Binding]:
     package = read_jq(
         __file__, "package.jq", annotation_names=[model.PAUSED, model.RELEASE, model.SHARE_WITH]
     )
-    routing = read_jq(
+    child = read_jq(
         __file__,
-        "routing.jq",
+        "child.jq",
         label_names=[model.NAME_LABEL, model.GENERATION_LABEL, model.MARK_LABEL],
-        annotation_names=[
-            model.SERVES,
-            model.GUEST,
-            model.STORED_AS,
-            model.SHARE_WITH,
-            model.TAKE_OVER,
-        ],
+        annotation_names=_CHILD_ANNOTATIONS,
         mark=model.MARK_LABEL,
         take_over=model.TAKE_OVER,
     )
-    older = (f"{model.ISTIO_API}beta1",)
-    return [
-        Binding("packages", model.PACKAGE_API, "Package", package, optional=True),
-        *(
-            Binding(name, model.ISTIO_API, kind, routing, optional=True, older_versions=older)
-            for kind, name in SNAPSHOTS.items()
-        ),
+    owned = [
+        Binding(
+            feature.snapshot,
+            feature.api_version,
+            feature.kind,
+            child,
+            optional=True,
+            older_versions=feature.older_versions,
+        )
+        for feature in FEATURES
     ]
+    packages = Binding("packages", model.PACKAGE_API, "Package", package, optional=True)
+    return [packages, *owned, *references.BINDINGS]

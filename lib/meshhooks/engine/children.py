@@ -1,0 +1,211 @@
+"""Objects that another object owns: from what is desired and what is observed, to changes.
+
+This knows no kind. A child's identity is its owner, feature, kind and key.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, NamedTuple, Protocol
+
+from meshhooks.engine import records
+from meshhooks.protocol import operations
+from meshhooks.protocol.objects import Json, Ref
+from meshhooks.protocol.operations import JsonPatch, Operation, PatchItem, patch_item
+
+FEATURE = "meshhooks.dev/feature"  # a route has none
+KEY = "meshhooks.dev/serves"
+STORED_AS = "meshhooks.dev/stored-as"  # the server turns the desired spec into the one that is there
+
+# Labels or annotations. An empty value means that the key must be absent.
+Texts = Mapping[str, str]
+Action = Literal["create", "update", "adopt", "delete", "unchanged"]
+
+STORED_DIFFERENTLY = "the API server stores it with other fields"
+
+
+class Owner(NamedTuple):
+    ref: Ref  # with no UID if it is only a manifest
+    labels: Texts  # that mark each child
+    stamp: Texts  # labels that each write sets, but that are no reason for one
+
+
+class Desired(NamedTuple):
+    api_version: str
+    kind: str
+    spec: Json
+    annotations: Texts  # its feature and key among them
+    name: Callable[[set[str]], str]  # for a new object, given the names that are taken
+    stage: int = 0  # it waits until the children of every lower stage are seen as desired
+
+
+class Observed(Protocol):
+    @property
+    def ref(self) -> Ref: ...
+    @property
+    def generation(self) -> int | None: ...
+    @property
+    def labels(self) -> Texts | None: ...
+    @property
+    def annotations(self) -> Texts | None: ...
+    @property
+    def owners(self) -> Sequence[Json]: ...
+    @property
+    def spec(self) -> Json: ...
+    @property
+    def marked(self) -> bool:
+        """Whether we wrote or adopted it."""
+
+
+class Change(NamedTuple):
+    action: Action
+    reason: str
+    desired: Desired | None
+    observed: Observed | None
+    operation: Operation | None = None
+
+
+def diff(
+    owner: Owner,
+    desired: Sequence[tuple[Desired, Observed | None]],
+    unmatched: Sequence[Observed],
+    taken: Callable[[str], set[str]],
+) -> list[Change]:
+    """Say what becomes of each child of one feature.
+
+    `desired` pairs each with the object that is there for it, and `unmatched` are the owner's
+    other objects. `taken` gives the names in use for a kind, and gains those of new objects.
+    """
+    changes = [
+        _create(owner, wanted, taken(wanted.kind)) if seen is None else _update(owner, wanted, seen)
+        for wanted, seen in desired
+    ]
+    changes += [_remove(owner, seen) for seen in unmatched]
+    stages = {_stage(change) for change in changes if change.operation}
+    if len(stages) < 2:
+        return changes
+    return [
+        _postponed(change) if change.operation and _stage(change) > min(stages) else change
+        for change in changes
+    ]
+
+
+def spec_differs(spec: Json, observed: Observed) -> bool:
+    """Say whether an object needs a write to have this spec."""
+    if observed.spec == spec:
+        return False
+    return (observed.annotations or {}).get(STORED_AS) != records.digest(spec, observed.spec)
+
+
+def accept_as_stored(owner: Owner, desired: Desired, observed: Observed) -> JsonPatch | None:
+    """Note on an object that the server makes its spec out of the desired one."""
+    digest = records.digest(desired.spec, observed.spec)
+    return _patch(owner, observed, [], {**desired.annotations, STORED_AS: digest})
+
+
+def disown(owner: Owner, observed: Observed, annotations: Sequence[str]) -> JsonPatch:
+    """Take from an object its owner, our marks, and these annotations."""
+    others = [each for each in observed.owners if not _names(each, owner.ref)]
+    labels = dict.fromkeys((*owner.labels, *owner.stamp), "")
+    marks = dict.fromkeys((FEATURE, KEY, STORED_AS, *annotations), "")
+    items = [
+        patch_item("add", ("metadata", "ownerReferences"), others),
+        *_texts("labels", observed.labels, labels),
+        *_texts("annotations", observed.annotations, marks),
+    ]
+    return operations.json_patch(observed.ref, items)
+
+
+def _create(owner: Owner, desired: Desired, taken: set[str]) -> Change:
+    name = desired.name(taken)
+    taken.add(name)
+    metadata: Json = {
+        "name": name,
+        "namespace": owner.ref.namespace,
+        "labels": {**owner.labels, **owner.stamp},
+        "annotations": {key: value for key, value in desired.annotations.items() if value},
+    }
+    if owner.ref.uid:
+        metadata["ownerReferences"] = [_reference(owner.ref)]
+    manifest = {
+        "apiVersion": desired.api_version,
+        "kind": desired.kind,
+        "metadata": metadata,
+        "spec": desired.spec,
+    }
+    return Change("create", "it is missing", desired, None, operations.create(manifest))
+
+
+def _update(owner: Owner, desired: Desired, observed: Observed) -> Change:
+    if spec_differs(desired.spec, observed):
+        reason = "its spec differs"
+        items = [patch_item("add", ("spec",), desired.spec)]
+        patch = _patch(owner, observed, items, {**desired.annotations, STORED_AS: ""})
+    else:
+        reason = "its marks differ"
+        patch = _patch(owner, observed, [], desired.annotations)
+    if patch is None:
+        reason = "it is as desired" if observed.spec == desired.spec else STORED_DIFFERENTLY
+        return Change("unchanged", reason, desired, observed)
+    if not observed.marked or _lacks_owner(owner, observed):
+        return Change("adopt", "it is not marked as its owner's", desired, observed, patch)
+    return Change("update", reason, desired, observed, patch)
+
+
+def _remove(owner: Owner, observed: Observed) -> Change:
+    """Only what has our mark is ever deleted, so any other object gets the mark first."""
+    if observed.marked:
+        operation = operations.delete(observed.ref)
+        return Change("delete", "it is no longer desired", None, observed, operation)
+    patch = _patch(owner, observed, [], {})
+    return Change("adopt", "another object replaces it", None, observed, patch)
+
+
+def _stage(change: Change) -> float:
+    if change.action == "delete":  # once everything that may replace it has been seen
+        return float("inf")
+    return change.desired.stage if change.desired else 0
+
+
+def _postponed(change: Change) -> Change:
+    return change._replace(action="unchanged", reason="it waits for an earlier stage", operation=None)
+
+
+def _patch(
+    owner: Owner, observed: Observed, items: list[PatchItem], annotations: Texts
+) -> JsonPatch | None:
+    # A manifest has no UID to put in place of the mark that is there.
+    labels = owner.labels if owner.ref.uid or not observed.marked else {}
+    items = items + _texts("annotations", observed.annotations, annotations)
+    if _lacks_owner(owner, observed):
+        owners = [*observed.owners, _reference(owner.ref)]
+        items.append(patch_item("add", ("metadata", "ownerReferences"), owners))
+    if not items and not _texts("labels", observed.labels, labels):
+        return None
+    items += _texts("labels", observed.labels, {**labels, **owner.stamp})
+    return operations.json_patch(observed.ref, items, generation=observed.generation)
+
+
+def _texts(field: str, present: Texts | None, wanted: Texts) -> list[PatchItem]:
+    """Patch key by key, so that the labels and annotations of others stay."""
+    if present is None:
+        added = {key: value for key, value in wanted.items() if value}
+        return [patch_item("add", ("metadata", field), added)] if added else []
+    if wanted.items() <= present.items():
+        return []
+    return [
+        patch_item("add" if value else "remove", ("metadata", field, key), value)
+        for key, value in wanted.items()
+        if present.get(key, "") != value
+    ]
+
+
+def _lacks_owner(owner: Owner, observed: Observed) -> bool:
+    uid = owner.ref.uid
+    return bool(uid) and uid not in [each.get("uid") for each in observed.owners]
+
+
+def _names(reference: Json, ref: Ref) -> bool:
+    return (reference.get("kind"), reference.get("name")) == (ref.kind, ref.name)
+
+
+def _reference(ref: Ref) -> Json:
+    return {"apiVersion": ref.api_version, "kind": ref.kind, "name": ref.name, "uid": ref.uid}

@@ -1,0 +1,79 @@
+"""What a feature is given, and how it says what it wants."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from meshhooks.engine.children import KEY
+from meshhooks.engine.plan import Case
+from meshhooks.packages import inventory
+from meshhooks.packages.gateways import Gateway, Gateways
+from meshhooks.packages.model import Child, Claim, Package
+from meshhooks.protocol.objects import Json
+
+ROUTES = "routes"
+
+Grant = Literal[
+    "owner",
+    "guest",  # another has the host, and shares it
+    "lost",  # it may not have the host, so its object goes
+    "withheld",  # its object is left as it is, present or not
+]
+
+
+class Route(NamedTuple):
+    """The entries of a Package that have one gateway and host."""
+
+    gateway: Gateway
+    host: str
+    entries: list[Json]
+
+
+class Want(NamedTuple):
+    """One object that a Package asks for."""
+
+    key: str  # tells it from the feature's other objects, whatever the settings are
+    spec: Json
+    names: Callable[[], list[str]]  # a new object takes the first
+    route: Route | None = None
+    claim: Claim | None = None  # what no other Package may have too
+    grant: Grant = "owner"
+    observed: Child | None = None
+    stage: int = 0
+
+
+class Context(NamedTuple):
+    case: Case
+    package: Package
+    gateways: Gateways
+    earlier: Mapping[str, Sequence[Want]]  # by kind
+
+
+# The wants, each with the object that is there for it, and the Package's other objects.
+Matches = tuple[list[Want], list[Child]]
+
+
+def match_by_key(context: Context, wants: list[Want], candidates: list[Child]) -> Matches:
+    """Pair each want with the Package's own object of its key."""
+    own = [child for child in candidates if child.marked and inventory.owns(context.package, child)]
+    by_key = {child.annotation(KEY): child for child in own}
+    matched = [want._replace(observed=by_key.get(want.key)) for want in wants]
+    used = {want.observed.name for want in matched if want.observed}
+    return matched, [child for child in own if child.name not in used]
+
+
+class Feature(NamedTuple):
+    """One kind of child. Those that share a `name` go through their stages together."""
+
+    name: str
+    api_version: str
+    kind: str
+    snapshot: str
+    # None means that this part of the Package is invalid, and keeps what it has.
+    wants: Callable[[Context], list[Want] | None]
+    match: Callable[[Context, list[Want], list[Child]], Matches] = match_by_key
+    older_versions: tuple[str, ...] = ()
+
+    @property
+    def mark(self) -> str:
+        """The value of `meshhooks.dev/feature`. Routes were first, and so have none."""
+        return "" if self.name == ROUTES else self.name
