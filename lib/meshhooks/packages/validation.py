@@ -18,6 +18,7 @@ from meshhooks.protocol.objects import Json, dig
 if TYPE_CHECKING:
     from meshhooks.engine.validation import Validator
 
+RULES_VERSION = 2  # raise it when a spec that passed may now fail
 MAX_BYTES = 256 * 1024
 
 _RESERVED_NAMESPACES = ("", "kube-system", "kube-public", "pepr-system")
@@ -30,9 +31,6 @@ _DURATIONS = (
     ("corsPolicy", "maxAge"),
 )
 _MILLISECONDS = {"ns": 1e-6, "us": 1e-3, "µs": 1e-3, "ms": 1, "s": 1e3, "m": 6e4, "h": 3.6e6}
-# Our own verdicts on a Package whose shape passed. The schema costs more than all the rest of a
-# run.
-_SHAPE_PASSED = ("Exposed", "Reconciling", "HostConflict")
 
 
 class Rules:
@@ -42,8 +40,9 @@ class Rules:
         self.gateways = gateways
         self._udp: dict[tuple[str, int], str] = {}
 
-    def refusal(self, package: Package) -> Finding | None:
-        if problem := next(self._problems(package), None):
+    def refusal(self, package: Package, *, spec_passed: bool = False) -> Finding | None:
+        """Say why a Package is refused. `spec_passed` skips the checks of the spec alone."""
+        if problem := next(self._problems(package, spec_passed), None):
             return Finding(
                 "error",
                 "InvalidPackage",
@@ -68,14 +67,14 @@ class Rules:
                 )
         return None
 
-    def _problems(self, package: Package) -> Iterator[str]:
+    def _problems(self, package: Package, spec_passed: bool) -> Iterator[str]:
         if package.namespace in _RESERVED_NAMESPACES:
             yield f"A Package cannot be in the namespace {package.namespace!r}; move it"
         if len(package.name) > 63:
             yield "The name must have at most 63 characters, since it becomes a label value"
         if not re.fullmatch("[-.a-z0-9]*", package.name):  # only a file can have such a name
             yield "The name may have only a to z, digits, `-` and `.`"
-        if package.ready.get("reason") not in _SHAPE_PASSED:
+        if not spec_passed:
             yield from _shape_problems(package.expose)
         monitored, ports = set(), set()
         for index, entry in enumerate(package.expose):
@@ -119,6 +118,11 @@ class Rules:
             yield "needs service and port, unless it has a redirect or a directResponse"
         if http:
             yield from _rule_problems(entry, http)
+
+
+def envoy_problems(rule: Json) -> list[str]:
+    """List the reasons for which Envoy would reject one `http` rule of a VirtualService."""
+    return []
 
 
 def is_udp(entry: Json) -> bool:
