@@ -48,6 +48,8 @@ def look(hook: Hook, source: Source, given: Json, namespace: str = "") -> View:
     results: dict[str, list[Json]] = {}
     blocked = False
     for binding in (*present, pause.binding()):
+        if binding.skippable and not source.covers(binding):
+            continue
         if namespace and binding.local:
             if binding.namespaces and namespace not in binding.namespaces:
                 continue

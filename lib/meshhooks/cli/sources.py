@@ -20,6 +20,9 @@ class Source(Protocol):
 
     def served(self, api_version: str, kind: str) -> bool | None: ...
 
+    def covers(self, binding: Binding) -> bool:
+        """Say whether finding no object of the binding's kind means that none exists."""
+
     def selected(self, binding: Binding) -> Iterable[Json]:
         """The objects that the binding's selectors let through."""
 
@@ -62,6 +65,9 @@ class Files:
     def served(self, api_version: str, kind: str) -> bool:
         return True
 
+    def covers(self, binding: Binding) -> bool:
+        return (group_of(binding.api_version), binding.kind) in self._kinds
+
     def selected(self, binding: Binding) -> Iterator[Json]:
         for namesakes in self._kinds.get(
             (group_of(binding.api_version), binding.kind), {}
@@ -103,6 +109,9 @@ class Cluster:
 
     def served(self, api_version: str, kind: str) -> bool | None:
         return live.served(self.api, api_version, kind)
+
+    def covers(self, binding: Binding) -> bool:
+        return True
 
     def selected(self, binding: Binding) -> Iterator[Json]:
         labels = ",".join(map(str, binding.labels))

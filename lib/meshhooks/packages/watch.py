@@ -3,7 +3,7 @@
 It needs every route in the cluster, since any of them may hold a host.
 """
 
-from meshhooks.packages import model
+from meshhooks.packages import model, references
 from meshhooks.packages.settings import Settings
 from meshhooks.protocol.bindings import Binding, read_jq
 
@@ -35,4 +35,5 @@ def bindings(settings: Settings) -> list[Binding]:
             Binding(name, model.ISTIO_API, kind, routing, optional=True, older_versions=older)
             for kind, name in SNAPSHOTS.items()
         ),
+        *references.BINDINGS,
     ]

@@ -32,6 +32,7 @@ class Binding(NamedTuple):
     bookkeeping: bool = (
         False  # it follows a label of our own, so `explain` does not offer it as a way in
     )
+    skippable: bool = False  # the hook runs without it, where RBAC forbids the watch
 
     @property
     def program(self) -> str:

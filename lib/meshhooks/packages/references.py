@@ -1,0 +1,20 @@
+"""The watches on what a route refers to: its Gateway, and the Service behind it.
+
+They only feed checks, so the hook works where it may not read them.
+"""
+
+from meshhooks.packages import model
+from meshhooks.protocol.bindings import Binding, read_jq
+
+GATEWAYS = Binding(
+    "gateways",
+    model.ISTIO_API,
+    "Gateway",
+    read_jq(__file__, "gateway.jq"),
+    optional=True,
+    older_versions=(f"{model.ISTIO_API}beta1",),
+    skippable=True,
+)
+SERVICES = Binding("services", "v1", "Service", read_jq(__file__, "service.jq"), skippable=True)
+
+BINDINGS = (GATEWAYS, SERVICES)
