@@ -101,6 +101,23 @@ def service_entry(
     return manifest("networking.istio.io/v1", "ServiceEntry", namespace, name, spec=spec, **meta)
 
 
+def gateway(name="tenant", *hosts, protocol="HTTP", **server):
+    """An Istio Gateway under the conventional names, with one server."""
+    port = {
+        "name": protocol.lower(),
+        "number": 80 if protocol == "HTTP" else 443,
+        "protocol": protocol,
+    }
+    servers = [{"hosts": list(hosts or ["*"]), "port": port, **server}]
+    spec = {"selector": {"app": f"{name}-ingressgateway"}, "servers": servers}
+    place = f"istio-{name}-gateway", f"{name}-gateway"
+    return manifest("networking.istio.io/v1", "Gateway", *place, spec=spec)
+
+
+def service(namespace="shop", name="web", port=80):
+    return manifest("v1", "Service", namespace, name, spec={"ports": [{"port": port}]})
+
+
 def by_uds_core(item, owner):
     labels = {"uds/package": owner["metadata"]["name"], "uds/generation": "1"}
     return {

@@ -1,7 +1,7 @@
 """expose_packages among tenants, and the ways in and out."""
 
 from tests.builders import by_uds_core, entry, package, prefix, service_entry, virtual_service
-from tests.e2e.kube import eventually
+from tests.e2e.kube import eventually, kubectl
 from tests.e2e.routes import changes, condition, expose, hosts, reaches, uids
 
 
@@ -139,3 +139,20 @@ def test_a_terminating_package_gets_no_writes(kube, ns, start):
     after = hooks.account.writes()
     kube.patch(web, {"metadata": {"finalizers": None}})
     assert after == before
+
+
+def test_after_an_orphaning_delete_a_namesake_takes_back_its_objects(kube, ns, start):
+    start("expose_packages")
+    web = kube.create(package(entry("app"), namespace=ns))
+    reaches(kube, expose(kube, reaches(kube, web), entry("app"), entry("debug")))
+    kept = kube.fresh(virtual_service(ns, "web-tenant-app-80-web", ""))
+
+    kubectl("-n", ns, "delete", "package/web", "--cascade=orphan")
+    assert hosts(kube, ns) == ["app.uds.dev", "debug.uds.dev"]
+    again = reaches(kube, kube.create(package(entry("app"), namespace=ns)))
+
+    assert hosts(kube, ns) == ["app.uds.dev"]
+    assert hosts(kube, ns, "ServiceEntry") == ["app.uds.dev"]
+    taken_back = kube.fresh(kept)["metadata"]
+    assert taken_back["uid"] == kept["metadata"]["uid"]
+    assert taken_back["ownerReferences"][0]["uid"] == again["metadata"]["uid"]

@@ -23,6 +23,13 @@ CASES = {
         "1x5 stale",
         "1x60",
     ),
+    "MeshhooksPackageUnresolved": (
+        'meshhooks_packages_unresolved{namespace="a",reason="BackendNotFound"}',
+        "_x20 1x40",
+        "1x60",
+    ),
+    "MeshhooksRouteRejected": ('meshhooks_findings{reason="RouteRejected"}', "1x2 stale", "1x60"),
+    "MeshhooksEnvoyRejectsConfig": ('pilot_total_xds_rejects{type="rds"}', "3x60", "_x35 1x25"),
     "MeshhooksPunchIneffective": (
         'meshhooks_punch_ineffective{namespace="a",kind="B",name="c"}',
         "1x2 stale",

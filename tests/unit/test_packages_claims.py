@@ -170,11 +170,12 @@ def test_service_entries_conflict_by_host_alone():
 )
 def test_a_host_under_anothers_wildcard_is_a_warning(wildcard, host, warned):
     packages = [stored_package(entry(wildcard), namespace="wide"), stored_package(entry(host))]
-    assert (
-        Run(HOOK, packages).reasons == settled(packages).reasons == ["HostUnderWildcard"] * warned
-    )
-    assert len(served(settled(packages).objects)) == 2
-    assert settled([stored_package(entry(wildcard), entry(host))]).findings == []
+    own = {"gateways": {"tenant": {"serviceEntry": {"enabled": False}}}}
+    expected = ["HostUnderWildcard"] if warned else []
+    assert Run(HOOK, packages, own).reasons == expected
+    assert settled(packages, own).reasons == expected
+    assert len(served(settled(packages, own).objects)) == 2
+    assert settled([stored_package(entry(wildcard), entry(host))], own).findings == []
 
 
 def test_the_loser_is_told_whom_to_ask_and_only_that_packages_word_counts():

@@ -282,10 +282,8 @@ def test_a_host_on_two_gateways_has_one_service_entry_for_the_first():
     run = generated(entry(gateway="passthrough"), entry())
     [inner] = run.created("ServiceEntry")
     assert inner["spec"]["endpoints"][0]["address"].startswith("passthrough-ingressgateway.")
-    assert (len(run.created("VirtualService")), ready(run.after())["endpoints"]) == (
-        2,
-        ["app.uds.dev"],
-    )
+    assert len(run.created("VirtualService")) == 2
+    assert ready(settled(run.after()).objects)["endpoints"] == ["app.uds.dev"]
 
 
 def test_what_is_not_handled_is_named_in_the_status():
@@ -388,7 +386,7 @@ def test_a_forged_status_opens_no_way_to_another_namespace():
     mirrored = changed(
         objects, 0, {"spec": {"network": {"expose": [entry(advancedHTTP={"mirror": {}})]}}}
     )
-    assert Run(HOOK, mirrored).operations == []
+    assert Run(HOOK, mirrored).reasons == ["InvalidPackage"]
 
 
 def test_settings_limit_gateways_and_domains():

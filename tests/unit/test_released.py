@@ -1,5 +1,6 @@
 """What the release stored, generated and documented still means the same: see tests/released."""
 
+import copy
 import json
 import runpy
 import sys
@@ -107,7 +108,15 @@ def meaning(answer):
 
 
 def in_any_order(items):
-    return sorted(items, key=lambda item: json.dumps(item, sort_keys=True))
+    return sorted(map(corrected, items), key=lambda item: json.dumps(item, sort_keys=True))
+
+
+def corrected(item):
+    """A Package that was not Ready listed the hosts that it wanted, and not those it had."""
+    item = copy.deepcopy(item)
+    if item.get("subresource") == "status" and item["jsonPatch"][-1]["value"]["phase"] != "Ready":
+        del item["jsonPatch"][-1]["value"]["endpoints"]
+    return item
 
 
 def less_hook(operations):

@@ -58,7 +58,11 @@ def test_operators():
 
 def test_packages():
     run = settled([stored_package(entry(), name="a"), stored_package(entry(), name="b")])
-    assert told(run) == {"a": ("up to date",), "b": ("up to date", "Is every host its own?")}
+    assert told(run)["a"] == ("up to date",)
+    assert told(run)["b"] == (
+        "failed: not all that it asks for is in place",
+        "Is every host its own?",
+    )
     assert related(run, "a") == ["a-tenant-app-80-web", "a-tenant-app"]
     assert told(Run(packages.HOOK, exposing(run.objects)))["a"] == (
         "it no longer asks for some objects",

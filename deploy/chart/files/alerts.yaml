@@ -19,6 +19,31 @@ groups:
         annotations:
           summary: "A Package in {{ $labels.namespace }} has failed ({{ $labels.reason }})."
           runbook: docs/runbook.md#meshhookspackagefailed
+      - alert: MeshhooksPackageUnresolved
+        expr: >-
+          sum by (release, namespace, reason) (meshhooks_packages_unresolved{release="RELEASE"}) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "A route of a Package in {{ $labels.namespace }} leads nowhere ({{ $labels.reason }})."
+          runbook: docs/runbook.md#meshhookspackageunresolved
+      - alert: MeshhooksRouteRejected
+        expr: >-
+          sum by (release) (meshhooks_findings{release="RELEASE", reason="RouteRejected"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "A Package's route has a value that freezes its gateway's route table."
+          runbook: docs/runbook.md#meshhooksrouterejected
+      # istiod's counter has no series until the first reject, which `increase` would miss.
+      - alert: MeshhooksEnvoyRejectsConfig
+        expr: >-
+          sum by (type) (increase(pilot_total_xds_rejects[30m]) > 0
+          or (pilot_total_xds_rejects > 0 unless pilot_total_xds_rejects offset 30m))
+        labels: {severity: warning}
+        annotations:
+          summary: "A proxy has rejected configuration ({{ $labels.type }}) from istiod."
+          runbook: docs/runbook.md#meshhooksenvoyrejectsconfig
       - alert: MeshhooksPunchIneffective
         expr: >-
           max by (release, namespace, kind, name) (max_over_time(meshhooks_punch_ineffective{release="RELEASE"}[5m])) > 0

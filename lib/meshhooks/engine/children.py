@@ -13,7 +13,9 @@ from meshhooks.protocol.operations import JsonPatch, Operation, PatchItem, patch
 
 FEATURE = "meshhooks.dev/feature"  # a route has none
 KEY = "meshhooks.dev/serves"
-STORED_AS = "meshhooks.dev/stored-as"  # the server turns the desired spec into the one that is there
+STORED_AS = (
+    "meshhooks.dev/stored-as"  # the server turns the desired spec into the one that is there
+)
 
 # Labels or annotations. An empty value means that the key must be absent.
 Texts = Mapping[str, str]
@@ -166,7 +168,9 @@ def _stage(change: Change) -> float:
 
 
 def _postponed(change: Change) -> Change:
-    return change._replace(action="unchanged", reason="it waits for an earlier stage", operation=None)
+    return change._replace(
+        action="unchanged", reason="it waits for an earlier stage", operation=None
+    )
 
 
 def _patch(

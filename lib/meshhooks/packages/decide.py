@@ -105,10 +105,14 @@ class _Run:
         """Say whether a Package's children are to be reconciled. If not, finish its case."""
         self.inventory.packages[package.namespace, package.name] = package
         case.related = tuple(child.ref for child in self.inventory.candidates(package))
-        if not case.check("Is it staying?", not package.deleting, "left alone: it is being deleted"):
+        if not case.check(
+            "Is it staying?", not package.deleting, "left alone: it is being deleted"
+        ):
             return False
         if not case.check("Is it unpaused?", not package.has(PAUSED), "left alone: it is paused"):
-            case.find("info", "PackagePaused", f"Nothing is written for it until {PAUSED} is removed.")
+            case.find(
+                "info", "PackagePaused", f"Nothing is written for it until {PAUSED} is removed."
+            )
             name_rejected_routes(case, self._own(package))
             return False
         absent = [each.kind for each in self.missing if each.name == ROUTES]
@@ -148,7 +152,9 @@ class _Run:
                         if child.kind == feature.kind and child.annotation(FEATURE) == feature.mark
                     ]
                     matches = feature.match(context, wants, candidates)
-                    each.parts[feature.kind] = Part(feature, self.api_versions[feature.kind], *matches)
+                    each.parts[feature.kind] = Part(
+                        feature, self.api_versions[feature.kind], *matches
+                    )
                 asked.append(each)
         return asked
 

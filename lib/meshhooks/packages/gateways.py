@@ -63,7 +63,8 @@ class Gateways:
             namespace=namespace,
             ref=f"{namespace}/{given.get('name', f'{name}-gateway')}",
             address=f"{service}.{namespace}.svc.{self.settings['clusterDomain']}",
-            domain=given.get("domain") or (self._admin_domain if admin else self.settings["domain"]),
+            domain=given.get("domain")
+            or (self._admin_domain if admin else self.settings["domain"]),
             passthrough=given.get("passthrough", passthrough),
             namespaces=given.get("allowedNamespaces"),
             service_entry_port=port if service_entry.get("enabled", True) else None,

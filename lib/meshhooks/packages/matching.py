@@ -42,7 +42,11 @@ def describe(want: Want) -> str:
     if want.route is None or want.claim is None:
         return want.key
     gateway, host = want.claim
-    return f"{host} on the {want.route.gateway.name} gateway" if gateway else f"the ServiceEntry of {host}"
+    return (
+        f"{host} on the {want.route.gateway.name} gateway"
+        if gateway
+        else f"the ServiceEntry of {host}"
+    )
 
 
 def _pair(
@@ -63,7 +67,8 @@ def _pair(
 def _best(want: Want, found: list[Child]) -> Child:
     name = want.names()[0]
     return max(
-        found, key=lambda child: (_has_claim(want, child), bool(child.packageName), child.name == name)
+        found,
+        key=lambda child: (_has_claim(want, child), bool(child.packageName), child.name == name),
     )
 
 
@@ -111,7 +116,7 @@ def _refuse_another_domain(context: Context, want: Want, unmatched: list[Child])
             continue
         if child.hosts[0].startswith(start):
             message = (
-                f"{child.ref} serves {child.hosts[0]}, but the settings give {want.spec['hosts'][0]}, "
+                f"{child.ref} serves {child.hosts[0]}, but the settings give {want.route.host}, "
                 "so it is not adopted. "
                 "Set packages.domain and packages.adminDomain to what UDS Core used."
             )

@@ -26,7 +26,7 @@ class References:
         self._services = {(s["namespace"], s["name"]): s for s in snapshots["services"]}
 
     def shut_out(self, namespace: str, claim: Claim) -> bool:
-        """Say whether the Gateway is there, and no server of it admits the host from a namespace."""
+        """Say whether the Gateway is there, and does not admit the host from a namespace."""
         name, host = claim
         gateway = self._gateways.get(name)
         return gateway is not None and not _servers_for(gateway, namespace, host)
@@ -86,7 +86,10 @@ def _servers_for(gateway: Json, namespace: str, host: str) -> list[Json]:
 
     def admits(listed: str) -> bool:
         scope, _, name = listed.rpartition("/")
-        in_scope = scope in ("", "*", namespace) or (scope, namespace) == (".", gateway["namespace"])
+        in_scope = scope in ("", "*", namespace) or (scope, namespace) == (
+            ".",
+            gateway["namespace"],
+        )
         return in_scope and hostnames.overlap(name, host)
 
     return [server for server in gateway["servers"] if any(map(admits, server["hosts"]))]

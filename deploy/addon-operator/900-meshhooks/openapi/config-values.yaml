@@ -174,6 +174,35 @@ properties:
       exposeWithoutAuthservice:
         description: Expose Packages that leave their login to Authservice, which meshhooks does not set up.
         type: boolean
+      reservedHosts:
+        description: Hosts, or wildcards, that no Package may take or cover with a ServiceEntry.
+        type: array
+        items:
+          type: string
+          pattern: ^(\*\.)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+          title: a lower-case host such as login.example.com or *.corp.example.com
+          maxLength: 253
+      exportTo:
+        type: object
+        additionalProperties: false
+        properties:
+          virtualServices:
+            description: The namespaces that see them, beside their gateway's. `.` is the Package's own, and `*` all. Empty leaves it to the mesh's default.
+            type: array
+            items:
+              type: string
+              pattern: ^(\*|\.|[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)$
+              title: a namespace, `.` for the Package's own, or `*` for all
+          serviceEntries:
+            description: The namespaces whose calls to a public name stay in the cluster, written likewise.
+            type: array
+            items:
+              type: string
+              pattern: ^(\*|\.|[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)$
+              title: a namespace, `.` for the Package's own, or `*` for all
+      listedGatewaysOnly:
+        description: Refuse a Package that uses a gateway which `gateways` does not list.
+        type: boolean
       gateways:
         description: Gateways that depart from UDS Core's conventions, by name.
         type: object
@@ -213,6 +242,24 @@ properties:
                 type: string
                 pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
                 title: a lower-case name such as istio-system
+            serviceEntry:
+              type: object
+              additionalProperties: false
+              properties:
+                enabled:
+                  description: False gives its hosts no ServiceEntry.
+                  type: boolean
+                port:
+                  description: The port that callers in the mesh use, and that its Service has; 443 if not given.
+                  type: integer
+                  minimum: 1
+                  maximum: 65535
+                protocol:
+                  description: '`HTTPS` or `HTTP`. If not given, `HTTP` only on port 80.'
+                  type: string
+                  enum:
+                  - HTTPS
+                  - HTTP
   proxies:
     type: object
     additionalProperties: false

@@ -1,0 +1,86 @@
+"""What a ServiceEntry may capture, and the settings that shape it."""
+
+import pytest
+
+from meshhooks.packages import HOOK
+from tests.builders import entry
+from tests.unit.harness import Run
+from tests.unit.packages import of_kind, ready, served, settled, stored_package
+
+
+def specs(kind, own, *entries, **options):
+    run = Run(HOOK, [stored_package(*(entries or [entry()]), **options)], own)
+    return [made["spec"] for made in run.created(kind)]
+
+
+def of_tenant(**service_entry):
+    return {"gateways": {"tenant": {"serviceEntry": service_entry}}}
+
+
+@pytest.mark.parametrize(
+    ("reserved", "host"),
+    [("login.uds.dev", "Login"), ("*.corp.uds.dev", "a.b.corp"), ("*.corp.uds.dev", "*.corp")],
+)
+def test_no_package_takes_a_reserved_host(reserved, host):
+    before = settled([stored_package(entry(host), entry("corp"))]).objects
+    run = settled(before, {"reservedHosts": [reserved]})
+    assert ready(run.objects)["reason"] == "HostReserved"
+    assert ready(run.objects)["endpoints"] == ["corp.uds.dev"]
+    assert served(run.objects, "ServiceEntry") == ["shop:corp.uds.dev"]
+
+
+@pytest.mark.parametrize("reserved", ["login.uds.dev", "a.b.uds.dev", "*.corp.uds.dev"])
+def test_a_wildcard_over_a_reserved_host_keeps_its_route_and_loses_its_service_entry(reserved):
+    before = settled([stored_package(entry("*"))]).objects
+    run = settled(before, {"reservedHosts": [reserved]})
+    assert run.objects[1:] == of_kind(before, "VirtualService")
+    assert run.reasons == ["ServiceEntryOmitted"]
+    assert ready(run.objects)["phase"] == "Ready"
+
+
+def test_any_other_wildcard_service_entry_is_a_warning():
+    run = settled([stored_package(entry("*.pages"))], {"reservedHosts": ["login.uds.dev"]})
+    assert served(run.objects, "ServiceEntry") == ["shop:*.pages.uds.dev"]
+    assert "packages.reservedHosts" in run.message("WildcardServiceEntry")
+
+
+def test_a_gateway_can_switch_its_service_entries_off():
+    before = settled([stored_package(entry(), entry("ops", gateway="admin"))]).objects
+    after = settled(before, of_tenant(enabled=False)).objects
+    assert served(after, "ServiceEntry") == ["shop:ops.admin.uds.dev"]
+    assert of_kind(after, "VirtualService") == of_kind(before, "VirtualService")
+
+
+def test_a_host_on_two_gateways_then_points_at_the_other():
+    [spec] = specs("ServiceEntry", of_tenant(enabled=False), entry(), entry(gateway="passthrough"))
+    assert spec["endpoints"][0]["address"].startswith("passthrough-")
+
+
+@pytest.mark.parametrize(
+    ("given", "port"),
+    [
+        ({"port": 8443}, {"name": "https", "number": 8443, "protocol": "HTTPS"}),
+        ({"port": 80}, {"name": "http", "number": 80, "protocol": "HTTP"}),
+        ({"port": 81, "protocol": "HTTP"}, {"name": "http", "number": 81, "protocol": "HTTP"}),
+    ],
+)
+def test_a_gateway_can_set_their_port(given, port):
+    assert specs("ServiceEntry", of_tenant(**given))[0]["ports"] == [port]
+
+
+@pytest.mark.parametrize(
+    ("given", "of_route", "of_service_entry"),
+    [
+        ([], None, None),
+        (["."], [".", "istio-tenant-gateway"], ["."]),
+        (["a", "*"], ["*"], ["*"]),
+        (["shop", ".", "a"], [".", "a", "istio-tenant-gateway"], [".", "a"]),
+    ],
+)
+def test_export_to_names_no_namespace_twice_and_never_hides_a_route_from_its_gateway(
+    given, of_route, of_service_entry
+):
+    own = {"exportTo": {"virtualServices": given, "serviceEntries": given}}
+    assert specs("VirtualService", own)[0].get("exportTo") == of_route
+    assert specs("ServiceEntry", own)[0].get("exportTo") == of_service_entry
+    assert settled([stored_package(entry())], own).findings == []
