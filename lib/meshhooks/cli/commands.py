@@ -16,6 +16,7 @@ from meshhooks.cli.sources import Cluster, Files, Source
 from meshhooks.cli.terminal import say, warn
 from meshhooks.engine import clock, settings
 from meshhooks.errors import InputError
+from meshhooks.protocol.bindings import group_name
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Json
 
@@ -75,9 +76,8 @@ def record(args: Namespace) -> int:
         for _, finding in view.gaps:
             warn(finding.message)
         if view.results is not None:
-            recording.Recording(hook, now, given).save(
-                folder, Snapshots(view.results).as_context(hook.name)
-            )
+            context = Snapshots(view.results).as_context(group_name(hook.name, view.skipped))
+            recording.Recording(hook, now, given).save(folder, context)
             say(f"Recorded {folder}")
             saved += 1
     return 0 if saved else 2

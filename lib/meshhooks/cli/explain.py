@@ -1,5 +1,6 @@
 """`meshhooks explain`: the checks that each hook's `decide` made and recorded on one object."""
 
+import re
 from datetime import datetime
 
 from meshhooks.cli import display, hooks, preview
@@ -9,7 +10,7 @@ from meshhooks.engine import settings
 from meshhooks.engine.hook import Hook
 from meshhooks.errors import InputError
 from meshhooks.protocol.bindings import Binding
-from meshhooks.protocol.objects import Json, Ref
+from meshhooks.protocol.objects import Json, Ref, group_of
 
 _SHORT_NAMES = {
     "po": "pod",
@@ -23,6 +24,8 @@ _SHORT_NAMES = {
     "vs": "virtualservice",
     "se": "serviceentry",
     "serviceentries": "serviceentry",
+    "gw": "gateway",
+    "svc": "service",
 }
 
 
@@ -46,7 +49,7 @@ def run(target: str, source: Source, given: Json, now: datetime, namespace: str)
         objections = {
             binding: mismatches(binding, manifest)
             for binding in bindings
-            if binding.kind == ref.kind
+            if binding.kind == ref.kind and _same_group(binding.api_version, ref.api_version)
         }
         if objections and not hooks.is_enabled(hook, given):
             unseen[hook.name] = f"it is switched off; set {hook.section}.enabled to true"
@@ -67,13 +70,20 @@ def run(target: str, source: Source, given: Json, now: datetime, namespace: str)
 
 def _find(target: str, source: Source, bindings: list[Binding], namespace: str) -> Json:
     word, _, name = target.partition("/")
-    word = word.lower().partition(".")[0]
+    word, _, qualifier = word.lower().partition(".")
     word = _SHORT_NAMES.get(word, word)
     binding = next((b for b in bindings if word in (b.kind.lower(), f"{b.kind.lower()}s")), None)
     if binding is None or not name:
         raise InputError(
             f"cannot explain {target!r}: "
             "write pod/NAME, package/NAME, istiooperator/NAME or deployment/NAME"
+        )
+    group = group_of(binding.api_version)
+    # As with kubectl, a version may come first, and the start of a group's name is enough.
+    asked = re.sub(r"^v\d\w*\.?", "", qualifier)
+    if group and not group.startswith(asked):
+        raise InputError(
+            f"cannot explain {target!r}: the hooks watch only the {binding.kind} of {group}"
         )
     version = next(
         (v for v in binding.versions if source.served(v, binding.kind)), binding.api_version
@@ -82,8 +92,9 @@ def _find(target: str, source: Source, bindings: list[Binding], namespace: str) 
         Ref(version, binding.kind, "" if binding.kind == "Namespace" else namespace, name)
     )
     if not found:
+        kind = "Istio Gateway" if binding.kind == "Gateway" else binding.kind
         raise InputError(
-            f"there is no {binding.kind} {name} in "
+            f"there is no {kind} {name} in "
             f"{f'the namespace {namespace}' if namespace else source.title}"
         )
     if len(found) > 1:
@@ -92,6 +103,15 @@ def _find(target: str, source: Source, bindings: list[Binding], namespace: str) 
             f"{binding.kind} {name} is in several namespaces: choose one of {places} with -n"
         )
     return found[0]
+
+
+def _same_group(api_version: str, other: str) -> bool:
+    return group_of(api_version) == group_of(other)
+
+
+def _is_same(one: Ref, other: Ref) -> bool:
+    namesakes = one.kind == other.kind and one.path == other.path
+    return namesakes and _same_group(one.api_version, other.api_version)
 
 
 def _common(objections: list[list[str]]) -> str:
@@ -112,7 +132,7 @@ def _show_checks(hook: Hook, ref: Ref, source: Source, given: Json, now: datetim
     cases = [
         case
         for case in seen.cases
-        if any(other[1:4] == ref[1:4] for other in (case.subject, *case.related))
+        if any(_is_same(other, ref) for other in (case.subject, *case.related))
     ]
     say()
     say((hook.name, "bold"))
@@ -121,7 +141,7 @@ def _show_checks(hook: Hook, ref: Ref, source: Source, given: Json, now: datetim
     if not cases and seen.view.results is not None:
         say("  It sees this object, but nothing that it decides is about it.")
     for case in cases:
-        if case.subject[1:4] != ref[1:4]:
+        if not _is_same(case.subject, ref):
             say(f"  It goes with {case.subject}:")
         for question, answer in case.checks:
             say("  ", ("yes  ", "green") if answer else ("no   ", "yellow"), question)

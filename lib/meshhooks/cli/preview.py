@@ -18,7 +18,7 @@ from meshhooks.engine import flow, pause, settings, startup
 from meshhooks.engine.decision import Finding
 from meshhooks.engine.flow import Report
 from meshhooks.engine.hook import Hook
-from meshhooks.protocol.bindings import Binding
+from meshhooks.protocol.bindings import Binding, Watch
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Json, Ref
 
@@ -27,7 +27,8 @@ _BATCH = 500
 
 class View(NamedTuple):
     results: dict[str, list[Json]] | None  # None if the hook may not read all that it watches
-    gaps: list[tuple[Binding, Finding]]
+    gaps: list[tuple[Watch, Finding]]
+    skipped: tuple[Watch, ...] = ()  # forbidden, but the hook runs without them
 
 
 class Preview(NamedTuple):
@@ -43,9 +44,11 @@ def look(hook: Hook, source: Source, given: Json, namespace: str = "") -> View:
         hook.bindings(settings.section(given, hook.section)), source.served
     )
     gaps = [
-        (b, Finding("info", "KindMissing", f"The cluster has no {b.kind} kind.")) for b in absent
+        (b.watch, Finding("info", "KindMissing", f"The cluster has no {b.kind} kind."))
+        for b in absent
     ]
     results: dict[str, list[Json]] = {}
+    skipped = []
     blocked = False
     for binding in (*present, pause.binding()):
         if binding.skippable and not source.covers(binding):
@@ -60,16 +63,21 @@ def look(hook: Hook, source: Source, given: Json, namespace: str = "") -> View:
         except ApiError as error:
             if error.status != 403:
                 raise
+            if binding.skippable:
+                skipped.append(binding.watch)
+                gaps.append((binding.watch, flow.skip_finding(hook, binding.watch)))
+                continue
             essential = binding.name != pause.SNAPSHOT
             effect = (
                 f"{hook.name} was left out" if essential else "A pause switch would not be seen"
             )
-            gaps.append((binding, Finding("warning", "KindForbidden", f"{effect}: {error}")))
+            gaps.append((binding.watch, Finding("warning", "KindForbidden", f"{effect}: {error}")))
             if blocked := essential:
                 break
     if not results.get(pause.SNAPSHOT):
         results.pop(pause.SNAPSHOT, None)
-    return View(None if blocked else results, list({(b.kind, f): (b, f) for b, f in gaps}.values()))
+    distinct = {(watch.kind, finding): (watch, finding) for watch, finding in gaps}
+    return View(None if blocked else results, list(distinct.values()), tuple(skipped))
 
 
 def look_closely(hook: Hook, source: Source, given: Json, namespace: str) -> View:
@@ -108,9 +116,9 @@ def as_json(previews: Sequence[Preview]) -> Json:
     answer: dict[str, list[Json]] = {"operations": [], "stops": [], "findings": []}
     for preview in previews:
         hook = {"hook": preview.hook.name}
-        for binding, finding in preview.view.gaps:
+        for watch, finding in preview.view.gaps:
             answer["findings"].append(
-                {**hook, "kind": binding.kind, "namespace": "", "name": "", **finding._asdict()}
+                {**hook, "kind": watch.kind, "namespace": "", "name": "", **finding._asdict()}
             )
         for case in preview.cases:
             _, kind, namespace, name, _ = case.subject

@@ -9,7 +9,7 @@ from meshhooks.cli import preview
 from meshhooks.cli.hooks import HOOKS
 from meshhooks.cli.preview import Preview, View
 from meshhooks.documents import reader
-from meshhooks.engine import clock, settings
+from meshhooks.engine import clock, flow, settings
 from meshhooks.engine.hook import Hook
 from meshhooks.errors import InputError
 from meshhooks.protocol import context
@@ -70,9 +70,11 @@ class Recording(NamedTuple):
 def replay(folder: Path) -> Preview:
     hook, now, given = Recording.load(folder)
     path = folder / CONTEXT_FILE
-    results = context.read(str(path)).results or {}
+    recorded = context.read(str(path))
+    gaps = [(watch, flow.skip_finding(hook, watch)) for watch in recorded.skipped]
+    view = View(recorded.results or {}, gaps, recorded.skipped)
     try:
-        return preview.decide(hook, View(results, []), given, now)
+        return preview.decide(hook, view, given, now)
     except (LookupError, TypeError, AttributeError) as error:
         raise InputError(
             f"{path}: its snapshots are not what {hook.name} records ({error!r}); record it again"

@@ -12,7 +12,7 @@ from meshhooks.protocol.objects import Json, dig
 
 
 def find(manifest: Json) -> str:
-    """The cause and the fix, or nothing. Only the kinds that a hook watches matter."""
+    """The cause and the fix, or nothing. Only the kinds that a hook cannot do without matter."""
     kind, name = (
         manifest["kind"],
         dig(manifest, "metadata", "name") or dig(manifest, "metadata", "generateName"),
@@ -43,5 +43,6 @@ def _watched_kind(spelling: str) -> str | None:
         binding.kind
         for hook in HOOKS.values()
         for binding in hook.bindings(settings.section({}, hook.section))
+        if not binding.skippable  # other groups have a Gateway and a Service too
     )
     return next((kind for kind in kinds if kind.lower() == letters), None)

@@ -1,13 +1,16 @@
-"""The real cluster, as the engine asks it: live reads, dry runs, stops, and which kinds it has."""
+"""The real cluster, as the engine asks it: live reads, dry runs, stops, its kinds, our rights."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from meshhooks.cluster import writes
 from meshhooks.cluster.api import Api, ApiError
-from meshhooks.protocol.objects import Json, Ref
+from meshhooks.protocol.bindings import Watch
+from meshhooks.protocol.objects import Json, Ref, dig, group_of
 from meshhooks.protocol.operations import Operation
 from meshhooks.protocol.stops import Attempt, Stop
+
+_REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 
 
 class LiveCluster:
@@ -34,10 +37,37 @@ class LiveCluster:
 
 def served(api: Api, api_version: str, kind: str, patience: float = 0) -> bool | None:
     """Say whether the cluster has a kind, or None if it would not say."""
+    return _patiently(lambda: api.plural(api_version, kind) is not None, patience)
+
+
+def may_watch(api: Api, watch: Watch, patience: float = 0) -> bool | None:
+    """Say whether we may both list and watch a kind, or None if the cluster would not say."""
+
+    def ask() -> bool:
+        plural = api.plural(watch.api_version, watch.kind)
+        if plural is None:
+            return False
+        what = {"group": group_of(watch.api_version), "resource": plural}
+        return all(
+            allowed(api, {**what, "verb": verb, "namespace": namespace})
+            for namespace in watch.namespaces or ("",)
+            for verb in ("list", "watch")
+        )
+
+    return _patiently(ask, patience)
+
+
+def allowed(api: Api, attributes: Json) -> bool:
+    """Ask whether we have one right. Every account may ask this, and nothing is stored."""
+    review = api.request("POST", _REVIEWS, {"spec": {"resourceAttributes": attributes}})
+    return bool(dig(review, "status", "allowed"))
+
+
+def _patiently(ask: Callable[[], bool], patience: float) -> bool | None:
     deadline = time.monotonic() + patience
     while True:
         try:
-            return api.plural(api_version, kind) is not None
+            return ask()
         except ApiError:
             if time.monotonic() >= deadline:
                 return None

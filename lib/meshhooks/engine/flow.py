@@ -13,6 +13,7 @@ from meshhooks.engine.execute import Policy, execute
 from meshhooks.engine.hook import Hook
 from meshhooks.engine.plan import Case
 from meshhooks.engine.settings import HookSettings
+from meshhooks.protocol.bindings import Watch
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Ref
 from meshhooks.protocol.output import Series
@@ -64,6 +65,7 @@ def run(
     cache: RunCache | None = None,
     connect: "Callable[[], Cluster] | None" = None,
     preview: bool = False,
+    skipped: Sequence[Watch] = (),
 ) -> Run:
     """Decide, execute and report. A `preview` has no cap, and reports on quiet objects too."""
     cache = cache or RunCache()
@@ -72,6 +74,7 @@ def run(
     decisions = [case.freeze() for case in wanted if snapshots.in_scope(case.subject)]
     switches = pause.switches(hook.name, snapshots)
     decisions += [_about_switch(hook, switch, now) for switch in switches]
+    decisions += [_about_skipped(hook, watch, now) for watch in skipped]
 
     backlog, seconds = Backlog(cache, now), settings["deadlineSeconds"]
     deadline = time.monotonic() + seconds
@@ -98,6 +101,24 @@ def run(
         for series, amount in follow_up.gauges:
             gauges[series] = gauges.get(series, 0) + amount
     return Run(reports, gauges)
+
+
+def skip_finding(hook: Hook, watch: Watch) -> Finding:
+    """Word the warning that a hook runs without a skippable watch."""
+    where = f"in {', '.join(watch.namespaces)}" if watch.namespaces else "in all namespaces"
+    message = (
+        f"{hook.name} may not read {watch.kind} objects, so it runs without what needs them. "
+        f"Grant list and watch on {watch.resource} {where}."
+    )
+    return Finding("warning", "KindForbidden", message)
+
+
+def _about_skipped(hook: Hook, watch: Watch, now: datetime) -> Decision:
+    case = Case(Ref(watch.api_version, watch.kind, "", "*"), now)
+    case.verdict = "not watched"
+    finding = skip_finding(hook, watch)
+    case.find(finding.severity, finding.reason, finding.message)
+    return case.freeze()
 
 
 def _about_switch(hook: Hook, switch: Ref, now: datetime) -> Decision:

@@ -84,7 +84,15 @@ def _run(hook: Hook, module: str) -> None:
     if hook_settings["enabled"]:
         snapshots = context.Snapshots(delivered.results, _scope(), run_cache.get("notes"))
         connect = partial(_connect, hook_settings["callTimeoutSeconds"]) if mode == "live" else None
-        run = flow.run(hook, snapshots, hook_settings, now, cache=run_cache, connect=connect)
+        run = flow.run(
+            hook,
+            snapshots,
+            hook_settings,
+            now,
+            cache=run_cache,
+            connect=connect,
+            skipped=delivered.skipped,
+        )
     emit(hook.name, run, mode, run_cache, now)
     run_cache.save()
 

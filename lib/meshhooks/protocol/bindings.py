@@ -5,12 +5,38 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from meshhooks.protocol.objects import Json
+from meshhooks.protocol.objects import Json, group_of
 from meshhooks.protocol.selectors import Selector
 
 UNFINISHED = (("status.phase", "Succeeded"), ("status.phase", "Failed"))
 
 _AWAIT = "await"
+_AWAIT_RIGHTS = "await-rights"
+_WITHOUT = " without "
+
+
+class Watch(NamedTuple):
+    """The part of a binding that RBAC decides on. It fits in a name, as one word."""
+
+    api_version: str
+    kind: str
+    namespaces: tuple[str, ...] = ()  # none means all
+
+    @classmethod
+    def parse(cls, word: str) -> "Watch":
+        """Read a watch back from its `word`."""
+        api_version, kind, *namespaces = word.split(":")
+        return cls(api_version, kind, tuple(namespaces))
+
+    @property
+    def word(self) -> str:
+        return ":".join((self.api_version, self.kind, *self.namespaces))
+
+    @property
+    def resource(self) -> str:
+        """Name the kind as RBAC does, such as `gateways.networking.istio.io`."""
+        group = group_of(self.api_version)
+        return f"{plural_of(self.kind)}.{group}" if group else plural_of(self.kind)
 
 
 class Binding(NamedTuple):
@@ -42,10 +68,22 @@ class Binding(NamedTuple):
     def versions(self) -> tuple[str, ...]:
         return (self.api_version, *self.older_versions)
 
+    @property
+    def watch(self) -> Watch:
+        return Watch(self.api_version, self.kind, self.namespaces)
+
     def at(self, api_version: str) -> "Binding":
         """The name carries an older version, which is how a run learns it with no API call."""
         name = self.name if api_version == self.api_version else f"{self.name}@{api_version}"
         return self._replace(name=name, api_version=api_version)
+
+
+def plural_of(kind: str) -> str:
+    """Guess a kind's plural, by the rules of English."""
+    name = kind.lower()
+    if name.endswith("y") and not name.endswith(("ay", "ey", "oy", "uy")):
+        return f"{name[:-1]}ies"
+    return f"{name}es" if name.endswith("s") else f"{name}s"
 
 
 def read_jq(beside: str, name: str, **constants: object) -> str:
@@ -58,22 +96,28 @@ def read_jq(beside: str, name: str, **constants: object) -> str:
 
 
 def config(
-    hook: str, bindings: Sequence[Binding], crontab: str, absent: Sequence[Binding] = ()
+    hook: str,
+    bindings: Sequence[Binding],
+    crontab: str,
+    absent: Sequence[Binding] = (),
+    skipped: Sequence[Watch] = (),
 ) -> Json:
     """One group and one queue. No failure may hold that queue, so the sweep does the retrying."""
     shared = {"queue": hook, "allowFailure": True}
-    schedules = [{"name": "sweep", "crontab": crontab, "group": hook, **shared}]
+    group = group_name(hook, skipped)
+    schedules = [{"name": "sweep", "crontab": crontab, "group": group, **shared}]
+    poll = {"crontab": "*/15 * * * * *", **shared}
     if absent:
         kinds = sorted(
             {f"{version}/{binding.kind}" for binding in absent for version in binding.versions}
         )
-        schedules.append(
-            {"name": " ".join([_AWAIT, *kinds]), "crontab": "*/15 * * * * *", **shared}
-        )
+        schedules.append({"name": " ".join([_AWAIT, *kinds]), **poll})
+    if skipped:
+        schedules.append({"name": f"{_AWAIT_RIGHTS} {_words(skipped)}", **poll})
     answer: Json = {"configVersion": "v1", "schedule": schedules}
     if bindings:
         answer["kubernetes"] = [
-            {**_watch(binding), "group": hook, **shared} for binding in bindings
+            {**_watch(binding), "group": group, **shared} for binding in bindings
         ]
     return answer
 
@@ -87,6 +131,30 @@ def awaited_kinds(binding_name: str) -> list[tuple[str, str]]:
     """The API versions and kinds that `config` found absent, read back from the schedule's name."""
     word, *kinds = binding_name.split(" ")
     return [(kind.rpartition("/")[0], kind.rpartition("/")[2]) for kind in kinds if word == _AWAIT]
+
+
+def awaited_rights(binding_name: str) -> list[Watch]:
+    """Read the watches that `config` skipped back from the schedule's name."""
+    first, *words = binding_name.split(" ")
+    return [Watch.parse(word) for word in words] if first == _AWAIT_RIGHTS else []
+
+
+def group_name(hook: str, skipped: Sequence[Watch]) -> str:
+    """Name a hook's group.
+
+    Every run is given this name, which is how it learns of the skipped watches with no API call.
+    """
+    return f"{hook}{_WITHOUT}{_words(skipped)}" if skipped else hook
+
+
+def skipped_watches(group: str) -> tuple[Watch, ...]:
+    """Read the skipped watches back from a `group_name`."""
+    _, _, words = group.partition(_WITHOUT)
+    return tuple(Watch.parse(word) for word in words.split())
+
+
+def _words(watches: Sequence[Watch]) -> str:
+    return " ".join(sorted({watch.word for watch in watches}))
 
 
 def _watch(binding: Binding) -> Json:

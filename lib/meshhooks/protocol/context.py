@@ -5,13 +5,14 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from meshhooks.errors import InputError
+from meshhooks.protocol.bindings import Watch, skipped_watches
 from meshhooks.protocol.objects import Json, Ref
 
 
 class Snapshots:
     """Filter results by binding name.
 
-    A binding whose kind is not installed is absent, and reads as empty.
+    A binding that was skipped, or whose kind is not installed, is absent, and reads as empty.
     """
 
     def __init__(
@@ -47,6 +48,7 @@ class Snapshots:
 class Context(NamedTuple):
     bindings: list[str]
     results: dict[str, list[Json]] | None  # None when the run came with no snapshots
+    skipped: tuple[Watch, ...] = ()  # left out at `--config`, for lack of a right
 
 
 def read(path: str | None) -> Context:
@@ -73,15 +75,13 @@ def _unpack(contexts: list[Json]) -> Context:
     if not contexts:
         raise ValueError("it holds no context")
     names = [str(context["binding"]) for context in contexts]
-    newest = next(
-        (context["snapshots"] for context in reversed(contexts) if "snapshots" in context), None
-    )
-    if newest is None:
+    newest = next((context for context in reversed(contexts) if "snapshots" in context), {})
+    if newest.get("snapshots") is None:
         return Context(names, None)
     results = {
         key: [
             result for item in items or () if isinstance(result := item.get("filterResult"), dict)
         ]
-        for key, items in newest.items()
+        for key, items in newest["snapshots"].items()
     }
-    return Context(names, results)
+    return Context(names, results, skipped_watches(newest.get("groupName") or ""))
