@@ -56,6 +56,8 @@
   {{- $routes := "virtualservices serviceentries" -}}
   {{- include "meshhooks.grant" (list $table list "uds.dev" "packages" "list watch") -}}
   {{- include "meshhooks.grant" (list $table list "networking.istio.io" $routes "list watch") -}}
+  {{- include "meshhooks.grant" (list $table list "networking.istio.io" "gateways" "list watch") -}}
+  {{- include "meshhooks.grant" (list $table list "" "services" "list watch") -}}
   {{- if not .dryRun -}}
     {{- include "meshhooks.grant" (list $table list "uds.dev" "packages" "get") -}}
     {{- include "meshhooks.grant" (list $table list "uds.dev" "packages/status" "patch") -}}

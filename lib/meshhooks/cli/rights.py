@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from meshhooks.cluster import live
 from meshhooks.cluster.api import Api
 from meshhooks.engine import settings
 from meshhooks.engine.hook import Hook
-from meshhooks.protocol.bindings import Binding
+from meshhooks.protocol.bindings import Binding, plural_of
 from meshhooks.protocol.objects import Json, group_of
 
 _RBAC = "rbac.authorization.k8s.io/v1"
@@ -25,6 +26,21 @@ class Right(NamedTuple):
 
 
 def needed(hook: Hook, given: Json) -> set[Right]:
+    """Return every right that a hook uses under these settings."""
+    return _of_bindings(hook, hook.bindings(settings.section(given, hook.section)), given)
+
+
+def dispensable(hook: Hook, given: Json) -> set[Right]:
+    """Return the rights that only skippable bindings need, so that the hook runs without them."""
+    essential = [
+        binding
+        for binding in hook.bindings(settings.section(given, hook.section))
+        if not binding.skippable
+    ]
+    return needed(hook, given) - _of_bindings(hook, essential, given)
+
+
+def _of_bindings(hook: Hook, bindings: Sequence[Binding], given: Json) -> set[Right]:
     own = settings.section(given, hook.section)
     plurals = {
         rule["kind"]: rule["plural"]
@@ -32,8 +48,8 @@ def needed(hook: Hook, given: Json) -> set[Right]:
         if {"kind", "plural"} <= set(rule)
     }
     rights: set[Right] = set()
-    for binding in hook.bindings(own):
-        plural = plurals.get(binding.kind) or _plural(binding.kind)
+    for binding in bindings:
+        plural = plurals.get(binding.kind) or plural_of(binding.kind)
         uses = [(verb, group_of(binding.api_version), plural) for verb in ("list", "watch")]
         if not own["dryRun"]:
             uses += _writes(hook, binding, plural, own)
@@ -41,17 +57,6 @@ def needed(hook: Hook, given: Json) -> set[Right]:
             Right(*use, namespace) for use in uses for namespace in binding.namespaces or ("",)
         }
     return rights
-
-
-def _plural(kind: str) -> str:
-    name = kind.lower()
-    return (
-        f"{name[:-1]}ies"
-        if name.endswith("y")
-        else f"{name}es"
-        if name.endswith("s")
-        else f"{name}s"
-    )
 
 
 def _writes(hook: Hook, binding: Binding, plural: str, own: Json) -> Iterator[tuple[str, str, str]]:
@@ -71,7 +76,7 @@ def _writes(hook: Hook, binding: Binding, plural: str, own: Json) -> Iterator[tu
             yield from (("get", group, plural), ("patch", group, plural), events)
         case "packages", "Package":
             yield from (("get", group, plural), ("patch", group, f"{plural}/status"), events)
-        case "packages", _:
+        case "packages", "VirtualService" | "ServiceEntry":
             yield from ((verb, group, plural) for verb in ("get", "create", "patch", "delete"))
         case "proxies", _ if (
             binding.name in ("deployments", "statefulsets", "daemonsets") and own["maxRollouts"]
@@ -120,12 +125,7 @@ def lacked_by_caller(api: Api, rights: Sequence[Right]) -> list[Right]:
     def allowed(right: Right) -> bool:
         resource, _, subresource = right.resource.partition("/")
         attributes = {**right._asdict(), "resource": resource, "subresource": subresource}
-        path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
-        return bool(
-            api.request("POST", path, {"spec": {"resourceAttributes": attributes}})["status"][
-                "allowed"
-            ]
-        )
+        return live.allowed(api, attributes)
 
     return [right for right in rights if not allowed(right)]
 
