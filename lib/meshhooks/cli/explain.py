@@ -27,6 +27,7 @@ _SHORT_NAMES = {
     "gw": "gateway",
     "svc": "service",
 }
+_SHARED_KINDS = ("Gateway", "Service")  # Gateway API and Knative have kinds of these names too
 
 
 def run(target: str, source: Source, given: Json, now: datetime, namespace: str) -> int:
@@ -81,9 +82,9 @@ def _find(target: str, source: Source, bindings: list[Binding], namespace: str) 
     group = group_of(binding.api_version)
     # As with kubectl, a version may come first, and the start of a group's name is enough.
     asked = re.sub(r"^v\d\w*\.?", "", qualifier)
-    if group and not group.startswith(asked):
+    if binding.kind in _SHARED_KINDS and not group.startswith(asked):
         raise InputError(
-            f"cannot explain {target!r}: the hooks watch only the {binding.kind} of {group}"
+            f"cannot explain {target!r}: the hooks watch only {binding.watch.resource}"
         )
     version = next(
         (v for v in binding.versions if source.served(v, binding.kind)), binding.api_version

@@ -18,7 +18,7 @@ from meshhooks.engine import flow, pause, settings, startup
 from meshhooks.engine.decision import Finding
 from meshhooks.engine.flow import Report
 from meshhooks.engine.hook import Hook
-from meshhooks.protocol.bindings import Binding, Watch
+from meshhooks.protocol.bindings import Watch
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Json, Ref
 

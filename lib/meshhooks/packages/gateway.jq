@@ -1,4 +1,4 @@
-# The default mode is PASSTHROUGH, but a block that only redirects belongs to a plain-text server.
+# The default mode is PASSTHROUGH, but a block that only redirects belongs to a plain server.
 def tls_mode:
   (obj | with_entries(select(.value != null))) as $tls
   | if type != "object" or ($tls | keys) == ["httpsRedirect"] then ""
