@@ -18,7 +18,7 @@ def istio(file="istio-crds.yaml"):
     return [
         crd
         for crd in definitions
-        if crd and crd["spec"]["names"]["kind"] in ("VirtualService", "ServiceEntry")
+        if crd and crd["spec"]["names"]["kind"] in ("VirtualService", "ServiceEntry", "Gateway")
     ]
 
 

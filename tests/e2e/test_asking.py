@@ -6,12 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
+import yaml
 
 from meshhooks.cli.hooks import HOOKS
 from meshhooks.cli.rights import Right
 from meshhooks.engine import clock
 from meshhooks.protocol import operations
-from tests.builders import entry, istio_operator, package, virtual_service
+from tests.builders import entry, istio_operator, manifest, package, virtual_service
 from tests.e2e import crds
 from tests.e2e.command import meshhooks, plan
 from tests.e2e.kube import eventually, kubectl
@@ -29,7 +30,8 @@ from tests.e2e.workloads import (
 
 KINDS = (
     "pods,rs,deploy,sts,ds,ns,cm,mutatingwebhookconfigurations,"
-    "istiooperators,packages,virtualservices,serviceentries"
+    "istiooperators,packages,virtualservices,serviceentries,"
+    "gateways.networking.istio.io,services"
 )
 
 
@@ -115,6 +117,50 @@ def test_explain_doctor_and_record_need_only_to_read(kube, ns, reader, tmp_path)
         "replay", "snapshots", "-o", "json", cwd=tmp_path, env={"PATH": os.environ["PATH"]}
     )
     assert json.loads(replayed.stdout)["stops"] == plan("-n", ns, *as_reader)["stops"] != []
+    assert reader.writes() == []
+
+
+def test_doctor_proposes_gateways_and_names_a_missing_one_and_a_pruning_crd(
+    kube, ns, create, reader, tmp_path, request
+):
+    pods = {"istio": "edge"}
+    server = {
+        "hosts": ["*/*.example.com"],
+        "port": {"number": 443, "name": "tls", "protocol": "TLS"},
+        "tls": {"mode": "PASSTHROUGH"},
+    }
+    gateway = {"selector": pods, "servers": [server]}
+    create(manifest("networking.istio.io/v1", "Gateway", ns, "edge-gateway", spec=gateway))
+    service = {"selector": {**pods, "app": "edge"}, "ports": [{"port": 443}]}
+    create(manifest("v1", "Service", ns, "ingress", spec=service))
+    ours, pruning = crds.package(), crds.package()
+    [version] = pruning["spec"]["versions"]
+    network = version["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["network"]
+    match = network["properties"]["expose"]["items"]["properties"]["match"]
+    match["items"]["properties"].pop("headers", None)
+    kube.patch(ours, {"spec": pruning["spec"]})
+    request.addfinalizer(lambda: kube.patch(ours, {"spec": ours["spec"]}))
+    settings = tmp_path / "settings.yaml"
+    doctor = ("doctor", "--config", settings, "--kubeconfig", reader.kubeconfig)
+
+    settings.write_text("packages: {gateways: {gone: {}}}")
+    before = meshhooks(*doctor)
+    assert before.returncode == 1
+    assert "problem The gateway gone names the Gateway istio-gone-gateway/" in before.stdout
+    assert "The Package CRD drops `headers`" in before.stdout
+
+    lines = before.stdout.splitlines()
+    settings.write_text("\n".join(["packages:", *lines[lines.index("  gateways:") : -1]]))
+    assert yaml.safe_load(settings.read_text())["packages"]["gateways"]["edge"] == {
+        "namespace": ns,
+        "name": "edge-gateway",
+        "service": "ingress",
+        "domain": "example.com",
+        "passthrough": True,
+    }
+    after = meshhooks(*doctor)
+    assert after.returncode == 0
+    assert "The settings lead to every Istio Gateway" in after.stdout
     assert reader.writes() == []
 
 

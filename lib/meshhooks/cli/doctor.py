@@ -6,7 +6,8 @@ It also tells whether something else does their job.
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
 
-from meshhooks.cli import hooks, preview, releases, rights
+from meshhooks import packages
+from meshhooks.cli import display, gateway_advice, hooks, preview, pruning, releases, rights
 from meshhooks.cli.releases import Release
 from meshhooks.cli.sources import Cluster
 from meshhooks.cli.terminal import say
@@ -14,9 +15,11 @@ from meshhooks.cluster.api import ApiError
 from meshhooks.engine import pause, settings, startup
 from meshhooks.engine.hook import Hook
 from meshhooks.errors import InputError
+from meshhooks.packages.references import GATEWAYS
+from meshhooks.packages.settings import Settings
 from meshhooks.protocol.objects import Json
 
-Line = tuple[Literal["ok", "note", "unknown", "problem"], str]
+Line = tuple[Literal["ok", "note", "unknown", "problem", "yaml"], str]
 
 _STYLES = {"ok": "green", "note": "cyan", "unknown": "yellow", "problem": "bold red"}
 # Part of a Deployment's name or image, the controller, and the hooks whose job it does.
@@ -25,6 +28,12 @@ _RIVALS = (
     ("kubitzer", "kubitzer", ("stop_sidecars",)),
     ("pepr-uds-core", "UDS Core", ("expose_packages",)),
     ("d8-system/deckhouse", "Deckhouse", ("punch_operator", "refresh_proxies")),
+)
+_PRUNED = (
+    "The Package CRD drops {fields} from a match, so such a rule takes more requests than it "
+    "should. Upgrade the chart with crds.install=true, or run `kubectl apply --server-side "
+    "--force-conflicts -f deploy/chart/files/crd.json`; never delete the CRD. "
+    "Then apply those Packages again."
 )
 
 
@@ -52,6 +61,17 @@ def run(cluster: Cluster, given: Json, namespace: str) -> int:
     return int(doctor.problems > 0)
 
 
+def _proposal(block: Json) -> Iterator[Line]:
+    for name, entry in block.items():
+        if "service" not in entry:
+            where = f"No Service in {entry['namespace']} matches the selector of {entry['name']}"
+            yield "note", f"{where}, so set `service` of the gateway {name} yourself."
+    usage = "A Package chooses one by its key, and uses `tenant` if it names none"
+    yield "note", f"The settings do not lead to these Gateways. {usage}. Add under `packages:`"
+    for line in display.as_yaml({"gateways": block}).splitlines():
+        yield "yaml", line
+
+
 class _Doctor:
     def __init__(self, cluster: Cluster):
         self.cluster, self.api, self.problems = cluster, cluster.api, 0
@@ -61,6 +81,9 @@ class _Doctor:
     ) -> None:
         try:
             for level, text in check(*arguments):
+                if level == "yaml":  # with no label, so that it can be pasted
+                    say("  ", text)
+                    continue
                 self.problems += level == "problem"
                 say("  ", (f"{level:8}", _STYLES[level]), text)
         except ApiError as error:
@@ -106,13 +129,17 @@ class _Doctor:
             self.report(f"the rights of {hook.name}", self._rights, hook, given, release)
         self.report("for a pause", self._pauses, release)
         self.report("for other controllers", self._rivals, {hook.name for hook in enabled})
+        if packages.HOOK in enabled:
+            self.report("the Package CRD", self._package_crd)
+            self.report("the gateways", self._gateways, settings.section(given, "packages"))
 
     def _kinds(self, hook: Hook, given: Json) -> Iterator[Line]:
         present, absent = startup.resolve(
             hook.bindings(settings.section(given, hook.section)), self.cluster.served
         )
-        if absent:
-            kinds = ", ".join(dict.fromkeys(binding.kind for binding in absent))
+        if kinds := ", ".join(dict.fromkeys(b.kind for b in absent if b.skippable)):
+            yield "note", f"{hook.name} works without the CRDs that are not installed: {kinds}."
+        if kinds := ", ".join(dict.fromkeys(b.kind for b in absent if not b.skippable)):
             yield "note", f"{hook.name} waits for CRDs that are not installed: {kinds}."
         elif kinds := ", ".join(
             dict.fromkeys(f"{b.kind} ({b.api_version})" for b in present if b.optional)
@@ -130,13 +157,43 @@ class _Doctor:
                 self.api, sorted(right for right in needed if right.verb != "watch")
             )
         who = f"The service account {release.account}" if release else "Your account"
-        if lacked:
-            yield (
-                "problem" if release else "note",
-                f"{who} lacks, for {hook.name}: {'; '.join(map(str, lacked))}.",
-            )
-        else:
+        dispensable = rights.dispensable(hook, given)
+        if essential := "; ".join(str(right) for right in lacked if right not in dispensable):
+            yield "problem" if release else "note", f"{who} lacks, for {hook.name}: {essential}."
+        if others := "; ".join(str(right) for right in lacked if right in dispensable):
+            effect = f"{hook.name} works without these, but the checks that need them are off"
+            yield "note", f"{who} lacks: {others}. {effect}."
+        if not lacked:
             yield "ok", f"{who} has every right that {hook.name} needs."
+
+    def _package_crd(self) -> Iterator[Line]:
+        crd = self.api.get(pruning.CRD)
+        if crd is None:
+            return
+        if fields := " and ".join(f"`{field}`" for field in pruning.pruned_from_match(crd)):
+            yield "note", _PRUNED.format(fields=fields)
+        else:
+            yield "ok", "The Package CRD keeps the header conditions of a match."
+
+    def _gateways(self, own: Settings) -> Iterator[Line]:
+        found: list[Json] = []
+        present, _ = startup.resolve([GATEWAYS], self.cluster.served)
+        for binding in present:
+            found += preview.filtered(binding.program, self.cluster.selected(binding))
+        missing = gateway_advice.missing(own, found)
+        for name, ref in missing.items():
+            fix = f"Create it, or correct packages.gateways.{name}"
+            yield (
+                "problem",
+                f"The gateway {name} names the Gateway {ref}, which is not there. {fix}.",
+            )
+        if not found:
+            return
+        block = gateway_advice.proposed(own, found, list(self.api.items("v1", "Service")))
+        if block:
+            yield from _proposal(block)
+        elif not missing:
+            yield "ok", "The settings lead to every Istio Gateway that takes routes."
 
     def _pauses(self, release: Release | None) -> Iterator[Line]:
         binding = pause.binding(release.ref.namespace) if release else pause.binding()
