@@ -39,6 +39,13 @@ _NOTES = {
 _STATEFUL = workload(
     "shop", "db", "StatefulSet", updateStrategy={"rollingUpdate": {"partition": 0}}
 )
+_SERVER = {
+    "hosts": ["*/*.Example.com"],
+    "port": {"number": 443, "protocol": "https"},
+    "tls": {"mode": "SIMPLE", "httpsRedirect": True},
+}
+_GATEWAY = {"selector": {"istio": "edge"}, "servers": [_SERVER]}
+_SERVICE = {"type": "ClusterIP", "ports": [{"port": 80, "protocol": "TCP"}]}
 
 WORLD = [
     *manifests.read([str(ROOT / "examples/cluster")], "default"),
@@ -58,6 +65,8 @@ WORLD = [
         annotations=_NOTES,
     ),
     operator_pod("d8-istio", "operator-1", {"app": "operator", "revision": "a"}),
+    manifest("networking.istio.io/v1", "Gateway", "edge", "edge", spec=_GATEWAY),
+    manifest("v1", "Service", "shop", "web", spec=_SERVICE),
     _STATEFUL,
     *pods_of(_STATEFUL, "proxyv2:1", native=True),
     workload(
