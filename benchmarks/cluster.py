@@ -23,7 +23,7 @@ from meshhooks.cli import rights
 from meshhooks.cli.hooks import HOOKS
 from meshhooks.cluster import streams
 from meshhooks.protocol.objects import Json
-from tests.builders import NOW, ROOT, entry, manifest, package
+from tests.builders import NOW, ROOT, entry, gateway, manifest, package, service
 from tests.e2e import crds
 from tests.e2e.accounts import Account
 from tests.e2e.drivers import Runtime
@@ -237,9 +237,12 @@ def crowded(folder: Path) -> Iterator[str]:
 
 def packages(folder: Path) -> Iterator[str]:
     lab = Lab(folder)
+    lab.kube.create(manifest("v1", "Namespace", None, "istio-tenant-gateway"))
+    lab.kube.create(gateway())
 
     def batch() -> list[Json]:
         ns = lab.namespace()
+        lab.kube.create(service(ns))
         return [package(entry(f"{ns}-{n}x"), namespace=ns, name=f"app{n}") for n in range(PACKAGES)]
 
     def apply(objects: list[Json]) -> None:

@@ -137,3 +137,9 @@ WITH_HEADERS = {"items": having(headers=KEEP, withoutHeaders=KEEP)}
 )
 def test_what_a_crd_prunes_from_a_match(entry, pruned):
     assert pruning.pruned_from_match(crd_with(entry)) == pruned
+
+
+def test_where_only_listed_gateways_count_a_conventional_one_is_proposed_too():
+    given = {**listing(), "listedGatewaysOnly": True}
+    found = [gateway("istio-tenant-gateway/tenant-gateway")]
+    assert list(gateway_advice.proposed(given, found, [])) == ["tenant"]

@@ -27,12 +27,12 @@ def proposed(settings: Settings, found: Sequence[Json], services: Sequence[Json]
     `found` holds results of the Gateway filter, and `services` whole objects.
     """
     gateways = Gateways(settings)
-    by_convention = {
-        name
-        for gateway in found
-        if (name := _short_name(gateway)) and gateways.of({"gateway": name}).ref == _path(gateway)
-    }
-    in_use = {*settings["gateways"], *by_convention}
+    in_use = set(settings["gateways"])
+    if not settings["listedGatewaysOnly"]:
+        for gateway in found:
+            name = _short_name(gateway)
+            if name and gateways.of({"gateway": name}).ref == _path(gateway):
+                in_use.add(name)
     reached = {gateways.of({"gateway": name}).ref for name in in_use}
 
     block: Json = {}
