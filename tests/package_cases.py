@@ -14,7 +14,11 @@ EVERY_KEY = {
             "method": {"exact": "POST"},
             "ignoreUriCase": True,
         },
-        {"queryParams": {"debug": {"regex": "1|true"}}},
+        {
+            "queryParams": {"debug": {"regex": "1|true"}},
+            "headers": {"x-canary": {"exact": "yes"}},
+            "withoutHeaders": {"x-stable": {}},
+        },
     ],
     "corsPolicy": {
         "allowCredentials": False,

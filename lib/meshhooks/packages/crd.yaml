@@ -1,4 +1,5 @@
-# The hook checks entries against this same schema. The CEL rules have their twins in validation.py.
+# The hook checks entries against this same schema. The CEL rules have their twins in validation/.
+# No mapping is pruned, and a comparison keeps its nulls: a slip that the hook never saw would widen or delete a route.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -20,12 +21,14 @@ spec:
         - {name: Phase, type: string, jsonPath: .status.phase}
         - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
         - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
+        - {name: Resolved, type: string, jsonPath: '.status.conditions[?(@.type=="Resolved")].status'}
         - {name: Endpoints, type: string, jsonPath: .status.endpoints}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
       schema:
         openAPIV3Schema:
           type: object
           description: The hosts under which a namespace's Services are reached through Istio gateways.
+          x-kubernetes-preserve-unknown-fields: true
           x-kubernetes-validations:
             - rule: size(self.metadata.name) <= 63
               message: the name must have at most 63 characters, since it becomes a label value
@@ -60,6 +63,7 @@ spec:
                                 && (has(a.gateway) ? a.gateway : 'tenant') == (has(b.gateway) ? b.gateway : 'tenant'))))
                       items:
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                         x-kubernetes-validations:
                           - message: a UDP entry cannot have host, domain, match, advancedHTTP, uptime or podLabels
                             rule: >-
@@ -117,9 +121,11 @@ spec:
                           annotations: *texts
                           uptime:
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                             properties:
                               checks:
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                                 properties:
                                   paths:
                                     type: array
@@ -130,17 +136,26 @@ spec:
                             maxItems: 100
                             items:
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
                               properties:
                                 name: {type: string}
                                 ignoreUriCase: {type: boolean}
                                 uri: &comparison
                                   type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  nullable: true
                                   maxProperties: 1
-                                  properties: {exact: {type: string}, prefix: {type: string}, regex: {type: string}}
+                                  properties:
+                                    exact: &compared {type: string, nullable: true}
+                                    prefix: *compared
+                                    regex: *compared
                                 method: *comparison
-                                queryParams: {type: object, additionalProperties: *comparison}
+                                headers: &comparisons {type: object, additionalProperties: *comparison}
+                                withoutHeaders: *comparisons
+                                queryParams: *comparisons
                           advancedHTTP:
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                             description: Parts of Istio's HTTPRoute, with the same meaning.
                             x-kubernetes-validations:
                               - message: redirect cannot go with rewrite or directResponse
@@ -159,6 +174,7 @@ spec:
                                   - {rule: "duration(self) >= duration('1ms')", message: a duration must be 1ms or more}
                               corsPolicy:
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                                 properties:
                                   allowCredentials: {type: boolean}
                                   allowHeaders: &words {type: array, items: {type: string}}
@@ -170,20 +186,27 @@ spec:
                                   unmatchedPreflights: {type: string, enum: [UNSPECIFIED, FORWARD, IGNORE]}
                               directResponse:
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                                 required: [status]
                                 properties:
                                   status: {type: integer, minimum: 200, maximum: 599}
                                   body:
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                     maxProperties: 1
                                     properties: {string: {type: string}, bytes: {type: string, format: byte}}
                               headers:
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                                 properties:
-                                  request: &edits {type: object, properties: {add: *texts, set: *texts, remove: *words}}
+                                  request: &edits
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                    properties: {add: *texts, set: *texts, remove: *words}
                                   response: *edits
                               redirect:
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                                 properties:
                                   uri: {type: string}
                                   authority: {type: string}
@@ -193,14 +216,17 @@ spec:
                                   derivePort: {type: string, enum: [FROM_PROTOCOL_DEFAULT, FROM_REQUEST_PORT]}
                               rewrite:
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                                 properties:
                                   uri: {type: string}
                                   authority: {type: string}
                                   uriRegexRewrite:
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
                                     properties: {match: {type: string}, rewrite: {type: string}}
                               retries:
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
                                 properties:
                                   attempts: {type: integer, minimum: 0, maximum: 2147483647}
                                   backoff: *duration

@@ -1,0 +1,46 @@
+"""The CRD's schema of `spec.network.expose`, as the hook checks it."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from meshhooks.documents import yaml_values
+from meshhooks.engine.validation import Validator
+from meshhooks.packages.validation.crd import crd_text
+from meshhooks.packages.validation.faults import Fault
+from meshhooks.protocol.objects import Json
+
+
+def faults(expose: Any) -> Iterator[Fault]:
+    """List what is of the wrong type or form, or unknown inside a rule."""
+    for problem in _validator().problems(expose):
+        yield Fault(problem.path, problem.cause)
+
+
+@cache
+def of_expose() -> Json:
+    """Read the schema of the list of entries."""
+    [(crd, _)] = yaml_values.parse(crd_text(), unique_keys=True)
+    spec = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
+    expose: Json = spec["properties"]["network"]["properties"]["expose"]
+    # Dropping a condition or a filter that we do not know would route more than was asked for.
+    for key in ("advancedHTTP", "match"):
+        _close(expose["items"]["properties"][key])
+    return expose
+
+
+@cache
+def _validator() -> Validator:
+    return Validator(of_expose())
+
+
+def _close(schema: Json) -> None:
+    if "properties" in schema:
+        schema["additionalProperties"] = False
+    for child in (
+        *schema.get("properties", {}).values(),
+        schema.get("items"),
+        schema.get("additionalProperties"),
+    ):
+        if child:
+            _close(child)

@@ -1,0 +1,142 @@
+"""Keys that are nearly known ones, or known ones at the wrong level.
+
+What such a key holds would be ignored, which deletes a route or widens one. Nothing here has
+passed the schema yet.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+from meshhooks.packages.model import Package
+from meshhooks.packages.validation import schema
+from meshhooks.packages.validation.faults import Fault, Path
+from meshhooks.packages.validation.fields import members
+
+EXPOSE = ("spec", "network", "expose")
+
+# Sections that UDS Core has, and one that is reserved.
+_NEVER_SLIPS = ("allow", "backends", "caBundle", "monitor", "serviceMesh", "sso")
+# Anyone may use these words for a note, and at the wrong level they change no route.
+_NOTES = ("annotations", "description", "name")
+# What other APIs call the same thing.
+_SYNONYMS = {
+    "advanced": "advancedHTTP",
+    "http": "advancedHTTP",
+    "path": "uri",
+    "pathprefix": "uri",
+    "url": "uri",
+}
+_ENDING = re.compile(r"(?<=...)(name|ref|ing|ure|ed|es|s|e)+$")
+_LOST_WHEN_NESTED = ("advancedHTTP", "domain", "gateway", "match")
+_MAX_KEY = 40  # a longer one is near no known key
+
+
+class _Level(NamedTuple):
+    place: str
+    keys: tuple[str, ...]
+
+
+def faults(package: Package) -> Iterator[Fault]:
+    """List the slips of a Package, from its root down to its matches."""
+    levels, found = _levels(), package.slips
+    for path in found.get("notMappings", ()):
+        yield Fault(tuple(path), "must be a mapping; remove any dash before its keys")
+    for *outer, key in found.get("keys", ()):
+        yield from _key_faults(tuple(outer), key, levels[outer[-1] if outer else "root"])
+    for path in found.get("strayExpose", ()):
+        yield Fault(tuple(path), "is at the wrong level; move it to spec.network.expose")
+    for path in found.get("nulls", ()):
+        cause = "has no value, so the rule would match more than it says; give it one, or write {}"
+        yield Fault((*EXPOSE, *path), cause)
+    if isinstance(package.expose, list):
+        for index, entry in enumerate(package.expose):
+            yield from (fault.under(*EXPOSE, index) for fault in _entry_faults(entry))
+
+
+def _entry_faults(entry: Any) -> Iterator[Fault]:
+    if not isinstance(entry, dict):
+        return
+    levels = _levels()
+    mappings = [((), entry, "entry"), (("advancedHTTP",), entry.get("advancedHTTP"), "rule")]
+    matches = [*members(entry, "match"), *members(entry, "advancedHTTP", "match")]
+    for path, mapping, level in (*mappings, *((path, each, "match") for path, each in matches)):
+        for key in mapping if isinstance(mapping, dict) else ():
+            yield from _key_faults(path, key, levels[level])
+    for key in entry:
+        if key == "uptime" or key not in (*levels["entry"].keys, *_NEVER_SLIPS):
+            yield from _nested_faults((key,), entry[key])
+
+
+def _nested_faults(path: Path, value: Any) -> Iterator[Fault]:
+    """An entry's own keys, indented under one that is not handled."""
+    for inner, member in members(value):
+        if inner[0] in _LOST_WHEN_NESTED:
+            yield Fault((*path, *inner), "is at the wrong level; move it up into the entry")
+        yield from _nested_faults((*path, *inner), member)
+
+
+def _key_faults(outer: Path, key: str, here: _Level) -> Iterator[Fault]:
+    if key in here.keys or key in _NEVER_SLIPS or len(key) > _MAX_KEY:
+        return
+    path = (*outer, key)
+    if meant := _nearest(key, here.keys, at_home=True):
+        yield Fault(path, f"is not a known key: did you mean `{meant}`?")
+        return
+    elsewhere = [level for level in _levels().values() if level != here]
+    movable = [each for level in elsewhere for each in level.keys if each not in _NOTES]
+    if meant := _nearest(key, tuple(movable), at_home=False):
+        places = " or ".join(level.place for level in elsewhere if meant in level.keys)
+        yield Fault(path, f"is at the wrong level; put `{meant}` {places}")
+
+
+def _nearest(key: str, known: tuple[str, ...], *, at_home: bool) -> str | None:
+    letters = re.sub(r"[\W_]", "", key.lower())
+    for candidate in known:
+        if _SYNONYMS.get(_stem(letters)) == candidate or _stem(letters) == _stem(candidate.lower()):
+            return candidate
+    for candidate in known:
+        if _is_within(letters, candidate.lower(), _edits_allowed(candidate, at_home)):
+            return candidate
+    return None
+
+
+def _stem(word: str) -> str:
+    return _ENDING.sub("", word)
+
+
+def _edits_allowed(known: str, at_home: bool) -> int:
+    """A short word is one edit from many others, and two slips at once are rare."""
+    if at_home and len(known) >= 7:
+        return 2
+    return 1 if len(known) >= (4 if at_home else 6) else 0
+
+
+def _is_within(first: str, second: str, edits: int) -> bool:
+    """Whether so many letters added, dropped, changed or swapped turn one word into the other."""
+    if first == second:
+        return True
+    if not edits or abs(len(first) - len(second)) > edits:
+        return False
+    while first and second and first[0] == second[0]:
+        first, second = first[1:], second[1:]
+    rests = [(first[1:], second), (first, second[1:]), (first[1:], second[1:])]
+    if first[:2] == second[1::-1]:
+        rests.append((first[2:], second[2:]))
+    return any(_is_within(one, other, edits - 1) for one, other in rests)
+
+
+@cache
+def _levels() -> dict[str, _Level]:
+    entry = schema.of_expose()["items"]["properties"]
+    match = entry["match"]["items"]["properties"]
+    return {
+        "root": _Level("at the top, beside metadata", ("spec",)),
+        "spec": _Level("under spec", ("network", "sso")),
+        "network": _Level("under spec.network", ("expose",)),
+        "entry": _Level("in an entry of spec.network.expose", tuple(entry)),
+        "rule": _Level("under an entry's advancedHTTP", tuple(entry["advancedHTTP"]["properties"])),
+        "match": _Level("in an item of advancedHTTP.match", tuple(match)),
+        "comparison": _Level("under a match's uri or method", tuple(match["uri"]["properties"])),
+    }
