@@ -1,0 +1,3 @@
+module meshhooks.dev/cluster-dns
+
+go 1.22

@@ -1,0 +1,3 @@
+module meshhooks.dev/echo-server
+
+go 1.22
