@@ -54,6 +54,8 @@ def namespaces(kube):
             "Pod",
             "VirtualService",
             "ServiceEntry",
+            "Gateway",
+            "Service",
             "ConfigMap",
             "Event",
         )

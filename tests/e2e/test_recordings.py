@@ -18,9 +18,11 @@ from tests.builders import (
     ROOT,
     by_uds_core,
     entry,
+    gateway,
     istio_operator,
     package,
     prefix,
+    service,
     service_entry,
     virtual_service,
 )
@@ -98,9 +100,16 @@ def stuck_and_healthy(kube, new_namespace, request):
     return {}
 
 
+def with_gateway_and_backend(kube, new_namespace, namespace):
+    new_namespace("istio-tenant-gateway")
+    kube.create(gateway("tenant", "*.uds.dev"))
+    kube.create(service(namespace))
+
+
 def new_and_contested(kube, new_namespace, request):
     shop, blog = new_namespace("shop"), new_namespace("blog")
     kube.create(virtual_service(blog, "manual", "blog.uds.dev"))
+    with_gateway_and_backend(kube, new_namespace, shop)
     entries = (
         entry("shop"),
         entry("shop", service="cart", advancedHTTP=prefix("/cart")),
@@ -116,6 +125,7 @@ def new_and_contested(kube, new_namespace, request):
 
 def converged_drifted_and_shrunk(kube, new_namespace, request):
     ns = new_namespace("shop")
+    with_gateway_and_backend(kube, new_namespace, ns)
     hooks = request.getfixturevalue("start")("expose_packages")
     made = [
         reaches(kube, kube.create(package(entry(name), namespace=ns, name=name)))
@@ -133,6 +143,7 @@ def converged_drifted_and_shrunk(kube, new_namespace, request):
 
 def adopted_and_released(kube, new_namespace, request):
     ns = new_namespace("shop")
+    with_gateway_and_backend(kube, new_namespace, ns)
     hooks = request.getfixturevalue("start")("expose_packages")
     leaving = reaches(kube, kube.create(package(entry("leaving"), namespace=ns, name="leaving")))
     hooks.stop()

@@ -67,6 +67,7 @@ def test_gauges_show_what_is_wrong_and_clear_when_it_ends(
     for name, labels in (
         ("sidecar_pods_given_up", {"namespace": ns, "reason": "SidecarUnstoppable"}),
         ("packages", {"namespace": ns, "phase": "Failed", "reason": "WriteRefused"}),
+        ("packages_unresolved", {"namespace": ns, "reason": "GatewayNotFound"}),
         ("punch_ineffective", {"namespace": home, "name": "a"}),
         ("proxy_pods", {"namespace": in_mesh, "workload": "app", "state": "stale"}),
         ("proxy_namespace_unserved", {"namespace": astray, "revision": "gone"}),
