@@ -1,15 +1,18 @@
 """Loopback servers that note what reaches them. They know nothing of Kubernetes."""
 
+import hashlib
 import json
 import select
 import socket
 import ssl
 import threading
+from base64 import b64encode
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import NamedTuple
 
 CERTIFICATES = Path(__file__).parent / "certificates"
+_WEBSOCKET_GUID = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"  # RFC 6455
 
 
 class Answer(NamedTuple):
@@ -18,6 +21,21 @@ class Answer(NamedTuple):
     headers: tuple = ()
     withheld: bool = False  # never sent
     chunked: bool = False
+
+
+class Stream(NamedTuple):
+    """An answer that accepts a WebSocket, and sends these bytes on it."""
+
+    data: bytes = b""
+    listens: bool = False  # first it adds one message of the client's to `Server.heard`
+    hangs: bool = False  # it stays open until the client leaves
+
+
+def frame(payload, opcode=2):
+    """Wrap bytes as one WebSocket message. The opcode 8 closes the stream."""
+    size = len(payload)
+    length = bytes([size]) if size < 126 else bytes([126]) + size.to_bytes(2)
+    return bytes([0x80 | opcode]) + length + payload
 
 
 class Seen(NamedTuple):
@@ -44,6 +62,7 @@ class Server(ThreadingHTTPServer):
     def __init__(self, certificate="server"):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.seen, self.answers, self.upstream = [], [], None
+        self.heard = []
         self.url = f"{'https' if certificate else 'http'}://127.0.0.1:{self.server_port}"
         if certificate:
             tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -68,6 +87,9 @@ class _Handler(BaseHTTPRequestHandler):
     def answer(self):
         self._note()
         answer = self.server.answers.pop(0) if self.server.answers else Answer()
+        if isinstance(answer, Stream):
+            self._stream(answer)
+            return
         if answer.withheld:
             return
         body = answer.body
@@ -96,8 +118,31 @@ class _Handler(BaseHTTPRequestHandler):
                         return
                     other[ready].sendall(data)
 
-    do_GET = do_POST = answer
+    do_GET = do_POST = do_PATCH = do_DELETE = answer
     do_CONNECT = tunnel
+
+    def _stream(self, stream):
+        self.close_connection = True
+        proof = hashlib.sha1((self.headers["Sec-WebSocket-Key"] + _WEBSOCKET_GUID).encode())
+        self.send_response(101)
+        self.send_header("Upgrade", "websocket")
+        self.send_header("Connection", "Upgrade")
+        self.send_header("Sec-WebSocket-Accept", b64encode(proof.digest()).decode())
+        self.send_header("Sec-WebSocket-Protocol", self.headers["Sec-WebSocket-Protocol"])
+        self.end_headers()
+        if stream.listens:
+            self.server.heard.append(self._message())
+        self.wfile.write(stream.data)
+        if stream.hangs:
+            self.rfile.read()
+
+    def _message(self):
+        _, length = self.rfile.read(2)
+        length &= 0x7F
+        if length == 126:
+            length = int.from_bytes(self.rfile.read(2))
+        mask = self.rfile.read(4)
+        return bytes(byte ^ mask[at % 4] for at, byte in enumerate(self.rfile.read(length)))
 
     def _note(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
