@@ -103,6 +103,25 @@ def test_a_command_that_keeps_talking_does_not_outlast_the_deadline(site, monkey
         execute(site, Stream(frame(b"\1more") + SUCCESS))
 
 
+def test_a_stream_is_read_in_its_last_second(site, monkeypatch):
+    clock_reads(monkeypatch, 29)
+    assert execute(site, Stream(SUCCESS)).code == 0
+
+
+def test_the_time_of_a_stream_covers_its_connection(site, monkeypatch):
+    api, timeouts = site.api(), []
+
+    def take_socket(timeout):
+        timeouts.append(timeout)
+        raise TimeoutError
+
+    monkeypatch.setattr(api, "take_socket", take_socket)
+    monkeypatch.setattr(streams, "time", SimpleNamespace(monotonic=lambda: 100))
+    with pytest.raises(UnavailableError):
+        streams.execute(api, POD, "proxy", ["true"], 30)
+    assert timeouts == [30]
+
+
 def test_a_handshake_with_no_answer_never_reached_the_pod(site):
     with pytest.raises(UnavailableError, match="no answer") as raised:
         execute(site, Answer(withheld=True), timeout=0.05)
@@ -136,6 +155,14 @@ def test_a_refused_stream_has_the_servers_words(code, site):
         execute(site, Answer(code, {"message": "not this one"}))
     assert type(raised.value) is ApiError
     assert raised.value.status == code
+
+
+def test_a_stream_does_not_take_the_token_where_a_redirect_leads(site):
+    elsewhere = site.serve(None)
+    redirect = Answer(307, headers=[("Location", elsewhere.url.replace("http", "ws"))])
+    with pytest.raises(ApiError):
+        execute(site, redirect)
+    assert elsewhere.seen == []
 
 
 @pytest.mark.parametrize(("code", "rejections"), [(401, 1), (403, 0)])
