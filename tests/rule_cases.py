@@ -70,6 +70,7 @@ ENVOY_REJECTS = [
     (header("%HOSTNAME:3%"), "headers.response.set.x-a"),
     (header("%START_TIME(%n)%"), "headers.response.set.x-a"),
     (header("%FILTER_STATE(a:RAW)%"), "headers.response.set.x-a"),
+    (header("%PER_REQUEST_STATE(%PER_REQUEST_STATE(a)%"), "headers.response.set.x-a"),
     (header("é" * 8193), "headers.response.set.x-a"),
     (header("a", name="x\n"), 'headers.response.set["x\\n"]'),
     ({"headers": {"request": {"remove": ["a\r"]}}}, "headers.request.remove[0]"),

@@ -52,6 +52,12 @@ def test_these_are_no_slips(body):
     assert refusal(having(body)) == ""
 
 
+def test_a_flood_of_unknown_keys_is_refused_unread():
+    assert "over 2000 unknown keys" in refusal(
+        package(entry(), **{f"k{n}": 1 for n in range(2001)})
+    )
+
+
 def test_an_unrelated_key_beside_spec_is_listed_as_not_handled():
     assert filtered(package(entry()) | {"notes": "a"})["unhandled"] == ["notes (outside spec)"]
 

@@ -66,8 +66,14 @@ def test_a_message_gives_the_fix():
     )
 
 
-def test_a_command_that_cannot_be_checked_is_refused():
-    assert "cannot be checked" in refusal_of_rule(header("%CEL(1 +)%"))
+@pytest.mark.parametrize("value", ["%CEL(1 +)%", r'%DYNAMIC_METADATA(["[\"\"]"])%'])
+def test_a_command_that_cannot_be_checked_is_refused(value):
+    assert "cannot be checked" in refusal_of_rule(header(value))
+
+
+def test_the_command_that_crashes_envoy_is_refused_and_named():
+    assert "%COALESCE%" in refusal_of_rule(header("%COALESCE(8)%"))
+    assert "%COALESCE%" in envoy_problems(header("%COALESCE(8)%"))[0]
 
 
 def test_a_direct_response_cannot_be_rewritten():

@@ -61,10 +61,7 @@ _WITH_ANY_ARGUMENT_OR_NONE = """
     DOWNSTREAM_LOCAL_ADDRESS_WITHOUT_PORT DOWNSTREAM_REMOTE_ADDRESS_WITHOUT_PORT
     RESPONSE_CODE_DETAILS UPSTREAM_LOCAL_ADDRESS_WITHOUT_PORT UPSTREAM_REMOTE_ADDRESS_WITHOUT_PORT
 """
-_WITH_A_NAME = """
-    CEL CLUSTER_METADATA COALESCE DYNAMIC_METADATA ENVIRONMENT QUERY_PARAM TYPED_CEL
-    UPSTREAM_METADATA
-"""
+_WITH_A_NAME = "CEL DYNAMIC_METADATA ENVIRONMENT QUERY_PARAM TYPED_CEL"
 _WITH_A_HEADER = "REQ REQUEST_HEADER RESP RESPONSE_HEADER RESPONSE_TRAILER STREAM_INFO_REQ TRAILER"
 
 _HEADER = r"(:?[-!#$%&'*+.^_`|~A-Za-z0-9]+)?"
@@ -80,6 +77,7 @@ COMMANDS = {
     **dict.fromkeys(
         _WITH_A_HEADER.split(), _Command(rf"(?=.){_HEADER}(\?{_HEADER})?", "(x-request-id)", True)
     ),
+    "CLUSTER_METADATA": _Command(".+", "(NAMESPACE:KEY)"),
     "COMMON_DURATION": _Command("[^:]*:[^:]*(:[mun]s)?", "(DS_RX_BEG:US_RX_END:ms)"),
     "FILTER_STATE": _STATE,
     "GRPC_STATUS": _Command("(CAMEL_STRING|SNAKE_STRING|NUMBER)?", "(NUMBER)"),
@@ -90,6 +88,7 @@ COMMANDS = {
         "(SNI_ONLY|SNI_FIRST|HOST_FIRST)?(:(ORIG|HOST|ORIG_OR_HOST)?(:.*)?)?", "(SNI_FIRST:HOST)"
     ),
     "UPSTREAM_FILTER_STATE": _STATE,
+    "UPSTREAM_METADATA": _Command(".+", "(NAMESPACE:KEY)"),
 }
 
 # The part of CEL that is certain to parse: attributes and literals, the operators between them,
@@ -108,6 +107,8 @@ _SIMPLE_CEL = rf"{_CEL_TERM}(?:\?{_CEL_TERM}:{_CEL_TERM})?"
 
 def problem(name: str, argument: str, *, has_length: bool) -> str | None:
     """Say why Envoy would reject this command."""
+    if name == "COALESCE":  # istiod refuses the JSON that it needs, and other JSON crashes Envoy
+        return "has %COALESCE%, which cannot be used through Istio; write %REQ(FIRST?SECOND)%"
     command = COMMANDS.get(name)
     if command is None:
         return (
@@ -122,7 +123,7 @@ def problem(name: str, argument: str, *, has_length: bool) -> str | None:
 
 
 def can_be_checked(name: str, argument: str) -> bool:
-    """Tell whether `problem` is the whole truth: some arguments are a language of their own."""
+    """Tell whether `problem` is the whole truth: CEL is a language of its own."""
     if name in ("CEL", "TYPED_CEL"):
         return bool(re.fullmatch(_SIMPLE_CEL, argument))
-    return name != "COALESCE"
+    return True

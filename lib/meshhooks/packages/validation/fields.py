@@ -11,9 +11,11 @@ def members(value: Any, *path: str) -> Iterator[tuple[Path, Any]]:
     """List the path and value of all in the list or mapping at `path`, if there is one."""
     found = dig(value, *path)
     if isinstance(found, dict):
-        yield from (((*path, key), member) for key, member in found.items())
+        for key, member in found.items():
+            yield (*path, key), member
     elif isinstance(found, list):
-        yield from (((*path, index), member) for index, member in enumerate(found))
+        for index, member in enumerate(found):
+            yield (*path, index), member
 
 
 def comparisons(rule: Json) -> Iterator[tuple[Path, Any]]:

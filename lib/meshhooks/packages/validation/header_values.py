@@ -11,12 +11,13 @@ _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 # istiod does not know the commands, only their outline. An argument is text up to the first `)`,
 # or else a list of JSON strings; a quote in the text is taken for the end of such a string.
-_TEXT = r'(?:[^\\)"]|\\.)*+'
-_ISTIOD_ARGUMENT = rf' *+(?:\[ *"|[^\[]){_TEXT}(?:" *, *"{_TEXT})*+(?:" *\] *)?\)'
-_ISTIOD_VALUE = re.compile(rf"(?:[^%]|%%|%[^%][^%(]*+(?:\({_ISTIOD_ARGUMENT} *)?%)*+")
+_TEXT = r'(?:[^\\)"]|\\.)*'
+_ISTIOD_ARGUMENT = rf' *(?:\[ *"|[^\[ ]){_TEXT}(?:" *, *"{_TEXT})*(?:" *\] *)?\)'
+_ISTIOD_VALUE = re.compile(rf"(?:[^%]|%%|%[^%][^%(]*(?:\({_ISTIOD_ARGUMENT} *)?%)*")
 
 _ENVOY_TOKEN = re.compile(r"%%|%(?:([A-Z0-9_]+)(?:\((.*?)\))?(?::([0-9]+))?%)?")
-_OLD_METADATA = re.compile(r"%((?:UPSTREAM|DYNAMIC)_METADATA)\(\s*(\[.+?\])\s*\)%")
+_OLD_METADATA = re.compile(r"%((?:UPSTREAM|DYNAMIC)_METADATA)\(\s*(\[.*?(?:\)%|\Z))")
+_PLAIN_STRINGS = re.compile(r'\[ *"[-\w./: ]*"(?: *, *"[-\w./: ]*")* *\] *\)%')
 _OLD_STATE = re.compile(r"%PER_REQUEST_STATE\((.+?)\)%")
 _MAX_LENGTH_DIGITS = 19
 
@@ -49,19 +50,26 @@ def envoy_problem(value: str) -> str | None:
 
 def doubt(value: str) -> str | None:
     """Name a command that may work, but of which we cannot tell that Envoy takes it."""
+    unsure = [
+        old[0] for old in _OLD_METADATA.finditer(value) if not _PLAIN_STRINGS.fullmatch(old[2])
+    ]
     for name, argument, _ in _commands(value):
         if not commands.can_be_checked(name, argument):
-            return (
-                f"has {quoted(f'%{name}({argument})%')}, which cannot be checked before Envoy gets "
-                "it; use a simpler command, such as %REQ(NAME)% or %CEL(request.path)%"
-            )
-    return None
+            unsure.append(f"%{name}({argument})%")
+    if not unsure:
+        return None
+    return (
+        f"has {quoted(unsure[0])}, which cannot be checked before Envoy gets it; "
+        "use a simpler command, such as %REQ(NAME)% or %DYNAMIC_METADATA(NAMESPACE:KEY)%"
+    )
 
 
 def _commands(value: str) -> Iterator[tuple[str, str, str]]:
     """The name, argument and length of each. The last has no name if a % starts no command."""
+    # Envoy first translates two older forms, until none is left.
     value = _OLD_METADATA.sub(_with_colons, value)
-    value = _OLD_STATE.sub(r"%FILTER_STATE(\1:PLAIN)%", value)
+    while _OLD_STATE.search(value):
+        value = _OLD_STATE.sub(r"%FILTER_STATE(\1:PLAIN)%", value)
     for token in _ENVOY_TOKEN.finditer(value):
         if token[0] != "%%":
             yield token[1] or "", token[2] or "", token[3] or ""
@@ -70,7 +78,7 @@ def _commands(value: str) -> Iterator[tuple[str, str, str]]:
 
 
 def _with_colons(old: re.Match[str]) -> str:
-    try:
-        return f"%{old[1]}({':'.join(json.loads(old[2]))})%"
-    except (ValueError, TypeError, RecursionError):
+    if not _PLAIN_STRINGS.fullmatch(old[2]):
         return old[0]
+    names = json.loads(old[2].removesuffix(")%"))
+    return f"%{old[1]}({':'.join(names)})%"

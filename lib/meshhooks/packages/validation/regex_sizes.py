@@ -4,6 +4,7 @@ Each figure is an upper bound, since RE2 shares some instructions and we count t
 """
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 Range = tuple[int, int]
@@ -51,6 +52,12 @@ UNICODE_CLASSES = {
     **dict.fromkeys(_SMALL.split(), UnicodeClass(35, 40)),
     **{name: UnicodeClass(*sizes) for name, sizes in _LARGE.items()},
 }
+
+
+@cache
+def of_character(code: int, caseless: bool) -> int:
+    """Bound the size of one literal character."""
+    return of_ranges([(code, code)], negated=False, caseless=caseless)
 
 
 def of_ranges(ranges: list[Range], *, negated: bool, caseless: bool) -> int:

@@ -12,6 +12,7 @@ from meshhooks.packages.validation.regex_sizes import LAST_CHARACTER, UNICODE_CL
 MAX_PROGRAM_SIZE = 32768  # Istio's value of Envoy's re2.max_program_size.error_level
 _MAX_COPIES = 1000
 _EMPTY_PROGRAM = 4
+_DOT = 8
 _LOOP = 4  # at its worst, around something that may be empty
 
 _NUMBER = "(0|[1-9][0-9]*)"
@@ -189,7 +190,7 @@ class _Reader:
         if self._take(_ASSERTION):
             return 1
         if self._skip("."):
-            return regex_sizes.of_ranges(_ranges("\n\n"), negated=True, caseless=False)
+            return _DOT
         if self._skip("["):
             return self._bracketed()
         if unicode := self._take(_UNICODE_CLASS):
@@ -200,7 +201,7 @@ class _Reader:
         return self._literal(self._character())
 
     def _literal(self, code: int) -> int:
-        return regex_sizes.of_ranges([(code, code)], negated=False, caseless=self.group.caseless)
+        return regex_sizes.of_character(code, self.group.caseless)
 
     def _bracketed(self) -> int:
         negated, caseless = self._skip("^"), self.group.caseless

@@ -13,6 +13,7 @@ from meshhooks.packages.model import Package
 from meshhooks.packages.validation import schema
 from meshhooks.packages.validation.faults import Fault, Path
 from meshhooks.packages.validation.fields import members
+from meshhooks.protocol.objects import Json, dig
 
 EXPOSE = ("spec", "network", "expose")
 
@@ -30,6 +31,7 @@ _SYNONYMS = {
 }
 _ENDING = re.compile(r"(?<=...)(name|ref|ing|ure|ed|es|s|e)+$")
 _LOST_WHEN_NESTED = ("advancedHTTP", "domain", "gateway", "match")
+_MAX_UNKNOWN = 2000  # each is compared with every known key, while other Packages wait
 _MAX_KEY = 40  # a longer one is near no known key
 
 
@@ -38,35 +40,48 @@ class _Level(NamedTuple):
     keys: tuple[str, ...]
 
 
+class _Key(NamedTuple):
+    outer: Path
+    name: str
+    level: _Level
+
+
 def faults(package: Package) -> Iterator[Fault]:
     """List the slips of a Package, from its root down to its matches."""
-    levels, found = _levels(), package.slips
+    found = package.slips
+    entries = package.expose if isinstance(package.expose, list) else []
     for path in found.get("notMappings", ()):
         yield Fault(tuple(path), "must be a mapping; remove any dash before its keys")
-    for *outer, key in found.get("keys", ()):
-        yield from _key_faults(tuple(outer), key, levels[outer[-1] if outer else "root"])
+    unknown = [key for key in _keys(found, entries) if key.name not in key.level.keys]
+    if len(unknown) > _MAX_UNKNOWN:
+        yield Fault(("spec",), f"has over {_MAX_UNKNOWN} unknown keys; remove them")
+    for key in unknown[:_MAX_UNKNOWN]:
+        yield from _key_faults(*key)
     for path in found.get("strayExpose", ()):
         yield Fault(tuple(path), "is at the wrong level; move it to spec.network.expose")
     for path in found.get("nulls", ()):
         cause = "has no value, so the rule would match more than it says; give it one, or write {}"
         yield Fault((*EXPOSE, *path), cause)
-    if isinstance(package.expose, list):
-        for index, entry in enumerate(package.expose):
-            yield from (fault.under(*EXPOSE, index) for fault in _entry_faults(entry))
+    for index, entry in enumerate(entries):
+        for (name,), value in members(entry):
+            if name == "uptime" or name not in (*_levels()["entry"].keys, *_NEVER_SLIPS):
+                yield from _nested_faults((*EXPOSE, index, name), value)
 
 
-def _entry_faults(entry: Any) -> Iterator[Fault]:
-    if not isinstance(entry, dict):
-        return
+def _keys(found: Json, entries: list[Any]) -> Iterator[_Key]:
     levels = _levels()
-    mappings = [((), entry, "entry"), (("advancedHTTP",), entry.get("advancedHTTP"), "rule")]
-    matches = [*members(entry, "match"), *members(entry, "advancedHTTP", "match")]
-    for path, mapping, level in (*mappings, *((path, each, "match") for path, each in matches)):
-        for key in mapping if isinstance(mapping, dict) else ():
-            yield from _key_faults(path, key, levels[level])
-    for key in entry:
-        if key == "uptime" or key not in (*levels["entry"].keys, *_NEVER_SLIPS):
-            yield from _nested_faults((key,), entry[key])
+    for *outer, name in found.get("keys", ()):
+        yield _Key(tuple(outer), name, levels[outer[-1] if outer else "root"])
+    for index, entry in enumerate(entries):
+        mappings: list[tuple[Path, Any, str]] = [
+            ((), entry, "entry"),
+            (("advancedHTTP",), dig(entry, "advancedHTTP"), "rule"),
+        ]
+        for path, match in (*members(entry, "match"), *members(entry, "advancedHTTP", "match")):
+            mappings.append((path, match, "match"))
+        for path, mapping, level in mappings:
+            if isinstance(mapping, dict):
+                yield from (_Key((*EXPOSE, index, *path), name, levels[level]) for name in mapping)
 
 
 def _nested_faults(path: Path, value: Any) -> Iterator[Fault]:
@@ -78,7 +93,7 @@ def _nested_faults(path: Path, value: Any) -> Iterator[Fault]:
 
 
 def _key_faults(outer: Path, key: str, here: _Level) -> Iterator[Fault]:
-    if key in here.keys or key in _NEVER_SLIPS or len(key) > _MAX_KEY:
+    if key in _NEVER_SLIPS or len(key) > _MAX_KEY:
         return
     path = (*outer, key)
     if meant := _nearest(key, here.keys, at_home=True):

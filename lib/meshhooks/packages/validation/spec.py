@@ -62,9 +62,9 @@ def _http_faults(entry: Json) -> Iterator[Fault]:
 
 
 def _rule_faults(rule: Json) -> Iterator[Fault]:
+    yield from istiod.faults(rule)  # first, since it bounds the length of each regex
     yield from envoy.faults(rule)
-    yield from istiod.faults(rule)
     for side in ("request", "response"):
         for path, value in written_headers(rule, side):
-            if doubt := header_values.doubt(value):
+            if not envoy.is_authority(str(path[-1])) and (doubt := header_values.doubt(value)):
                 yield Fault(path, doubt)
