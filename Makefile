@@ -16,7 +16,7 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-e2e: $(READY) ## The tests on a real cluster, once for each driver; needs root
+e2e: $(READY) ## The tests on a real cluster: once for each driver, then on Istio; needs root
 	tests/cluster/e2e $(ARGS)
 
 test-tools: $(READY) ## The tests that need Helm, kubectl, promtool, gojq or PyPI; needs root, to install them
