@@ -313,7 +313,7 @@ def test_these_are_valid(entries):
     [
         *INVALID.values(),
         ([entry(advancedHTTP={"mirror": {"host": "db.other"}})], "mirror is not a known key"),
-        ([entry(match=[{"headers": {}}])], "headers is not a known key"),
+        ([entry(match=[{"authority": {}}])], "authority is not a known key"),
         (
             [entry(advancedHTTP={"match": [{"queryParams": {"v": {"suffix": "1"}}}]})],
             "suffix is not a known key",
