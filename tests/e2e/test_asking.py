@@ -12,7 +12,7 @@ from meshhooks.cli.hooks import HOOKS
 from meshhooks.cli.rights import Right
 from meshhooks.engine import clock
 from meshhooks.protocol import operations
-from tests.builders import entry, istio_operator, manifest, package, virtual_service
+from tests.builders import entry, gateway, istio_operator, manifest, package, virtual_service
 from tests.e2e import crds
 from tests.e2e.command import meshhooks, plan
 from tests.e2e.kube import eventually, kubectl
@@ -53,6 +53,8 @@ def test_the_live_plan_the_plan_of_a_dump_and_the_real_run_agree(
     )
     kube.create(istio_operator(home, "a", "a"))
     web = kube.create(package(entry("app1"), entry("app2"), namespace=ns))
+    new_namespace("istio-tenant-gateway")
+    kube.create(gateway())  # of a kind that it has none of, a dump says nothing
     jobs = [
         kube.create(job(ns, "one", istio())),
         kube.create(job(ns, "two", istio(), cloud_sql("--quitquitquit"))),
@@ -129,15 +131,16 @@ def test_doctor_proposes_gateways_and_names_a_missing_one_and_a_pruning_crd(
         "port": {"number": 443, "name": "tls", "protocol": "TLS"},
         "tls": {"mode": "PASSTHROUGH"},
     }
-    gateway = {"selector": pods, "servers": [server]}
-    create(manifest("networking.istio.io/v1", "Gateway", ns, "edge-gateway", spec=gateway))
+    edge = {"selector": pods, "servers": [server]}
+    create(manifest("networking.istio.io/v1", "Gateway", ns, "edge-gateway", spec=edge))
     service = {"selector": {**pods, "app": "edge"}, "ports": [{"port": 443}]}
     create(manifest("v1", "Service", ns, "ingress", spec=service))
     ours, pruning = crds.package(), crds.package()
     [version] = pruning["spec"]["versions"]
     network = version["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["network"]
     match = network["properties"]["expose"]["items"]["properties"]["match"]
-    match["items"]["properties"].pop("headers", None)
+    del match["items"]["properties"]["headers"]
+    del match["items"]["x-kubernetes-preserve-unknown-fields"]
     kube.patch(ours, {"spec": pruning["spec"]})
     request.addfinalizer(lambda: kube.patch(ours, {"spec": ours["spec"]}))
     settings = tmp_path / "settings.yaml"

@@ -97,7 +97,7 @@ def spec_differs(spec: Json, observed: Observed) -> bool:
     return (observed.annotations or {}).get(STORED_AS) != records.digest(spec, observed.spec)
 
 
-def accept_as_stored(owner: Owner, desired: Desired, observed: Observed) -> JsonPatch | None:
+def accept_as_stored(owner: Owner, desired: Desired, observed: Observed) -> JsonPatch:
     """Note on an object that the server makes its spec out of the desired one."""
     digest = records.digest(desired.spec, observed.spec)
     return _patch(owner, observed, [], {**desired.annotations, STORED_AS: digest})
@@ -141,15 +141,24 @@ def _update(owner: Owner, desired: Desired, observed: Observed) -> Change:
         reason = "its spec differs"
         items = [patch_item("add", ("spec",), desired.spec)]
         patch = _patch(owner, observed, items, {**desired.annotations, STORED_AS: ""})
-    else:
+    elif not _has_marks(owner, desired, observed):
         reason = "its marks differ"
         patch = _patch(owner, observed, [], desired.annotations)
-    if patch is None:
+    else:
         reason = "it is as desired" if observed.spec == desired.spec else STORED_DIFFERENTLY
         return Change("unchanged", reason, desired, observed)
     if not observed.marked or _lacks_owner(owner, observed):
         return Change("adopt", "it is not marked as its owner's", desired, observed, patch)
     return Change("update", reason, desired, observed, patch)
+
+
+def _has_marks(owner: Owner, desired: Desired, observed: Observed) -> bool:
+    annotations = observed.annotations or {}
+    for key, value in desired.annotations.items():
+        if annotations.get(key, "") != value:
+            return False
+    labelled = _labels(owner, observed).items() <= (observed.labels or {}).items()
+    return labelled and not _lacks_owner(owner, observed)
 
 
 def _remove(owner: Owner, observed: Observed) -> Change:
@@ -175,17 +184,18 @@ def _postponed(change: Change) -> Change:
 
 def _patch(
     owner: Owner, observed: Observed, items: list[PatchItem], annotations: Texts
-) -> JsonPatch | None:
-    # A manifest has no UID to put in place of the mark that is there.
-    labels = owner.labels if owner.ref.uid or not observed.marked else {}
+) -> JsonPatch:
     items = items + _texts("annotations", observed.annotations, annotations)
     if _lacks_owner(owner, observed):
         owners = [*observed.owners, _reference(owner.ref)]
         items.append(patch_item("add", ("metadata", "ownerReferences"), owners))
-    if not items and not _texts("labels", observed.labels, labels):
-        return None
-    items += _texts("labels", observed.labels, {**labels, **owner.stamp})
+    items += _texts("labels", observed.labels, {**_labels(owner, observed), **owner.stamp})
     return operations.json_patch(observed.ref, items, generation=observed.generation)
+
+
+def _labels(owner: Owner, observed: Observed) -> Texts:
+    """A manifest has no UID to put in place of the mark that is there."""
+    return owner.labels if owner.ref.uid or not observed.marked else {}
 
 
 def _texts(field: str, present: Texts | None, wanted: Texts) -> list[PatchItem]:
@@ -193,8 +203,6 @@ def _texts(field: str, present: Texts | None, wanted: Texts) -> list[PatchItem]:
     if present is None:
         added = {key: value for key, value in wanted.items() if value}
         return [patch_item("add", ("metadata", field), added)] if added else []
-    if wanted.items() <= present.items():
-        return []
     return [
         patch_item("add" if value else "remove", ("metadata", field, key), value)
         for key, value in wanted.items()
@@ -203,8 +211,10 @@ def _texts(field: str, present: Texts | None, wanted: Texts) -> list[PatchItem]:
 
 
 def _lacks_owner(owner: Owner, observed: Observed) -> bool:
-    uid = owner.ref.uid
-    return bool(uid) and uid not in [each.get("uid") for each in observed.owners]
+    for each in observed.owners:
+        if each.get("uid") == owner.ref.uid:
+            return False
+    return bool(owner.ref.uid)
 
 
 def _names(reference: Json, ref: Ref) -> bool:

@@ -8,7 +8,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from meshhooks.engine import pool
 from meshhooks.engine.backlog import Backlog, Task
 from meshhooks.engine.budget import IN_PARTS, OUT_OF_TIME, SAMPLE_SIZE, Budget, Lane, is_slow
 from meshhooks.engine.decision import PAUSED, Decision, Result
@@ -42,6 +41,8 @@ def execute(
 ) -> list[tuple[Result, ...]]:
     """Return the results of each decision's steps. With no `connect`, the cluster allows all."""
     steps = [(decision.subject, step) for decision in decisions for step in decision.steps]
+    if not steps:
+        return [()] * len(decisions)
     tasks = [backlog.task(position, *pair) for position, pair in enumerate(steps)]
     if policy.paused:
         results = iter([Result(task.step, "deferred", PAUSED) for task in tasks])
@@ -125,7 +126,7 @@ class _Execution:
             if dry_run or task.step.preconditions
         ]
         if self.connect and asking:
-            from meshhooks.engine import preflight
+            from meshhooks.engine import pool, preflight
 
             cluster, deadline = self.connect(), self.policy.deadline
             limits = preflight.Limits(patience, deadline - _WIND_DOWN_SECONDS)

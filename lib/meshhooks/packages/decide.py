@@ -11,13 +11,12 @@ from typing import NamedTuple
 from meshhooks.engine.children import FEATURE
 from meshhooks.engine.plan import Case, Plan
 from meshhooks.packages import hosts, reconcile, status
-from meshhooks.packages.feature import ROUTES, Context, Feature, Want
+from meshhooks.packages.feature import ROUTES, Context, Feature, Part, Want, mark_of
 from meshhooks.packages.features import FEATURES
 from meshhooks.packages.gateways import Gateways
 from meshhooks.packages.inventory import Inventory, owns
 from meshhooks.packages.matching import is_egress
 from meshhooks.packages.model import PACKAGE_API, PAUSED, RELEASE, VIRTUAL_SERVICE, Child, Package
-from meshhooks.packages.reconcile import Part
 from meshhooks.packages.resolution import References
 from meshhooks.packages.settings import Settings
 from meshhooks.packages.status import Checked, Conclusion, State
@@ -27,21 +26,6 @@ from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Json, Ref
 
 _FLOOD = 100
-
-
-class _Note(NamedTuple):
-    """What the run cache keeps of a Package."""
-
-    passed: str  # the version of the rules and the generation that passed them
-    hosts: list[str]  # those that it was granted, and whose routes were not seen
-
-    @classmethod
-    def read(cls, text: str) -> "_Note":
-        passed, *granted = text.split(" ")
-        return cls(passed, granted)
-
-    def __str__(self) -> str:
-        return " ".join([self.passed, *self.hosts])
 
 
 class _Admitted(NamedTuple):
@@ -59,9 +43,9 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
     for record in sorted(snapshots["packages"], key=_age):
         with plan.about(Ref.of(PACKAGE_API, "Package", record)) as case:
             package = Package(**record)
-            note = _Note.read(snapshots.notes.get(package.uid, ""))
-            if run.admit(case, package, note):
-                had = package.status["endpoints"] + note.hosts
+            passed, *unseen = snapshots.notes.get(package.uid, "").split(" ")
+            if run.admit(case, package, spec_passed=passed == _passed(package)):
+                had = package.status["endpoints"] + unseen
                 admitted.append(_Admitted(case, package, had, {}))
 
     for feature in run.features:
@@ -85,8 +69,9 @@ class _Run:
         self.rules = Rules(self.gateways)
         self.references = References(snapshots)
         # A feature that lacks one of its CRDs is left out whole, and holds up no other.
-        self.missing = [each for each in FEATURES if each.snapshot not in snapshots]
-        short = {each.name for each in self.missing}
+        missing = [each for each in FEATURES if each.snapshot not in snapshots]
+        self.absent_from_istio = [each.kind for each in missing if each.name == ROUTES]
+        short = {each.name for each in missing}
         self.features = [each for each in FEATURES if each.name not in short]
         self.api_versions = {
             each.kind: snapshots.api_version(each.snapshot, each.api_version) for each in FEATURES
@@ -101,10 +86,10 @@ class _Run:
         names = {each["uid"]: each["name"] for each in snapshots["packages"] if each["uid"]}
         self.inventory = Inventory(by_kind, names)
 
-    def admit(self, case: Case, package: Package, note: _Note) -> bool:
+    def admit(self, case: Case, package: Package, *, spec_passed: bool) -> bool:
         """Say whether a Package's children are to be reconciled. If not, finish its case."""
         self.inventory.packages[package.namespace, package.name] = package
-        case.related = tuple(child.ref for child in self.inventory.candidates(package))
+        case.related = tuple([child.ref for child in self.inventory.candidates(package)])
         if not case.check(
             "Is it staying?", not package.deleting, "left alone: it is being deleted"
         ):
@@ -115,7 +100,7 @@ class _Run:
             )
             name_rejected_routes(case, self._own(package))
             return False
-        absent = [each.kind for each in self.missing if each.name == ROUTES]
+        absent = self.absent_from_istio
         if not case.check("Is Istio installed?", not absent, otherwise="waiting for Istio"):
             message = f"The cluster has no {absent[0]} kind. Install Istio's CRDs."
             case.find("warning", "IstioMissing", message)
@@ -127,7 +112,7 @@ class _Run:
             state = status.RECONCILING if case.has_steps else status.RELEASED
             self._conclude_unchecked(case, package, state)
             return False
-        refusal = self.rules.refusal(package, spec_passed=note.passed == _passed(package))
+        refusal = self.rules.refusal(package, spec_passed=spec_passed)
         case.check("Is it valid?", not refusal, otherwise="refused: it keeps what it has")
         if refusal:
             case.find(*refusal)
@@ -140,21 +125,20 @@ class _Run:
     def ask(self, feature: Feature, admitted: Sequence[_Admitted]) -> list[_Admitted]:
         """Add what each Package wants of a feature. One on which that fails is left out."""
         asked = []
+        kind, mark = feature.kind, mark_of(feature.name)
         for each in admitted:
-            with each.case:
-                earlier = {kind: part.wants for kind, part in each.parts.items()}
-                context = Context(each.case, each.package, self.gateways, earlier)
+            case, package, _, parts = each
+            with case:
+                context = Context(case, package, self.gateways, parts)
                 wants = feature.wants(context)
                 if wants is not None:
                     candidates = [
                         child
-                        for child in self.inventory.candidates(each.package)
-                        if child.kind == feature.kind and child.annotation(FEATURE) == feature.mark
+                        for child in self.inventory.candidates(package)
+                        if child.kind == kind and child.annotation(FEATURE) == mark
                     ]
                     matches = feature.match(context, wants, candidates)
-                    each.parts[feature.kind] = Part(
-                        feature, self.api_versions[feature.kind], *matches
-                    )
+                    parts[kind] = Part(feature.name, self.api_versions[kind], kind, *matches)
                 asked.append(each)
         return asked
 
@@ -186,14 +170,16 @@ class _Run:
         for finding in self.references.problems(package, routes):
             case.find(*finding)
 
-        granted, routed = [route.host for route in routes], self._routed(package)
-        endpoints = list(dict.fromkeys([*(host for host in granted if host in routed), *routed]))
+        routed = self._routed(package)
+        in_order = [route.host for route in routes if route.host in routed]
+        endpoints = list(dict.fromkeys(in_order + routed))
         unseen = [
             want.route.host
             for want in wants
             if want.route and want.grant == "owner" and want.route.host not in routed
         ]
-        case.note = str(_Note(_passed(package), unseen))
+        # The next run need not validate this spec again, and knows whose those hosts are.
+        case.note = " ".join([_passed(package), *unseen])
         case.pending = case.has_steps
         state = status.RECONCILING if case.has_steps else status.EXPOSED
         checked = self._checked(self.references.sees_all)

@@ -1,6 +1,6 @@
 """What a feature is given, and how it says what it wants."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
 from meshhooks.engine.children import KEY
@@ -40,12 +40,28 @@ class Want(NamedTuple):
     observed: Child | None = None
     stage: int = 0
 
+    def served_by(self, child: Child | None) -> "Want":
+        """Pair it with an object. `_replace` would take four times as long, for every child."""
+        return Want(
+            self.key, self.spec, self.names, self.route, self.claim, self.grant, child, self.stage
+        )
+
+
+class Part(NamedTuple):
+    """A Package's children of one kind."""
+
+    feature: str
+    api_version: str
+    kind: str
+    wants: list[Want]
+    unmatched: list[Child]
+
 
 class Context(NamedTuple):
     case: Case
     package: Package
     gateways: Gateways
-    earlier: Mapping[str, Sequence[Want]]  # by kind
+    earlier: Mapping[str, Part]  # by kind
 
 
 # The wants, each with the object that is there for it, and the Package's other objects.
@@ -56,7 +72,7 @@ def match_by_key(context: Context, wants: list[Want], candidates: list[Child]) -
     """Pair each want with the Package's own object of its key."""
     own = [child for child in candidates if child.marked and inventory.owns(context.package, child)]
     by_key = {child.annotation(KEY): child for child in own}
-    matched = [want._replace(observed=by_key.get(want.key)) for want in wants]
+    matched = [want.served_by(by_key.get(want.key)) for want in wants]
     used = {want.observed.name for want in matched if want.observed}
     return matched, [child for child in own if child.name not in used]
 
@@ -73,7 +89,7 @@ class Feature(NamedTuple):
     match: Callable[[Context, list[Want], list[Child]], Matches] = match_by_key
     older_versions: tuple[str, ...] = ()
 
-    @property
-    def mark(self) -> str:
-        """The value of `meshhooks.dev/feature`. Routes were first, and so have none."""
-        return "" if self.name == ROUTES else self.name
+
+def mark_of(feature: str) -> str:
+    """Give the value of `meshhooks.dev/feature`. Routes were first, and so have none."""
+    return "" if feature == ROUTES else feature

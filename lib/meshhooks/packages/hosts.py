@@ -1,7 +1,6 @@
 """One host, one owner: who gets each gateway and host when several want it."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from enum import IntEnum
 from typing import NamedTuple
 
 from meshhooks.engine.children import KEY
@@ -33,14 +32,8 @@ class Facts(NamedTuple):
     shut_out: Callable[[str, Claim], bool]  # whether the Gateway refuses a namespace that host
 
 
-class _Standing(IntEnum):
-    """The lowest wins, and among equals the oldest Package."""
-
-    SERVING = 0
-    SERVED_BEFORE = 1
-    GUEST = 2
-    NEW = 3
-    SHUT_OUT = 4
+# A claimant's standing. The lowest wins, and among equals the oldest Package.
+_SERVING, _SERVED_BEFORE, _GUEST, _NEW, _SHUT_OUT = range(5)
 
 
 def assign(claimants: Sequence[Claimant], facts: Facts) -> dict[int, Award]:
@@ -92,7 +85,7 @@ def _judge(
     winner: Package | None = None
     for position in sorted(contest, key=standings.__getitem__):
         package, want, _ = contest[position]
-        serving = standings[position] == _Standing.SERVING
+        serving = standings[position] == _SERVING
         incumbents, findings = _meet(contest[position], bystanders, facts, serving=serving)
         if winner:
             incumbents.append((winner.ref, _shares(winner, package.ref)))
@@ -103,19 +96,19 @@ def _judge(
     return awards
 
 
-def _standing(claimant: Claimant, claim: Claim, facts: Facts) -> _Standing:
+def _standing(claimant: Claimant, claim: Claim, facts: Facts) -> int:
     package, want, had = claimant
     observed = want.observed
     if facts.shut_out(package.namespace, claim):
-        return _Standing.SHUT_OUT
+        return _SHUT_OUT
     if want.grant == "guest" or (observed and observed.annotation(GUEST)):
-        return _Standing.GUEST
+        return _GUEST
     if observed and observed.claims == [claim]:
-        return _Standing.SERVING
+        return _SERVING
     # A deleted object, or a changed domain, does not hand the host to whoever waits for it.
     if claim[1] in had or (observed and observed.annotation(KEY) == want.key):
-        return _Standing.SERVED_BEFORE
-    return _Standing.NEW
+        return _SERVED_BEFORE
+    return _NEW
 
 
 def _meet(

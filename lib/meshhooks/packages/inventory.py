@@ -20,10 +20,9 @@ class Inventory:
         self.by_kind, self._names_by_uid = by_kind, names_by_uid
         self.packages: dict[tuple[str, str], Package] = {}  # by namespace and name
         self._candidates: dict[tuple[str, str], list[Child]] = {}
-        self._taken: dict[tuple[str, str], set[str]] = {}
+        self._taken: dict[str, dict[str, set[str]]] = {}
         for children in by_kind.values():
             for child in children:
-                self._taken.setdefault((child.namespace, child.kind), set()).add(child.name)
                 if name := self._package_named_by(child):
                     self._candidates.setdefault((child.namespace, name), []).append(child)
 
@@ -33,7 +32,11 @@ class Inventory:
 
     def taken(self, namespace: str, kind: str) -> set[str]:
         """Return the names that are in use, for the caller to add to."""
-        return self._taken.setdefault((namespace, kind), set())
+        if kind not in self._taken:
+            self._taken[kind] = {}
+            for child in self.by_kind[kind]:
+                self._taken[kind].setdefault(child.namespace, set()).add(child.name)
+        return self._taken[kind].setdefault(namespace, set())
 
     def owner_of(self, child: Child) -> Package | None:
         """Return the Package that owns an object, if that is in the snapshot."""

@@ -13,6 +13,10 @@ from meshhooks.protocol.objects import dig
 def match_routes(context: Context, wants: list[Want], candidates: list[Child]) -> Matches:
     """Pair each want with an object: by key, then by gateway and host, then by name."""
     package = context.package
+    if len(wants) == len(candidates) == 1:  # most Packages, at every run
+        [want], [child] = wants, candidates
+        if owns(package, child) and _has_key(want, child):
+            return [want.served_by(child)], []
     unmatched = [child for child in candidates if owns(package, child)]
     others = len(candidates) - len(unmatched)
     wants = _pair(wants, unmatched, _has_key)
@@ -59,7 +63,7 @@ def _pair(
         if found:
             best = found[0] if len(found) == 1 else _best(want, found)
             unmatched.remove(best)
-            want = want._replace(observed=best)
+            want = want.served_by(best)
         paired.append(want)
     return paired
 

@@ -2,26 +2,16 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
 from meshhooks.engine import children
 from meshhooks.engine.children import FEATURE, KEY, Change, Desired, Owner
 from meshhooks.engine.plan import Case, StepBuilder
 from meshhooks.packages import names
-from meshhooks.packages.feature import Feature, Want
+from meshhooks.packages.feature import Part, Want, mark_of
 from meshhooks.packages.inventory import Inventory, as_owner, is_ahead
 from meshhooks.packages.model import GUEST, TAKE_OVER, Child, Package
 from meshhooks.protocol.objects import Json, Ref
 from meshhooks.protocol.operations import Operation
-
-
-class Part(NamedTuple):
-    """A Package's children of one kind."""
-
-    feature: Feature
-    api_version: str
-    wants: list[Want]
-    unmatched: list[Child]
 
 
 def converge(
@@ -34,20 +24,21 @@ def converge(
     owner, taken = as_owner(package), partial(inventory.taken, package.namespace)
     by_feature: dict[str, list[Part]] = {}
     for part in parts:
-        by_feature.setdefault(part.feature.name, []).append(part)
+        by_feature.setdefault(part.feature, []).append(part)
     changes: list[Change] = []
-    moving: list[Child] = []  # objects that are about to serve another host
     for group in by_feature.values():
-        served = [(p, want) for p in group for want in p.wants if want.grant in ("owner", "guest")]
-        desired = [(_desired(package, part, want), want.observed) for part, want in served]
-        unwanted = _unwanted(case, package, group)
-        changes += children.diff(owner, desired, unwanted, taken)
-        moving += [want.observed for _, want in served if want.observed and _moves(want)]
+        desired = [
+            (_desired(package, part, want), want.observed)
+            for part in group
+            for want in part.wants
+            if want.grant in ("owner", "guest")
+        ]
+        changes += children.diff(owner, desired, _unwanted(case, package, group), taken)
 
     stored_as: dict[Ref, Operation] = {}
     for change in changes:
         if change.operation:
-            stored_as |= _add_step(case, package, owner, change, moves=change.observed in moving)
+            stored_as |= _add_step(case, package, owner, change, moves=_moves(change, parts))
         elif change.observed and change.reason == children.STORED_DIFFERENTLY:
             message = (
                 f"The API server stores {change.observed.ref} with other fields than we send, "
@@ -72,18 +63,25 @@ def _desired(package: Package, part: Part, want: Want) -> Desired:
         return names.free(want.names()[0], package.name, want.claim or want.key, taken)
 
     guest = "true" if want.grant == "guest" else ""
-    annotations = {KEY: want.key, GUEST: guest, FEATURE: part.feature.mark}
-    return Desired(part.api_version, part.feature.kind, want.spec, annotations, name, want.stage)
+    annotations = {KEY: want.key, GUEST: guest, FEATURE: mark_of(part.feature)}
+    return Desired(part.api_version, part.kind, want.spec, annotations, name, want.stage)
 
 
-def _moves(want: Want) -> bool:
-    return bool(want.claim and want.observed and want.observed.claims != [want.claim])
+def _moves(change: Change, parts: Sequence[Part]) -> bool:
+    """Say whether a change makes an object serve another gateway or host."""
+    for part in parts:
+        for want in part.wants:
+            if want.claim and want.observed and want.observed is change.observed:
+                return want.observed.claims != [want.claim]
+    return False
 
 
 def _unwanted(case: Case, package: Package, group: Sequence[Part]) -> list[Child]:
     """List the objects that are to go. While a want is withheld, nothing is deleted."""
-    left = [child for part in group for child in part.unmatched]
-    wants = [want for part in group for want in part.wants]
+    left, wants = [], []
+    for part in group:
+        left += part.unmatched
+        wants += part.wants
     left += [want.observed for want in wants if want.grant == "lost" and want.observed]
     if not left:
         return []
@@ -116,7 +114,7 @@ def _add_step(
         written_by_us = observed.marked and bool(package.ready)
         step = _step(case, package, needs_dry_run=written_by_us, current_spec=observed.spec)
         accepted = children.accept_as_stored(owner, desired, observed)
-        stored_as[observed.ref._replace(uid="")] = accepted or operation
+        stored_as[observed.ref._replace(uid="")] = accepted
     else:
         step = _step(case, package)
 

@@ -18,8 +18,10 @@ from meshhooks.protocol.objects import Json
 def wants(context: Context) -> list[Want]:
     """Ask for one object for each host, which points at the gateway of its first route."""
     by_host: dict[str, Want] = {}
-    routes = context.earlier[VIRTUAL_SERVICE]
-    for want in sorted(routes, key=lambda want: want.grant == "withheld"):
+    routes = context.earlier[VIRTUAL_SERVICE].wants
+    if len(routes) > 1:
+        routes = sorted(routes, key=lambda want: want.grant == "withheld")
+    for want in routes:
         route = want.route
         if route is None or want.grant == "lost" or route.host in by_host:
             continue

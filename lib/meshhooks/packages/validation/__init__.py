@@ -4,7 +4,6 @@ It may come from a file, or past UDS Core's CRD, so nothing is assumed. This mod
 that every run makes; those of the spec alone are in `spec`, and are imported only when needed.
 """
 
-import re
 from collections.abc import Iterator
 
 from meshhooks.engine.decision import Finding
@@ -17,6 +16,7 @@ __all__ = ["RULES_VERSION", "Rules", "crd_text", "envoy_problems", "is_udp"]
 
 RULES_VERSION = 2  # raise it when a spec that passed may now fail
 
+_NAME_LETTERS = "-.abcdefghijklmnopqrstuvwxyz0123456789"
 _RESERVED_NAMESPACES = ("", "kube-system", "kube-public", "pepr-system")
 
 
@@ -48,7 +48,7 @@ class Rules:
             yield f"A Package cannot be in the namespace {package.namespace!r}; move it"
         if len(package.name) > 63:
             yield "The name must have at most 63 characters, since it becomes a label value"
-        if not re.fullmatch("[-.a-z0-9]*", package.name):  # only a file can have such a name
+        if package.name.strip(_NAME_LETTERS):  # only a file can have such a name
             yield "The name may have only a to z, digits, `-` and `.`"
         if not spec_passed:
             from meshhooks.packages.validation import spec
@@ -94,7 +94,7 @@ class Rules:
         settings = self.gateways.settings
         for index, entry in enumerate(package.expose):
             gateway = self.gateways.of(entry)
-            if settings.get("listedGatewaysOnly") and gateway.name not in settings["gateways"]:
+            if settings["listedGatewaysOnly"] and gateway.name not in settings["gateways"]:
                 message = (
                     f"{_at(index)} uses the gateway {gateway.name}, which is not listed. "
                     "Use another, or have it added to packages.gateways."
