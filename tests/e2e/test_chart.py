@@ -13,6 +13,7 @@ from meshhooks.engine.settings import merged
 from tests.builders import entry, istio_operator, manifest, package
 from tests.charts import CHART, granted, helm, only, render
 from tests.e2e import crds
+from tests.e2e.admission import policy
 from tests.e2e.command import meshhooks
 from tests.e2e.kube import eventually, kubectl
 from tests.e2e.routes import expose, hosts, reaches, uids
@@ -265,7 +266,9 @@ def test_the_pod_restarts_for_a_late_crd_pauses_and_serves_what_the_dashboard_as
         (CHART / "files" / name).read_text() for name in ("dashboard.json", "alerts.yaml")
     )
     asked = set(re.findall(r"\b(?:meshhooks|shell_operator)_\w+", queries))
-    eventually(lambda: asked - set(re.findall(r"^(\w+)\{", metrics(), re.MULTILINE)) == set())
+    with policy(kube, outside, "CREATE", "virtualservices"):
+        kube.create(package(entry("refused"), namespace=outside))
+        eventually(lambda: asked - set(re.findall(r"^(\w+)\{", metrics(), re.MULTILINE)) == set())
 
     kubectl(
         "-n", release.home, "create", "configmap", "pause", "--from-literal=expose_packages=true"
