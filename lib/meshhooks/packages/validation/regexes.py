@@ -13,7 +13,7 @@ MAX_PROGRAM_SIZE = 32768  # Istio's value of Envoy's re2.max_program_size.error_
 _MAX_COPIES = 1000
 _EMPTY_PROGRAM = 4
 _DOT = 8
-_LOOP = 4  # at its worst, around something that may be empty
+_LOOP = 4
 
 _NUMBER = "(0|[1-9][0-9]*)"
 _REPEAT = re.compile(rf"(?:[*+?]|\{{{_NUMBER}(,{_NUMBER}?)?\}})\??")
@@ -29,6 +29,7 @@ _OCTAL = re.compile(r"\\(0[0-7]{0,2}|[1-7][0-7]{1,2})")
 _HEX = re.compile(r"\\x(?:([0-9A-Fa-f]{2})|\{([0-9A-Fa-f]+)\})")
 _RANGE_DASH = re.compile(r"-(?=[^\]])")
 
+_SIGNS: dict[str, tuple[int, int | None]] = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _CONTROLS = {"a": "\a", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
 # Each pair of characters is a range.
 _PERL_CLASSES = {"d": "09", "s": "\t\n\f\r  ", "w": "09AZ__az"}
@@ -76,6 +77,11 @@ class RegexError(ValueError):
 class _Piece(NamedTuple):
     size: int
     copies: int = 1  # the largest product of nested counted repeats
+    may_be_empty: bool = False
+    has_loop: bool = False
+
+
+_NOTHING = _Piece(1, may_be_empty=True)
 
 
 class _Group:
@@ -85,15 +91,19 @@ class _Group:
         self.caseless = caseless
         self.earlier = [_Piece(overhead)]  # the branches before the last `|`
         self.branch: list[_Piece] = []
+        self.may_be_empty = False
 
     def end_branch(self) -> None:
-        self.earlier += self.branch or [_Piece(1)]
+        self.may_be_empty |= all(piece.may_be_empty for piece in self.branch)
+        self.earlier += self.branch or [_NOTHING]
         self.branch = []
 
     def closed(self) -> _Piece:
         self.end_branch()
         size = sum(piece.size for piece in self.earlier)
-        return _Piece(size, max(piece.copies for piece in self.earlier))
+        copies = max(piece.copies for piece in self.earlier)
+        has_loop = any(piece.has_loop for piece in self.earlier)
+        return _Piece(size, copies, self.may_be_empty, has_loop)
 
 
 class _Reader:
@@ -116,6 +126,8 @@ class _Reader:
             elif self._skip("|"):
                 self.group.end_branch()
                 self.group.earlier.append(_Piece(1))
+            elif self._take(_ASSERTION):
+                self.group.branch.append(_NOTHING)
             elif quoted := self._take(_QUOTED):
                 self.group.branch += [_Piece(self._literal(ord(each))) for each in quoted[1]]
             else:
@@ -170,25 +182,10 @@ class _Reader:
             raise RegexError("a repeat has nothing before it; write .* for any text")
         if self._take(_REPEAT):
             raise RegexError("one repeat follows another; remove one")
-        piece = self.group.branch.pop()
-        if repeat[1] is None:
-            overhead = 1 if repeat[0].startswith("?") else _LOOP
-            self.group.branch.append(piece._replace(size=piece.size + overhead))
-            return
-        least = int(repeat[1][:9])
-        most = int(repeat[3][:9]) if repeat[3] else least
-        if most < least:
-            raise RegexError("a repeat has its larger count first; swap them")
-        times = max(most, 1)
-        if times * piece.copies > _MAX_COPIES:
-            raise RegexError(f"it repeats something over {_MAX_COPIES} times; write + or *")
-        overhead = _LOOP if repeat[2] == "," else most - least
-        self.group.branch.append(_Piece(piece.size * times + overhead, piece.copies * times))
+        self.group.branch.append(_repeated(self.group.branch.pop(), *_counts(repeat)))
 
     def _atom(self) -> int:
         caseless = self.group.caseless
-        if self._take(_ASSERTION):
-            return 1
         if self._skip("."):
             return _DOT
         if self._skip("["):
@@ -248,6 +245,33 @@ class _Reader:
             shown = character if character.isprintable() else "?"
             raise RegexError(f"\\{shown} has no meaning there; remove the backslash, or double it")
         return ord(character)
+
+
+def _counts(repeat: re.Match[str]) -> tuple[int, int | None]:
+    """The least and the most times. Nine digits are enough to be over the limit."""
+    if repeat[1] is None:
+        return _SIGNS[repeat[0][0]]
+    least = int(repeat[1][:9])
+    if repeat[2] == ",":
+        return least, None
+    return least, int(repeat[3][:9]) if repeat[3] else least
+
+
+def _repeated(piece: _Piece, least: int, most: int | None) -> _Piece:
+    if most is not None and most < least:
+        raise RegexError("a repeat has its larger count first; swap them")
+    times = max(most or least, 1)
+    if times * piece.copies > _MAX_COPIES:
+        raise RegexError(f"it repeats something over {_MAX_COPIES} times; write + or *")
+    size = piece.size * times
+    if most is not None:
+        size += most - least
+    elif piece.may_be_empty or piece.has_loop:  # RE2 may copy a part of such a loop's body
+        size += piece.size + _LOOP
+    else:
+        size += _LOOP
+    may_be_empty = piece.may_be_empty or least == 0
+    return _Piece(size, piece.copies * times, may_be_empty, piece.has_loop or most is None)
 
 
 def _ranges(pairs: str, *, negated: bool = False) -> list[Range]:
