@@ -118,6 +118,8 @@ ISTIOD_REFUSES = [
     ({"redirect": {"uri": "/new", "redirectCode": 200}}, "redirect.redirectCode"),
     ({"redirect": {"scheme": "HTTPS"}}, "redirect.scheme"),
     ({"directResponse": {"status": 200, "body": {"bytes": "no!"}}}, "directResponse.body.bytes"),
+    ({"directResponse": {"status": 200, "body": {"bytes": ""}}}, "directResponse.body.bytes"),
+    ({"directResponse": {"status": 200, "body": {"bytes": "AAAA\n"}}}, "directResponse.body.bytes"),
     ({"rewrite": {}}, "rewrite"),
     (by_regex("a", "b", uri="/a"), "rewrite"),
     (by_regex("a", ""), "rewrite.uriRegexRewrite"),
