@@ -224,7 +224,7 @@ def test_the_old_match_replaces_the_new_and_weight_is_dropped():
     assert (list(rule), rule["match"], run.reasons) == (
         ["match", "timeout", "route"],
         prefix("/old")["match"],
-        ["WeightDropped"],
+        ["MatchReplaced", "WeightDropped"],
     )
 
 
@@ -427,3 +427,16 @@ def test_the_limits_themselves_are_allowed():
     )
     assert len(route(longest, own={"allowedDomains": [domain]})["hosts"][0]) == 253
     assert generated(longest | {"host": longest["host"] + "x"}).reasons == ["InvalidPackage"]
+
+
+def test_a_catch_all_by_regex_goes_after_narrow_rules_and_keeps_its_place_before_a_plain_one():
+    anything = {"match": [{"uri": {"regex": ".*"}}]}
+    entries = entry(port=1), entry(port=2, **anything), entry(port=3, **prefix("/api"))
+    ports = [rule["route"][0]["destination"]["port"]["number"] for rule in route(*entries)["http"]]
+    assert ports == [3, 2, 1]
+
+
+def test_a_login_at_the_wrong_level_lets_no_host_go_public():
+    run = generated(entry(), network={"sso": [{"enableAuthserviceSelector": {}}]})
+    assert "put `sso` under spec" in run.message("InvalidPackage")
+    assert run.created("VirtualService") == []

@@ -21,6 +21,9 @@ def name_what_is_not_handled(case: Case, package: Package) -> None:
             parts.append(f"{where} (UDP)")
         else:
             parts += [f"{where}.{key}" for key in entry if key not in _ENTRY_KEYS]
+        if "match" in entry and "match" in entry.get("advancedHTTP", ()):
+            message = f"spec.{where}.match replaces its advancedHTTP.match. Keep only one of them."
+            case.find("warning", "MatchReplaced", message)
         if "weight" in entry.get("advancedHTTP", ()):
             message = f"spec.{where}.advancedHTTP.weight has no effect. Remove it."
             case.find("warning", "WeightDropped", message)

@@ -64,7 +64,7 @@ def _spec(context: Context, route: Route) -> Json:
 
 
 def _ordered(context: Context, route: Route, http: list[Json]) -> list[Json]:
-    order = sorted(range(len(http)), key=lambda position: rules.matches_everything(http[position]))
+    order = sorted(range(len(http)), key=lambda position: rules.precedence(http[position]))
     ordered = [http[position] for position in order]
     for position in rules.unreachable(ordered):
         message = (

@@ -17,8 +17,8 @@ from meshhooks.protocol.objects import Json, dig
 
 EXPOSE = ("spec", "network", "expose")
 
-# Sections that UDS Core has, and one that is reserved.
-_NEVER_SLIPS = ("allow", "backends", "caBundle", "monitor", "serviceMesh", "sso")
+# Sections that UDS Core has, and one that is reserved. A lost `sso` would let a host go public.
+_NEVER_SLIPS = ("allow", "backends", "caBundle", "monitor", "serviceMesh")
 # Anyone may use these words for a note, and at the wrong level they change no route.
 _NOTES = ("annotations", "description", "name")
 # What other APIs call the same thing.
