@@ -170,7 +170,7 @@ def test_a_refusal_is_quoted_keeps_the_old_route_and_ends_by_itself(
         for write in hooks.account.writes()
         if "virtualservices" in write and "dryRun" not in write
     ]
-    assert len(creates) == 2, "the refused one is repeated only as a dry run"
+    assert len(creates) == 1, "the refused one is sent only as a dry run"
 
     with changes(kube, ns) as seen:
         banned.clear()
