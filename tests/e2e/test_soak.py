@@ -4,9 +4,9 @@ import os
 import time
 from collections import Counter
 
-from tests.builders import service_entry, virtual_service
+from tests.builders import entry, package, service_entry, virtual_service
 from tests.e2e.kube import eventually
-from tests.e2e.routes import reaches
+from tests.e2e.routes import expose, reaches
 from tests.e2e.soak import History, Soak
 from tests.e2e.workloads import completes_once
 
@@ -87,6 +87,10 @@ def test_soak(kube, ns, start, create, webhooks, tmp_path):
     (runs := tmp_path / "runs").mkdir()
     soak = Soak(kube, ns, hooks, runs, SEED)
     create(webhooks.configuration(soak.admit, ns, "virtualservices", "serviceentries"))
+
+    # On a slow machine no route of the churn may last long enough to be withdrawn. This one does.
+    served_first = reaches(kube, kube.create(package(entry("z-gone"), namespace=ns, name="z")))
+    soak.packages["z"] = expose(kube, served_first, entry("z-kept"))
 
     end, faults = time.monotonic() + SECONDS, Counter()
     for step, fault in enumerate(soak.faults()):
