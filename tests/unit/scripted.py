@@ -49,6 +49,10 @@ class Scripted:
                 return item
         return None
 
+    def prepare(self, ref):
+        """Like a handshake, which must not be taken for a webhook's delay."""
+        take(0.5 if ref.namespace == "far-away" else 0)
+
     def dry_run(self, operation, seconds):
         target = operations.target(operation)
         self.dry_runs.append(target)

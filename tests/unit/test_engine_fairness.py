@@ -191,3 +191,7 @@ def test_a_call_that_the_deadline_cuts_short_is_not_held_against_the_server(
         return UnavailableError(0, "no answer")
 
     assert run_of(deleting, many("a", 1), cluster=Scripted(admit=admit)).states == [state]
+
+
+def test_the_time_to_connect_is_not_taken_for_a_webhooks_delay():
+    assert set(run_of(creating, many("far-away", 50), cluster=Scripted()).states) == {"allowed"}

@@ -187,6 +187,18 @@ class Api:
             idle.close()
         return self._dial(timeout)
 
+    def connect(self) -> None:
+        """Leave this thread a socket, so that its next request takes only the server's time."""
+        try:
+            self._thread.idle = self.take_socket(self.timeout)
+        except (OSError, HTTPException) as error:
+            raise self._no_answer(error) from None
+        self._thread.last_used = time.monotonic()
+
+    def _no_answer(self, error: Exception) -> UnavailableError:
+        route = f" through the proxy {self.credentials.proxy}" if self.credentials.proxy else ""
+        return UnavailableError(0, f"no answer from {self.credentials.server}{route}: {error}")
+
     def _is_reusable(self, idle: socket.socket) -> bool:
         if isinstance(idle, ssl.SSLSocket) and idle.context is not self.credentials.tls():
             return False  # it presented a certificate that has since been renewed
@@ -242,9 +254,7 @@ class Api:
             if response.status < 300:
                 return _object(answer)
         except (OSError, HTTPException, ValueError, zlib.error) as error:
-            route = f" through the proxy {self.credentials.proxy}" if self.credentials.proxy else ""
-            message = f"no answer from {self.credentials.server}{route}: {error}"
-            raise UnavailableError(0, message) from None
+            raise self._no_answer(error) from None
         if response.status == 401:
             self.credentials.rejected()
         if authorization := dict(headers).get("Authorization"):  # a gateway's page may echo it

@@ -22,6 +22,10 @@ class LiveCluster:
     def get(self, ref: Ref) -> Json | None:
         return self.api.get(ref)
 
+    def prepare(self, ref: Ref) -> None:
+        self.api.plural(ref.api_version, ref.kind)
+        self.api.connect()
+
     def dry_run(self, operation: Operation, seconds: float) -> Json | None:
         if not writes.can_send(operation):
             return {}

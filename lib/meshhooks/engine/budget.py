@@ -14,7 +14,7 @@ SLOW_SECONDS = 2.0  # a step that takes this long must wait for those that do no
 SAMPLE_SIZE = 5  # of like writes, so many get a dry run before the rest are trusted
 
 _WRITING_SECONDS = 6.0  # for each namespace, and for all slow steps together
-_USUAL_SECONDS = 0.05  # of a dry run on a new connection, with no webhook in the way
+_USUAL_SECONDS = 0.05  # the most that a dry run takes with no webhook in the way
 _SLOW_STEPS = "*"  # pays in place of a namespace
 
 

@@ -23,6 +23,9 @@ class Cluster(Protocol):
     def get(self, ref: Ref) -> Json | None:
         """Return the live object, or None if it is gone."""
 
+    def prepare(self, ref: Ref) -> None:
+        """Do what must precede a call about this object, so that a dry run can be timed alone."""
+
     def dry_run(self, operation: Operation, seconds: float) -> Json | None:
         """Return what the server would store, or None if the operation is out of date."""
 
@@ -60,6 +63,8 @@ def check(cluster: Cluster, subject: Ref, step: Step, limits: Limits, *, dry_run
 
 
 def _dry_runs(cluster: Cluster, step: Step, limits: Limits) -> Result:
+    for write in step.writes:
+        cluster.prepare(write.target)
     began = perf_counter()
     refused_events = []
     for write in step.writes:

@@ -6,8 +6,28 @@ watch -> model, inventory (what it sees) -> validation -> features (what a Packa
 `decide` takes every Package along that path.
 """
 
-from meshhooks.engine.hook import Hook
-from meshhooks.packages.decide import decide
-from meshhooks.packages.watch import bindings
+from datetime import datetime
 
-HOOK = Hook("expose_packages", bindings, decide, section="packages")
+from meshhooks.engine.hook import Hook
+from meshhooks.engine.plan import Plan
+from meshhooks.packages.settings import Settings
+from meshhooks.protocol.bindings import Binding
+from meshhooks.protocol.context import Snapshots
+
+
+def _bindings(settings: Settings) -> list[Binding]:
+    from meshhooks.packages.watch import bindings
+
+    return bindings(settings)
+
+
+def _decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
+    """Every Service and route wakes the hook, so a cluster with no Package skips the imports."""
+    if not snapshots["packages"]:
+        return Plan(now)
+    from meshhooks.packages.decide import decide
+
+    return decide(snapshots, settings, now)
+
+
+HOOK = Hook("expose_packages", _bindings, _decide, section="packages")
