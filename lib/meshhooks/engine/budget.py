@@ -4,13 +4,12 @@ The runtime makes one write at a time, and starts no other run of the hook meanw
 that a webhook holds up would hold up every tenant, and the dry runs are used to foresee that.
 """
 
-from meshhooks.engine.decision import QUEUED, Result, Step
+from meshhooks.engine.decision import QUEUED, SLOW_SECONDS, Result, Step
 
 CAPPED = "the run reached maxActsPerRun"
 OUT_OF_TIME = "the run's deadline passed"
 IN_PARTS = "the API server is slow to admit its writes, so they go in parts"
 
-SLOW_SECONDS = 2.0  # a step that takes this long must wait for those that do not
 SAMPLE_SIZE = 5  # of like writes, so many get a dry run before the rest are trusted
 
 _WRITING_SECONDS = 6.0  # for each namespace, and for all slow steps together
@@ -32,7 +31,7 @@ class Lane:
         self.answered = True
         if result.state != "allowed" or result.refused_events:
             self.clean = False
-        if result.state == "unreachable" or is_slow(result):
+        if result.state == "unreachable" or result.slow:
             self.obstacle = result
         if result.state == "allowed" and (self._fastest is None or result.seconds < self._fastest):
             self._fastest = result.seconds
@@ -81,10 +80,6 @@ class Budget:
         """Count a step against its quota alone."""
         if step.quota:
             self._quotas[step.quota.name] = self._quotas.get(step.quota.name, 0) + 1
-
-
-def is_slow(result: Result) -> bool:
-    return result.seconds >= SLOW_SECONDS
 
 
 def _payer(namespace: str, seconds: float) -> str:

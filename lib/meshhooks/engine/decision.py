@@ -26,6 +26,8 @@ State = Literal[
 PAUSED = "the hook is paused"
 QUEUED = "its quota is in use"
 
+SLOW_SECONDS = 2.0  # a step that takes this long must wait for those that do not
+
 
 class Finding(NamedTuple):
     severity: Severity
@@ -121,6 +123,10 @@ class Result(NamedTuple):
     @property
     def failed(self) -> bool:
         return self.state in ("refused", "unreachable")
+
+    @property
+    def slow(self) -> bool:
+        return self.seconds >= SLOW_SECONDS
 
     @property
     def held(self) -> bool:

@@ -6,8 +6,6 @@ from datetime import datetime
 from typing import Literal
 
 from meshhooks.engine import records
-from meshhooks.engine.backlog import step_key
-from meshhooks.engine.budget import is_slow
 from meshhooks.engine.cache import RunCache
 from meshhooks.engine.decision import Result, Severity
 from meshhooks.engine.flow import Report, Run
@@ -43,7 +41,7 @@ def emit(hook: str, run: Run, mode: Mode, cache: RunCache, now: datetime) -> Non
 
 def operations(reports: Sequence[Report]) -> list[Operation]:
     """List the lines of the patch file. Slow ones go last, so that no other waits for them."""
-    ordered = sorted(reports, key=lambda report: any(map(is_slow, report.results)))
+    ordered = sorted(reports, key=lambda report: any(result.slow for result in report.results))
     return [write.operation for report in ordered for write in report.writes]
 
 
@@ -112,6 +110,8 @@ def _audit_line(target: Ref, reason: str, method: str, outcome: str) -> dict[str
 
 
 def _log_unsent_writes(log: _Log, report: Report, now: datetime) -> None:
+    from meshhooks.engine.backlog import step_key
+
     for result in report.results:
         key = step_key(report.subject, result.step, now)
         for position, write in enumerate(result.writes):

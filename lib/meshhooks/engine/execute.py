@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from meshhooks.engine.backlog import Backlog, Task
-from meshhooks.engine.budget import IN_PARTS, OUT_OF_TIME, SAMPLE_SIZE, Budget, Lane, is_slow
+from meshhooks.engine.budget import IN_PARTS, OUT_OF_TIME, SAMPLE_SIZE, Budget, Lane
 from meshhooks.engine.decision import PAUSED, Decision, Result
 
 if TYPE_CHECKING:
@@ -141,7 +141,7 @@ class _Execution:
         return list(results.values())
 
     def _count(self, task: Task, result: Result) -> None:
-        step, slow = task.step, is_slow(result)
+        step, slow = task.step, result.slow
         seconds = result.seconds if slow else self.lanes[task.position].seconds
         if result.state == "allowed" and not result.attempts:
             if step.destroys and task.past.sent >= 2:
@@ -175,7 +175,7 @@ class _Execution:
             cause = f"a write like it in this namespace failed: {obstacle.cause}"
             result = obstacle._replace(step=task.step, state="unreachable", cause=cause)
         result = result._replace(verified=False)
-        self.backlog.note_held(task, result, slow=is_slow(obstacle), tried=False)
+        self.backlog.note_held(task, result, slow=obstacle.slow, tried=False)
         self.results[task.position] = result
 
     def _untried(self, task: Task) -> Result:

@@ -6,10 +6,8 @@ from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
 from meshhooks.engine import pause
-from meshhooks.engine.backlog import Backlog
 from meshhooks.engine.cache import RunCache
 from meshhooks.engine.decision import PAUSED, Decision, Finding, Result, Write
-from meshhooks.engine.execute import Policy, execute
 from meshhooks.engine.hook import Hook
 from meshhooks.engine.plan import Case
 from meshhooks.engine.settings import HookSettings
@@ -76,11 +74,44 @@ def run(
     decisions += [_about_switch(hook, switch, now) for switch in switches]
     decisions += [_about_skipped(hook, watch, now) for watch in skipped]
 
+    if any(decision.steps or decision.reporter for decision in decisions):
+        paused = bool(switches)
+        acts = float("inf") if preview else settings["maxActsPerRun"]
+        outcomes = _carry_out(decisions, settings, now, cache, connect, paused=paused, acts=acts)
+    else:  # most runs, which so do without the imports
+        outcomes = [(decision, (), ()) for decision in decisions]
+        cache.put("steps", {})
+    cache.put("notes", {each.subject.uid: each.note for each, _, _ in outcomes if each.note})
+
+    gauges = dict(plan.gauges)
+    gauges["paused", ()] = 1 if switches else 0
+    reports = []
+    for follow_up, first, second in outcomes:
+        reports.append(_report(follow_up, first, second, now, paused=bool(switches)))
+        for series, amount in follow_up.gauges:
+            gauges[series] = gauges.get(series, 0) + amount
+    return Run(reports, gauges)
+
+
+def _carry_out(
+    decisions: Sequence[Decision],
+    settings: HookSettings,
+    now: datetime,
+    cache: RunCache,
+    connect: "Callable[[], Cluster] | None",
+    *,
+    paused: bool,
+    acts: float,
+) -> list[tuple[Decision, tuple[Result, ...], tuple[Result, ...]]]:
+    """Return each decision's follow-up, the results of its steps, and those of its records."""
+    from meshhooks.engine.backlog import Backlog
+    from meshhooks.engine.execute import Policy, execute
+
     backlog, seconds = Backlog(cache, now), settings["deadlineSeconds"]
     deadline = time.monotonic() + seconds
     policy = Policy(
-        paused=bool(switches),
-        acts=float("inf") if preview else settings["maxActsPerRun"],
+        paused=paused,
+        acts=acts,
         concurrency=settings["concurrency"],
         call_seconds=settings["callTimeoutSeconds"],
         deadline=deadline - seconds * _SHARE_FOR_REPORTS,
@@ -91,16 +122,7 @@ def run(
     follow_ups = [_follow_up(*pair, now) for pair in zip(decisions, results, strict=True)]
     recorded = execute(follow_ups, policy._replace(acts=0, deadline=deadline), backlog, connect)
     backlog.save()
-    cache.put("notes", {each.subject.uid: each.note for each in follow_ups if each.note})
-
-    gauges = dict(plan.gauges)
-    gauges["paused", ()] = 1 if switches else 0
-    reports = []
-    for follow_up, first, second in zip(follow_ups, results, recorded, strict=True):
-        reports.append(_report(follow_up, first, second, now, paused=policy.paused))
-        for series, amount in follow_up.gauges:
-            gauges[series] = gauges.get(series, 0) + amount
-    return Run(reports, gauges)
+    return list(zip(follow_ups, results, recorded, strict=True))
 
 
 def skip_finding(hook: Hook, watch: Watch) -> Finding:

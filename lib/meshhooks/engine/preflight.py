@@ -5,8 +5,8 @@ from time import monotonic, perf_counter
 from typing import NamedTuple, Protocol
 
 from meshhooks.cluster.api import ApiError, UnavailableError
-from meshhooks.engine.budget import OUT_OF_TIME, SLOW_SECONDS
-from meshhooks.engine.decision import Result, Step
+from meshhooks.engine.budget import OUT_OF_TIME
+from meshhooks.engine.decision import SLOW_SECONDS, Result, Step
 from meshhooks.errors import OutOfTimeError
 from meshhooks.protocol.objects import Json, Ref
 from meshhooks.protocol.operations import Operation
