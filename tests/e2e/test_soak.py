@@ -90,7 +90,7 @@ def test_soak(kube, ns, start, create, webhooks, tmp_path):
 
     # On a slow machine no route of the churn may last long enough to be withdrawn. This one does.
     served_first = reaches(kube, kube.create(package(entry("z-gone"), namespace=ns, name="z")))
-    soak.packages["z"] = expose(kube, served_first, entry("z-kept"))
+    soak.packages["z"] = reaches(kube, expose(kube, served_first, entry("z-kept")))
 
     end, faults = time.monotonic() + SECONDS, Counter()
     for step, fault in enumerate(soak.faults()):
