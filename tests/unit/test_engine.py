@@ -3,7 +3,8 @@ import time
 
 import pytest
 
-from meshhooks.engine import clock, events, expressions, flow, pool, settings, startup
+from meshhooks.engine import clock, events, expressions, flow, pool, records, settings, startup
+from meshhooks.engine.backlog import Past
 from meshhooks.engine.decision import Finding
 from meshhooks.engine.plan import Plan
 from meshhooks.errors import InputError
@@ -171,11 +172,12 @@ def test_the_pool_is_bounded_and_does_not_wait_for_a_call_that_hangs():
     release, threads = threading.Event(), set()
 
     def work(item):
-        threads.add(threading.get_ident())
+        threads.add(threading.current_thread())
         return release.wait() if item == 0 else item
 
     assert pool.run(work, range(5), workers=2, deadline=time.monotonic() + 1) == [None, 1, 2, 3, 4]
     assert len(threads) == 2
+    assert all(thread.daemon for thread in threads)  # or the process would wait at its exit
     release.set()
 
 
@@ -184,3 +186,24 @@ def test_the_pool_is_bounded_and_does_not_wait_for_a_call_that_hangs():
 )
 def test_times_are_read_as_utc(text):
     assert clock.stamp(clock.now(text)) == NOW
+
+
+@pytest.mark.parametrize(("severity", "kind"), [("info", "Normal"), ("warning", "Warning")])
+def test_an_event_stands_beside_its_object_and_has_the_findings_severity(severity, kind):
+    event = events.manifest(POD, Finding(severity, "Reason", "Words."), clock.now(NOW))
+    assert event["metadata"]["namespace"] == "a"
+    assert event["type"] == kind
+
+
+@pytest.mark.parametrize("text", ["", "{", "[1]", '{"sent": "1"}', '{"other": 1}'])
+def test_a_damaged_record_reads_as_a_blank_one(text):
+    assert records.read(Past, records.loads(text)) == Past()
+
+
+def test_a_record_reads_back_as_it_was_stored():
+    past = Past(sent=2, cause="no")
+    assert records.read(Past, records.loads(records.dumps(records.stored(past)))) == past
+
+
+def test_a_digest_does_not_depend_on_the_order_of_keys():
+    assert records.digest({"a": 1, "b": 2}) == records.digest({"b": 2, "a": 1})

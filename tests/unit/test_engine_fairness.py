@@ -1,13 +1,16 @@
 """One namespace's refusals, silence or slowness cost the others nothing, and lose no progress."""
 
+import threading
+import time
 from collections import Counter
 
 import pytest
 
 from meshhooks import delete
-from meshhooks.cluster.api import UnavailableError
+from meshhooks.cluster.api import ApiError, UnavailableError
 from meshhooks.engine import emit, preflight
 from meshhooks.engine.decision import Quota
+from meshhooks.protocol.stops import Method, Stop
 from tests.unit.chores import config_map, creating, deleting, many, run_of
 from tests.unit.scripted import Cache, Scripted, take
 
@@ -195,3 +198,47 @@ def test_a_call_that_the_deadline_cuts_short_is_not_held_against_the_server(
 
 def test_the_time_to_connect_is_not_taken_for_a_webhooks_delay():
     assert set(run_of(creating, many("far-away", 50), cluster=Scripted()).states) == {"allowed"}
+
+
+def stopping(case):
+    case.step().stop([Stop("sidecar", "1", (Method("exec", ("quit",)),))])
+
+
+def test_the_stops_of_a_burst_all_go_at_once():
+    together = threading.Barrier(8, timeout=5)
+
+    def meet(_):
+        together.wait()
+        return ""
+
+    assert run_of(stopping, many("a", 8), cluster=Scripted(stop=meet)).states == ["allowed"] * 8
+
+
+def test_the_steps_leave_a_share_of_the_deadline_for_their_records():
+    left = []
+
+    class Noting(Scripted):
+        def stop(self, pod, live, stops, deadline):
+            left.append(deadline - time.monotonic())
+            return ()
+
+    run_of(stopping, many("a", 1), {"deadlineSeconds": 10}, cluster=Noting())
+    assert left[0] < 8
+
+
+def test_a_roll_whose_first_read_fails_takes_no_place_in_a_quota():
+    class Failing(Scripted):
+        def get(self, ref):
+            if ref.namespace == "a":
+                raise ApiError(403, "no")
+            return super().get(ref)
+
+    def decide(case):
+        case.step(quota=Quota("turns", 1, 0)).write(delete(case.subject))
+
+    assert run_of(decide, [*many("a", 1), *many("b", 1)], cluster=Failing()).deleted == ["b-000"]
+
+
+def test_work_that_only_waits_its_turn_is_no_warning():
+    run = run_of(deleting, many("a", 2), {"maxActsPerRun": 1}, cluster=Scripted())
+    assert [finding[:2] for finding in run.findings] == [("info", "WorkHeld")]

@@ -451,3 +451,9 @@ def test_a_pause_holds_a_reporters_writes_and_ends_the_wait():
     assert waiting.pending is False
     assert waiting.checks == (("Is the hook free to act?", False),)
     assert switch.verdict == "pauses this hook"
+
+
+def test_a_lane_that_waits_for_its_sample_holds_up_no_other_lane():
+    cluster = Scripted(admit=refusing("no", "Secret"))
+    executed([*creates(6), WRITING], cluster)
+    assert [ref.name for ref in cluster.dry_runs] == ["0", "1", "2", "3", "4", "thing", "5"]

@@ -264,5 +264,28 @@ def test_nothing_restarts_until_the_kind_is_surely_there(answer, run, process, m
     assert process.kills == []
 
 
+SKIPPING = HOOK._replace(bindings=lambda _: [THINGS._replace(kind="Thing", skippable=True)])
+
+
+def review(allowed):
+    return Answer(body={"status": {"allowed": allowed}})
+
+
+def test_a_skipped_watch_is_reported_until_its_right_is_granted(run, give):
+    config = run("--config", hook=SKIPPING, answers=[SERVED, review(False)]).config
+    sweep, poll = config["schedule"]
+    assert watched(config) == []
+
+    give("BINDING_CONTEXT_PATH", Snapshots({}).as_context(sweep["group"]))
+    warning = json.loads(run(hook=SKIPPING).err)
+    assert warning["reason"] == "KindForbidden"
+    assert "list and watch on things in all namespaces" in warning["msg"]
+
+    give("BINDING_CONTEXT_PATH", [{"binding": poll["name"]}])
+    assert run(hook=SKIPPING, answers=[SERVED, review(False)]).err == ""
+    granted = run(hook=SKIPPING, answers=[SERVED, review(True), review(True)])
+    assert json.loads(granted.err)["kinds"] == ["Thing"]
+
+
 def test_a_kind_that_every_cluster_has_is_not_asked_for():
     assert startup.resolve([THINGS], lambda *_: False) == ([THINGS], [])
