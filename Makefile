@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test test-tools lint e2e soak bench mutants snapshots generate lock
+.PHONY: demo test test-tools lint e2e soak bench bench-mesh mutants snapshots generate lock
 
 demo: $(READY) ## Show what the hooks would do to the example cluster
 	@$(BIN)/meshhooks plan examples/cluster --config examples/settings.yaml --now 2026-03-02T10:00:00Z
@@ -26,9 +26,13 @@ test-tools: $(READY) ## The tests that need Helm, kubectl, promtool, gojq or PyP
 soak: $(READY) ## The long soak; `make e2e` has a short one
 	SOAK_SECONDS=$(or $(SECONDS),1200) SOAK_SEED=$(or $(SEED),1) tests/cluster/e2e -s -k test_soak
 
-bench: $(READY) ## Every figure of docs/performance.md; needs root
+bench: $(READY) ## The figures of docs/performance.md; needs root
 	tests/cluster/install
 	tests/cluster/with-cluster python -m benchmarks $(ARGS)
+
+bench-mesh: $(READY) ## The figures that need a real Istio
+	tests/cluster/install --mesh
+	tests/cluster/with-mesh python -m benchmarks proxy
 
 mutants: $(READY) ## Mutation testing of the deciding code
 	tests/mutants $(ARGS)

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import cluster, processes
+from benchmarks import cluster, mesh, processes
 from benchmarks.report import MissingProgramError
 
 BENCHMARKS = {
@@ -18,6 +18,7 @@ BENCHMARKS = {
     "burst": cluster.burst,
     "single": cluster.single,
     "packages": cluster.packages,
+    "proxy": mesh.proxy,
     "crowded": cluster.crowded,  # last, since its pods stay
 }
 

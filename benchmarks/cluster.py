@@ -22,6 +22,7 @@ from meshhooks import testing
 from meshhooks.cli import rights
 from meshhooks.cli.hooks import HOOKS
 from meshhooks.cluster import streams
+from meshhooks.engine.settings import merged
 from meshhooks.protocol.objects import Json
 from tests.builders import NOW, ROOT, entry, gateway, manifest, package, service
 from tests.e2e import crds
@@ -62,10 +63,14 @@ class Lab:
         }
 
     @contextmanager
-    def runtime(self, *names: str, hooks_dir: Path = ROOT / "hooks") -> Iterator[Runtime]:
+    def runtime(
+        self, *names: str, hooks_dir: Path = ROOT / "hooks", **changes: Json
+    ) -> Iterator[Runtime]:
         (folder := self.folder / f"runtime-{next(_numbers)}").mkdir()
         settings = {hook.section: {"enabled": hook.name in names} for hook in HOOKS.values()}
-        runtime = Runtime(names, settings, self.account, folder, self.env, hooks_dir)
+        runtime = Runtime(
+            names, merged(settings, changes), self.account, folder, self.env, hooks_dir
+        )
         runtime.start()
         try:
             eventually(lambda: runtime.metric("shell_operator_hook_run_seconds_count"), 120)
@@ -92,9 +97,9 @@ class Lab:
             finally:
                 process.kill()
 
-    def namespace(self) -> str:
+    def namespace(self, labels: dict[str, str] | None = None) -> str:
         name = f"bench-{next(_numbers)}"
-        self.kube.create(manifest("v1", "Namespace", None, name))
+        self.kube.create(manifest("v1", "Namespace", None, name, labels=labels))
         eventually(lambda: self.kube.all("ServiceAccount", name))
         return name
 
@@ -113,7 +118,7 @@ class Lab:
         ns, gate = self._waiting_jobs()
         command = ["kubectl", "get", "pods", "-n", ns, "--watch-only", "-o", "name"]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as watch:
-            _wait_until_idle()
+            wait_until_idle()
             start, changed = time.time(), set()
             gate.open()
             while watch.stdout and len(changed) < JOBS:
@@ -121,7 +126,7 @@ class Lab:
             reported = time.time() - start
             watch.kill()
         pods, stop = self.kube.all("Pod", ns), ["pilot-agent", "request", "POST", "/quitquitquit"]
-        _wait_until_idle()
+        wait_until_idle()
         start = time.time()
         with ThreadPoolExecutor(JOBS) as pool:
             list(
@@ -151,11 +156,11 @@ class Lab:
         for number in range(JOBS):
             self.kube.create(gate.job(ns, f"job-{number}", istio()))
         gate.wait_for(self.kube, ns, JOBS)
-        _wait_until_idle()
+        wait_until_idle()
         return ns, gate
 
     def _last_stop(self, ns: str) -> float:
-        _wait_until_idle()  # looking would take the processor from what is measured
+        wait_until_idle()  # looking would take the processor from what is measured
         last = max(
             stopped_at(completes_once(self.kube, job, 300), "istio-proxy")
             for job in self.kube.all("Job", ns)
@@ -210,7 +215,7 @@ def crowded(folder: Path) -> Iterator[str]:
     ns = lab.namespace()
 
     def measure() -> tuple[float, float]:
-        _wait_until_idle()
+        wait_until_idle()
         with lab.runtime("stop_sidecars") as runtime:
             return lab.single(), _mebibytes(runtime)
 
@@ -262,7 +267,7 @@ def packages(folder: Path) -> Iterator[str]:
         lab.kube.empty(
             objects[0]["metadata"]["namespace"], ["VirtualService", "ServiceEntry", "Package"]
         )
-        _wait_until_idle()
+        wait_until_idle()
 
     plan = testing.plan(HOOKS["expose_packages"], batch(), now=NOW)
     generated = [operation["object"] for operation in plan["operations"] if "object" in operation]
@@ -284,7 +289,7 @@ def packages(folder: Path) -> Iterator[str]:
     )
     apply(waiting := batch())
     with lab.runtime("expose_packages") as runtime:
-        _wait_until_idle()
+        wait_until_idle()
         ours = until_ready(runtime, lambda: lab.kube.delete(pause))
         yield within(f"{PACKAGES:,} new Packages, until all are Ready", ours, baseline, theirs, 1.5)
         yield f"| The runtime's memory after that | {_mebibytes(runtime):.0f} MiB | | | |"
@@ -340,7 +345,7 @@ def _mebibytes(runtime: Runtime) -> float:
     return int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) / 1024
 
 
-def _wait_until_idle() -> None:
+def wait_until_idle() -> None:
     def ticks() -> tuple[int, int]:
         fields = [int(field) for field in Path("/proc/stat").read_text().split()[1:9]]
         return fields[3] + fields[4], sum(fields)

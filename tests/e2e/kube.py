@@ -15,7 +15,7 @@ VERSIONS = {
     **dict.fromkeys(("Pod", "Event", "Namespace", "ConfigMap", "Service", "ServiceAccount"), "v1"),
     **dict.fromkeys(("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"), "apps/v1"),
     **dict.fromkeys(("VirtualService", "ServiceEntry", "Gateway"), "networking.istio.io/v1beta1"),
-    "Job": "batch/v1",
+    **dict.fromkeys(("Job", "CronJob"), "batch/v1"),
     "Package": "uds.dev/v1alpha1",
     "IstioOperator": "install.istio.io/v1alpha1",
 }

@@ -50,6 +50,7 @@ def namespaces(kube):
             "StatefulSet",
             "DaemonSet",
             "ReplicaSet",
+            "CronJob",
             "Job",
             "Pod",
             "VirtualService",

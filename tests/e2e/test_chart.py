@@ -232,6 +232,7 @@ def test_the_pod_restarts_for_a_late_crd_pauses_and_serves_what_the_dashboard_as
     outside = new_namespace()
     kube.create(job(outside, "unstoppable", cloud_sql()))
     kube.create(job(outside, "deaf", istio("deaf")))
+    kube.create(job(outside, "held", container("unknown", "standin", "idle")))
     running_pod(
         kube, kube.create(deployment(operators, "operator", {"app": "operator", "revision": "a"}))
     )
@@ -244,7 +245,8 @@ def test_the_pod_restarts_for_a_late_crd_pauses_and_serves_what_the_dashboard_as
     request.addfinalizer(
         lambda: kube.install(*(crd for crd in crds.istio() if not kube.fresh(crd)))
     )
-    release.install({"settings": {"packages": {"domain": "uds.dev"}, "proxies": {"enabled": True}}})
+    settings = {"packages": {"domain": "uds.dev"}, "proxies": {"enabled": True}}
+    release.install({"settings": {**settings, "sidecars": {"heldSeconds": 1}}})
     web = reaches(kube, kube.create(package(entry(), namespace=ns)), "IstioMissing")
 
     kube.install(*crds.istio())

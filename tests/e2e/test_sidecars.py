@@ -16,17 +16,13 @@ from tests.e2e.workloads import (
     job,
     pods_of,
     status_of,
+    still_runs,
     stopped_at,
     stopped_by,
     work_has_ended,
 )
 
 RESTRICTED = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
-
-
-def still_runs(kube, pod, name):
-    status = status_of(kube.fresh(pod), name)
-    return "running" in status["state"] and status["restartCount"] == 0
 
 
 def test_a_stuck_job_completes_and_a_retrying_one_keeps_its_proxy(kube, ns, start):

@@ -8,6 +8,8 @@ from tests.builders import manifest
 from tests.e2e.kube import eventually
 
 IMAGE = "localhost/standin:test"
+SQL_IMAGE = "localhost/cloud-sql-proxy:test"  # the same, under a name that the catalogue knows
+NO_SHELL_IMAGE = "localhost/no-shell:test"  # the stand-ins, and nothing else
 WORK = "work"
 
 
@@ -62,11 +64,11 @@ class Gate:
         os.mkfifo(self.folder / "pipe")
         self.pipe = os.open(self.folder / "pipe", os.O_RDWR)
 
-    def job(self, namespace, name, *sidecars):
+    def job(self, namespace, name, *sidecars, **spec):
         volumes = [{"name": "gate", "hostPath": {"path": str(self.folder)}}]
         mounts = [{"name": "gate", "mountPath": "/gate"}]
         work = f"exec </gate/pipe; touch /gate/{name}; exec cat"
-        return job(namespace, name, *sidecars, work=work, mounts=mounts, volumes=volumes)
+        return job(namespace, name, *sidecars, work=work, mounts=mounts, volumes=volumes, **spec)
 
     def wait_for(self, kube, namespace, count):
         eventually(lambda: len(list(self.folder.iterdir())) > count, 240)
@@ -119,6 +121,11 @@ def become_available(kube, *deployments):
 
 def status_of(pod, name):
     return {status["name"]: status for status in pod["status"]["containerStatuses"]}[name]
+
+
+def still_runs(kube, pod, name):
+    status = status_of(kube.fresh(pod), name)
+    return "running" in status["state"] and status["restartCount"] == 0
 
 
 def work_has_ended(kube, item):

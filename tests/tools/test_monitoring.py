@@ -18,6 +18,7 @@ CASES = {
         "1x5 stale",
         "1x60",
     ),
+    "MeshhooksPodHeld": ('meshhooks_sidecar_pods_held{namespace="a"}', "1x2 stale", "1x60"),
     "MeshhooksPackageFailed": (
         'meshhooks_packages{namespace="a",phase="Failed",reason="HostConflict"}',
         "1x5 stale",

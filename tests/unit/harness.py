@@ -22,11 +22,21 @@ class Run:
     """One run of a hook. With no `cluster`, every step is allowed and no sidecar is asked."""
 
     def __init__(
-        self, hook, objects, own=None, *, now=NOW, cluster=None, cache=None, scope=lambda _: True
+        self,
+        hook,
+        objects,
+        own=None,
+        *,
+        now=NOW,
+        cluster=None,
+        cache=None,
+        scope=lambda _: True,
+        forecast=False,
     ):
         self.objects = list(objects)
         given = settings.checked({hook.section: own}, "settings") if own else {}
-        self.results = preview.look(hook, Files(self.objects), given).results
+        view = preview.look(hook, Files(self.objects), given, forecast=forecast)
+        self.results = view.results
         snapshots = Snapshots(self.results, scope, cache.get("notes") if cache else None)
         if cluster:
             cluster.default_to(self.objects)
@@ -37,6 +47,7 @@ class Run:
             clock.now(now),
             cache=cache,
             connect=(lambda: cluster) if cluster else None,
+            read=cluster.get if cluster else view.read,
             preview=not cache,
         )
         if cache:

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from meshhooks.cli import preview
 from meshhooks.cli.sources import Files
+from meshhooks.errors import InputError
 from meshhooks.sidecars import HOOK
-from tests.builders import manifest, stored
+from tests.builders import EARLIER, manifest, stored
 from tests.unit.harness import Run, edit
 from tests.unit.world import RUNNING, WAITING, container, ended, pod
 
@@ -121,7 +122,7 @@ def test_labels_choose_the_pods(labels, stops, watch_all):
     ],
 )
 def test_these_pods_are_left_alone(spared):
-    run = Run(HOOK, [spared])
+    run = Run(HOOK, [spared], now=EARLIER)
     assert (run.stops, run.operations) == ([], [])
     assert run.cases[0].checks[-1][1] is False
     assert run.cases[0].verdict != "nothing to do"
@@ -163,10 +164,109 @@ def test_finished_job_pods_stay_out_of_the_watch(phase):
 
 
 def test_an_unknown_container_is_named():
-    run = Run(HOOK, [pod(DONE, container("fluent-bit"), PROXY)])
+    run = Run(HOOK, [pod(DONE, container("fluent-bit"), PROXY)], now=EARLIER)
+    assert (run.findings[0].severity, run.operations) == ("info", [])
     assert "fluent-bit has not" in run.message("HeldByUnknownContainer")
     assert run.gauge("sidecar_pods_waiting", reason="HeldByUnknownContainer", namespace="jobs") == 1
     assert Run(HOOK, [pod(container("work"), container("fluent-bit"), PROXY)]).findings == []
+
+
+def test_a_pod_that_is_held_for_long_gets_one_event_and_a_gauge():
+    held = [pod(DONE, container("fluent-bit"), PROXY)]
+    assert Run(HOOK, held, now="2026-03-02T08:14:59Z").events == []
+
+    first = Run(HOOK, held, now="2026-03-02T08:15:00Z")
+    [event] = first.created("Event")
+    assert (event["reason"], event["type"]) == ("HeldByUnknownContainer", "Warning")
+    assert first.stops == []
+    second = Run(HOOK, first.after())
+    assert second.operations == []
+    assert second.gauge("sidecar_pods_held", namespace="jobs") == 1
+
+
+def test_work_that_is_named_as_such_holds_nothing():
+    named = {"meshhooks.dev/sidecars": "train=work"}
+    run = Run(HOOK, [pod(DONE, container("train"), PROXY, annotations=named)])
+    assert (run.findings, run.stops) == ([], [])
+
+
+def test_work_that_waits_to_be_restarted_is_no_long_hold():
+    assert Run(HOOK, [pod(DONE, container("retrying", WAITING), PROXY)]).events == []
+
+
+HELM_TEST = {"when": "metadata.annotations.\"helm.sh/hook\" == 'test'"}
+TRAINING = {"selector": {"matchLabels": {"training.kubeflow.org/job-role": "master"}}}
+IMPORTER = {"selector": {"matchExpressions": [{"key": "importer", "operator": "Exists"}]}}
+
+
+@pytest.mark.parametrize(
+    ("rules", "labels", "hook", "stops"),
+    [
+        pytest.param([HELM_TEST], {}, "test", True, id="istio 13166"),
+        ([HELM_TEST], {}, "pre-install", False),
+        ([TRAINING], {"training.kubeflow.org/job-role": "master"}, "", True),
+        ([TRAINING], {"training.kubeflow.org/job-role": "worker"}, "", False),
+        ([TRAINING, IMPORTER], {"importer": ""}, "", True),
+        ([IMPORTER | HELM_TEST], {"importer": "a"}, "test", True),
+        ([IMPORTER | HELM_TEST], {"importer": "a"}, "", False),
+        ([IMPORTER | HELM_TEST], {}, "test", False),
+        ([HELM_TEST], {"meshhooks.dev/stop-sidecars": "false"}, "test", False),
+    ],
+)
+@pytest.mark.parametrize("watch_all", [False, True])
+def test_the_settings_choose_pods_that_cannot_be_labelled(rules, labels, hook, stops, watch_all):
+    bare = pod(DONE, PROXY, labels=labels, annotations={"helm.sh/hook": hook})
+    assert stopped(bare, choose=rules, watchAllPods=watch_all) == ["istio-proxy"] * stops
+
+
+def test_a_selector_narrows_the_watch_and_no_rule_watches_servers():
+    def watched(rule, item):
+        return any(Run(HOOK, [item], {"choose": [rule]}).results.values())
+
+    assert watched(HELM_TEST, pod(DONE, PROXY, labels={}))
+    assert not watched(IMPORTER | HELM_TEST, pod(DONE, PROXY, labels={}))
+    assert not watched(HELM_TEST, pod(DONE, PROXY, labels={}, restartPolicy="Always"))
+
+
+def test_a_rule_that_fails_on_a_pod_is_named_and_spoils_no_other_rule():
+    failing = {"when": "contains(metadata.annotations.absent, 'x')"}
+    bare = pod(DONE, PROXY, labels={"importer": "a"})
+    assert "sidecars.choose[0].when" in Run(HOOK, [bare], {"choose": [failing]}).message(
+        "ConditionFailed"
+    )
+    assert stopped(bare, choose=[failing, IMPORTER]) == ["istio-proxy"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        ({}, "would choose every pod"),
+        ({"selector": {}}, "would choose every pod"),
+        ({"selector": "app=x"}, "must be a mapping"),
+        ({"selector": {"app": "x"}}, "is not a known key"),
+        ({"selector": {"matchLabels": {"no spaces": "x"}}}, "a label's key"),
+        ({"selector": {"matchLabels": {"app": "a,b"}}}, "a label's value"),
+        ({"selector": {"matchExpressions": [{"key": "a", "operator": "In"}]}}, "give it `values`"),
+        (
+            {
+                "selector": {
+                    "matchExpressions": [{"key": "a", "operator": "Exists", "values": ["b"]}]
+                }
+            },
+            "remove its `values`",
+        ),
+        ({"when": "a =="}, "cannot be used"),
+    ],
+)
+def test_a_rule_that_the_runtime_could_not_watch_is_refused(rule, message):
+    with pytest.raises(InputError, match=message):
+        Run(HOOK, [], {"choose": [rule]})
+
+
+def test_a_sidecar_whose_image_may_still_be_on_its_way_is_waited_for():
+    slow = pod(DONE, container("istio-proxy", WAITING), phase="Pending")
+    run = Run(HOOK, [slow], now="2026-03-02T08:01:59Z")
+    assert [(each.severity, each.reason) for each in run.findings] == [("info", "SidecarStarting")]
 
 
 def test_a_sidecar_that_never_started_is_named():
@@ -237,6 +337,15 @@ def test_the_filter_is_quiet_about_what_does_not_matter_and_keeps_secrets_out():
 
 STATES = st.sampled_from([RUNNING, WAITING, None, ended(0), ended(0), ended(1), ended(42)])
 POLICIES = st.sampled_from(["Never", "Never", "OnFailure", "Always"])
+# Work in a sidecar's image, or under its prefix, is still work.
+DISGUISES = st.sampled_from(
+    [
+        {},
+        {"image": "istio/proxyv2:1.30.3", "command": ["curl", "localhost"]},
+        {"image": "hashicorp/vault:1.17", "args": ["operator", "raft", "snapshot"]},
+        {"image": "gcr.io/cloud-sql-connectors/cloud-sql-proxy:2", "command": ["sh", "-c", "x"]},
+    ]
+)
 OWN = st.fixed_dictionaries(
     {},
     optional={
@@ -247,8 +356,17 @@ OWN = st.fixed_dictionaries(
 
 
 @settings(max_examples=300)
-@given(POLICIES, st.lists(st.tuples(STATES, OWN), max_size=3), st.tuples(STATES, OWN))
-def test_no_pod_with_work_that_may_still_run_has_a_sidecar_stopped(policy, work, sidecar):
+@given(
+    POLICIES,
+    st.lists(st.tuples(STATES, OWN), max_size=3),
+    st.tuples(STATES, OWN),
+    DISGUISES,
+    st.sampled_from(["job", "rule"]),
+    st.sampled_from(["name", "image", "annotation"]),
+)
+def test_no_pod_with_work_that_may_still_run_has_a_sidecar_stopped(
+    policy, work, sidecar, disguise, chosen_by, known_by
+):
     def may_run(state, own):
         code = (state or {}).get("terminated", {}).get("exitCode")
         kept = {"Never": (0, 1, 42), "OnFailure": (0,), "Always": ()}[
@@ -256,10 +374,21 @@ def test_no_pod_with_work_that_may_still_run_has_a_sidecar_stopped(policy, work,
         ]
         return code not in kept or (code == 42 and "restartPolicyRules" in own)
 
-    containers = [container(f"work-{n}", state, **own) for n, (state, own) in enumerate(work)]
-    stops = stopped(
-        pod(*containers, container("istio-proxy", sidecar[0], **sidecar[1]), restartPolicy=policy)
+    containers = [
+        container(f"work-{n}", state, **own, **disguise) for n, (state, own) in enumerate(work)
+    ]
+    image = {"image": "istio/proxyv2:1.30.3"} if known_by == "image" else {}
+    name = "istio-proxy" if known_by == "name" else "helper"
+    made = pod(
+        *containers,
+        container(name, sidecar[0], **sidecar[1], **image),
+        restartPolicy=policy,
+        labels={"job-name": "a"} if chosen_by == "job" else {"importer": "a"},
+        annotations={"meshhooks.dev/sidecars": "helper=sigterm"}
+        if known_by == "annotation"
+        else {},
     )
+    stops = stopped(made, choose=[IMPORTER], watchAllPods=True)
     done = bool(work) and not any(may_run(*each) for each in work)
     assert bool(stops) == (done and sidecar[0] == RUNNING and not may_run(ended(0), sidecar[1]))
 

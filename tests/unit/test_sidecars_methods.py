@@ -82,6 +82,9 @@ def sql_endpoint(port=9091):
         ),
         (sql("--exit-zero-on-sigterm=$(ZERO)"), []),
         (sql("exit-zero-on-sigterm"), []),
+        (sql("--config-file", "/etc/proxy.toml"), sql_endpoint()),
+        (sql("--config-file=/etc/proxy.toml", "--quitquitquit=false"), []),
+        (sql(env=env(CSQL_PROXY_CONFIG_FILE="/etc/proxy.toml")), sql_endpoint()),
         (sql(envFrom=[{"configMapRef": {"name": "proxy"}}]), sql_endpoint()),
         (
             sql(
@@ -152,6 +155,19 @@ def test_pid_1_is_never_signalled_where_it_is_not_the_sidecar(sharing):
         "POST :3500/v1.0/shutdown"
     ]
     assert sharing in run(container("vault-agent"), **{sharing: True}).message("SidecarUnstoppable")
+
+
+@pytest.mark.parametrize(
+    ("own", "user", "needs"),
+    [
+        ({"methods": ["http"]}, 7, "needs `ephemeral` in sidecars.methods."),
+        ({"methods": ["http"]}, 0, "sidecars.methods and a known non-root user (set runAsUser)."),
+        ({"methods": ["ephemeral"]}, 0, "needs a known non-root user (set runAsUser)."),
+    ],
+)
+def test_when_no_way_is_left_ephemeral_is_named_with_what_it_lacks(own, user, needs):
+    sidecar = container("vault-agent", securityContext={"runAsUser": user})
+    assert run(sidecar, own).message("SidecarUnstoppable").endswith(needs)
 
 
 def test_nothing_is_forwarded_to_the_nodes_localhost():

@@ -3,6 +3,7 @@
 import pytest
 
 from meshhooks.cluster.api import UnavailableError
+from meshhooks.protocol.stops import NO_KILL
 from meshhooks.sidecars import HOOK
 from tests.builders import manifest, stored
 from tests.unit.harness import Run, edit, later
@@ -117,6 +118,72 @@ def test_a_failure_is_shown_while_it_backs_off():
     assert "proxy-admin-shutdown" in run.message("StopFailed")
 
 
+@pytest.mark.parametrize(
+    ("sidecar", "patience"),
+    [
+        (container("consul-dataplane"), 45),
+        (container("consul-dataplane", args=["-shutdown-grace-period-seconds=90"]), 105),
+        (container("linkerd-proxy"), 135),
+    ],
+)
+def test_a_sidecar_that_waits_out_its_grace_has_not_failed(sidecar, patience):
+    asked = at(0, [pod(DONE, sidecar)]).after()
+    assert at(patience - 1, asked).reasons == ["Stopping"]
+    assert at(patience, asked).events == ["StopFailed"]
+
+
+def test_a_refused_request_gets_no_grace():
+    assert at(15, at(0, [pod(DONE, container("consul-dataplane"))], "HTTP 500").after()).stops
+
+
+def test_a_request_with_no_answer_may_have_worked():
+    asked = at(0, [pod(DONE, PROXY)], "no answer in 4 s").after()
+    assert at(14, asked).reasons == ["Stopping"]
+    assert at(15, asked).events == ["StopFailed"]
+
+
+def test_a_proxy_that_is_still_starting_is_left_to_start():
+    def starting(ready):
+        made = pod(DONE, container("istio-proxy", {"running": {"startedAt": later(0)}}))
+        made["status"]["containerStatuses"][0]["ready"] = ready
+        return [made]
+
+    early = at(179, starting(ready=False))
+    assert (early.reasons, early.stops, early.busy) == (["SidecarStarting"], [], True)
+    assert at(1, starting(ready=True)).stops
+    assert at(180, starting(ready=False)).stops
+
+
+def test_a_shipper_gets_its_delay_and_keeps_the_mesh_meanwhile():
+    just_done = container("work", {"terminated": {"exitCode": 0, "finishedAt": later(0)}})
+    assigned = {"meshhooks.dev/sidecars": "logs=sigterm"}
+    objects = [pod(just_done, container("logs"), PROXY, annotations=assigned)]
+    own = {"catalogue": {"sigterm": {"delaySeconds": 60}}}
+
+    def due(run):
+        return [stop.container for stop in run.stops if not stop.waits]
+
+    assert due(at(59, objects, own=own)) == []
+    assert "StopDelayed" in at(59, objects, own=own).reasons
+    asked = at(60, objects, own=own)
+    assert due(asked) == ["logs"]
+    assert due(at(89, asked.after(), own=own)) == []
+    assert due(at(90, asked.after(), own=own)) == ["istio-proxy"]
+
+
+def test_an_image_with_no_kill_is_given_up_at_once_until_ephemeral_is_allowed():
+    vault = container("vault-agent", securityContext={"runAsUser": 100})
+    tried = at(0, [pod(DONE, vault)], NO_KILL).after()
+    told = at(1, tried)
+    assert told.events == ["SidecarUnstoppable"]
+    assert NO_KILL in told.message("SidecarUnstoppable")
+    assert "needs `ephemeral` in sidecars.methods" in told.message("SidecarUnstoppable")
+    assert at(600, told.after()).busy is False
+
+    [stop] = at(600, told.after(), own={"methods": ["signal", "ephemeral"]}).stops
+    assert [method.type for method in stop.methods] == ["ephemeral"]
+
+
 def test_a_denial_is_told_at_once_and_only_once():
     first = at(0, [pod(DONE, PROXY)], "forbidden: grant `get`", forbidden=True)
     assert first.events == ["StopForbidden"]
@@ -228,6 +295,7 @@ def test_a_fix_is_offered_only_for_an_endpoint_that_is_off():
         )
 
     assert "HTTP 404; annotate" in message("HTTP 404")
+    assert "nothing listens there; annotate" in message("nothing listens there")
     assert "annotate" not in message("HTTP 403")
 
 

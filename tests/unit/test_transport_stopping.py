@@ -10,7 +10,7 @@ from meshhooks.cluster.live import LiveCluster
 from meshhooks.cluster.streams import Exit
 from meshhooks.errors import OutOfTimeError
 from meshhooks.protocol.objects import Ref
-from meshhooks.protocol.stops import Attempt, Method, Stop
+from meshhooks.protocol.stops import NO_KILL, Attempt, Method, Stop
 from tests.transport import sites
 from tests.transport.servers import Answer
 from tests.unit.harness import edit
@@ -324,3 +324,30 @@ def test_a_restarted_sidecar_gets_another_ephemeral_container(script):
     live = pod_with(running("proxy", "p2")) | {"spec": spec}
     attempts = script.stop([Stop("proxy", "p2", (EPHEMERAL,))], {}, live=live)
     assert attempts == (Attempt("proxy", EPHEMERAL),)
+
+
+@pytest.mark.parametrize(
+    "missing",
+    [
+        NO_BINARY,
+        pytest.param(
+            Exit(1, "executable file `kill` not found in $PATH: No such file or directory"),
+            id="CRI-O with crun",
+        ),
+        pytest.param(
+            Exit(255, 'exec failed: exec: "kill": executable file not found in $PATH'),
+            id="CRI-O with runc",
+        ),
+        Exit(126, ""),
+        Exit(127, ""),
+    ],
+)
+def test_a_signal_tries_kill_then_a_shell_and_then_says_that_both_are_missing(script, missing):
+    assert script.stop([proxy(SIGNAL)], missing, DONE) == (Attempt("proxy", SIGNAL),)
+    assert [call[1] for call in script.calls] == [["kill", "1"], ["sh", "-c", "kill 1"]]
+    assert script.stop([proxy(SIGNAL)], missing, missing) == (Attempt("proxy", SIGNAL, NO_KILL),)
+
+
+def test_a_commands_own_complaint_is_not_taken_for_a_missing_binary(script):
+    [attempt] = script.stop([proxy(EXEC)], Exit(1, "open /pid: no such file or directory"))
+    assert attempt.error == "exit 1: open /pid: no such file or directory"

@@ -5,12 +5,20 @@ groups:
       - alert: MeshhooksPodStuck
         expr: >-
           sum by (release, namespace, reason) (meshhooks_sidecar_pods_given_up{release="RELEASE"}
-          or meshhooks_sidecar_pods_waiting{release="RELEASE", reason=~"StopFailed|SidecarRestarting"}) > 0
+          or meshhooks_sidecar_pods_waiting{release="RELEASE", reason=~"StopFailed|SidecarRestarting|JobUnread"}) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: "A sidecar keeps finished pods alive in {{ $labels.namespace }} ({{ $labels.reason }})."
           runbook: docs/runbook.md#meshhookspodstuck
+      - alert: MeshhooksPodHeld
+        expr: >-
+          sum by (release, namespace) (meshhooks_sidecar_pods_held{release="RELEASE"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A container that may be an unknown sidecar keeps pods alive in {{ $labels.namespace }}."
+          runbook: docs/runbook.md#meshhookspodheld
       - alert: MeshhooksPackageFailed
         expr: >-
           sum by (release, namespace, reason) (meshhooks_packages{release="RELEASE", phase="Failed"}) > 0

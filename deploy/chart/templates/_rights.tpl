@@ -17,6 +17,7 @@
 {{- with $hooks.stop_sidecars -}}
   {{- $in := .namespaces.include -}}
   {{- include "meshhooks.grant" (list $table $in "" "pods" "list watch") -}}
+  {{- include "meshhooks.grant" (list $table $in "batch" "jobs" "get") -}}
   {{- if not .dryRun -}}
     {{- include "meshhooks.grant" (list $table $in "" "pods" "get patch") -}}
     {{- include "meshhooks.grant" (list $table $in "" "events" "create") -}}

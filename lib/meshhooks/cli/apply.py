@@ -28,6 +28,8 @@ from meshhooks.protocol.objects import Json
 _PAUSE_BETWEEN_PASSES = 0.5
 # No further pass would change these, but the work is not done.
 _UNFINISHED = ("Paused", "StopAbandoned", "SidecarUnstoppable", "RolloutTimedOut", "IstioMissing")
+# Such a pod stays in view, so it counts only against the command that stopped its sidecar.
+_HARM = "SidecarFailed"
 _FROM_THE_CLUSTER = ("WriteRefused", "EventRefused", "WorkHeld", "StopForbidden")
 
 
@@ -52,7 +54,7 @@ def run(
         f"{f'namespace {namespace}' if namespace else 'all namespaces'}"
     )
     _warn_of_releases(cluster)
-    shown = preview.of(hooks, cluster, given, datetime.now(UTC), namespace)
+    shown = preview.of(hooks, cluster, given, datetime.now(UTC), namespace, forecast=False)
     display.show(shown, cluster)
     if all(each.view.results is None for each in shown):
         raise InputError(
@@ -72,7 +74,11 @@ def run(
         last = passes.until_done(
             [each.hook for each in acting if each.view.results is not None], timeout
         )
-    return max(_exit_status(last), int(any(each.view.results is None for each in acting)))
+    return max(
+        _exit_status(last),
+        int(bool(_harmed(last))),
+        int(any(each.view.results is None for each in acting)),
+    )
 
 
 class _Passes:
@@ -185,15 +191,30 @@ def _remaining(previews: Sequence[Preview]) -> list[Report]:
     ]
 
 
+def _harmed(previews: Sequence[Preview]) -> list[Report]:
+    cases = (case for each in previews for case in each.cases)
+    return [case for case in cases if any(finding.reason == _HARM for finding in case.findings)]
+
+
 def _exit_status(previews: Sequence[Preview]) -> int:
     return int(bool(_remaining(previews)) or any(each.view.results is None for each in previews))
 
 
 def _conclude(previews: Sequence[Preview]) -> None:
-    say(("Not everything was done. What remains:" if _exit_status(previews) else "Done.", "bold"))
+    if harmed := _harmed(previews):
+        say(("A sidecar exited non-zero when it was stopped, so work may run again:", "bold"))
+        _show_cases(harmed)
+    if _exit_status(previews):
+        say(("Not everything was done. What remains:", "bold"))
+    elif not harmed:
+        say(("Done.", "bold"))
     for each in previews:
         for _, finding in each.view.gaps if each.view.results is None else ():
             display.show_finding(finding, "  ")
-    for case in _remaining(previews):
+    _show_cases(_remaining(previews))
+
+
+def _show_cases(cases: Sequence[Report]) -> None:
+    for case in cases:
         say("  ", (str(case.subject), "bold"), f": {case.verdict}")
         display.show_consequences(case, None)

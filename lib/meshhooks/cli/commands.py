@@ -17,7 +17,6 @@ from meshhooks.cli.terminal import say, warn
 from meshhooks.engine import clock, settings
 from meshhooks.errors import InputError
 from meshhooks.protocol.bindings import group_name
-from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Json
 
 
@@ -76,7 +75,8 @@ def record(args: Namespace) -> int:
         for _, finding in view.gaps:
             warn(finding.message)
         if view.results is not None:
-            context = Snapshots(view.results).as_context(group_name(hook.name, view.skipped))
+            snapshots = preview.with_lookups(hook, view, given, now)
+            context = snapshots.as_context(group_name(hook.name, view.skipped))
             recording.Recording(hook, now, given).save(folder, context)
             say(f"Recorded {folder}")
             saved += 1

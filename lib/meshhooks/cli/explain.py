@@ -17,6 +17,7 @@ _SHORT_NAMES = {
     "pkg": "package",
     "iop": "istiooperator",
     "io": "istiooperator",
+    "cj": "cronjob",
     "deploy": "deployment",
     "sts": "statefulset",
     "ds": "daemonset",
@@ -27,13 +28,15 @@ _SHORT_NAMES = {
     "gw": "gateway",
     "svc": "service",
 }
-_SHARED_KINDS = ("Gateway", "Service")  # Gateway API and Knative have kinds of these names too
+# Gateway API, Knative and Volcano have kinds of these names too.
+_SHARED_KINDS = ("Gateway", "Service", "Job")
 
 
 def run(target: str, source: Source, given: Json, now: datetime, namespace: str) -> int:
-    watching = {
-        hook: hook.bindings(settings.section(given, hook.section)) for hook in hooks.HOOKS.values()
-    }
+    watching = {}
+    for hook in hooks.HOOKS.values():
+        hook_settings = settings.section(given, hook.section)
+        watching[hook] = [*hook.bindings(hook_settings), *hook.previewed(hook_settings)]
     manifest = _find(
         target,
         source,
@@ -77,7 +80,8 @@ def _find(target: str, source: Source, bindings: list[Binding], namespace: str) 
     if binding is None or not name:
         raise InputError(
             f"cannot explain {target!r}: "
-            "write pod/NAME, package/NAME, istiooperator/NAME or deployment/NAME"
+            "write pod/NAME, job/NAME, cronjob/NAME, package/NAME, istiooperator/NAME "
+            "or deployment/NAME"
         )
     group = group_of(binding.api_version)
     # As with kubectl, a version may come first, and the start of a group's name is enough.
@@ -127,14 +131,17 @@ def _common(objections: list[list[str]]) -> str:
 
 
 def _show_checks(hook: Hook, ref: Ref, source: Source, given: Json, now: datetime) -> None:
-    seen = preview.decide(
-        hook, preview.look_closely(hook, source, given, ref.namespace), given, now
-    )
+    forecast = ref.kind in [
+        each.kind for each in hook.previewed(settings.section(given, hook.section))
+    ]
+    view = preview.look_closely(hook, source, given, ref.namespace, forecast=forecast)
+    seen = preview.decide(hook, view, given, now)
     cases = [
         case
         for case in seen.cases
         if any(_is_same(other, ref) for other in (case.subject, *case.related))
     ]
+    cases.sort(key=lambda case: not _is_same(case.subject, ref))
     say()
     say((hook.name, "bold"))
     for _, finding in seen.view.gaps:

@@ -14,7 +14,8 @@ import jq
 
 from meshhooks.cli.sources import Source
 from meshhooks.cluster.api import ApiError
-from meshhooks.engine import flow, pause, settings, startup
+from meshhooks.engine import flow, lookups, pause, settings, startup
+from meshhooks.engine.cache import RunCache
 from meshhooks.engine.decision import Finding
 from meshhooks.engine.flow import Report
 from meshhooks.engine.hook import Hook
@@ -29,6 +30,7 @@ class View(NamedTuple):
     results: dict[str, list[Json]] | None  # None if the hook may not read all that it watches
     gaps: list[tuple[Watch, Finding]]
     skipped: tuple[Watch, ...] = ()  # forbidden, but the hook runs without them
+    read: lookups.Reader | None = None
 
 
 class Preview(NamedTuple):
@@ -38,11 +40,16 @@ class Preview(NamedTuple):
     dry_run: bool
 
 
-def look(hook: Hook, source: Source, given: Json, namespace: str = "") -> View:
-    """`namespace` narrows only the bindings that no decision about another namespace reads."""
-    present, absent = startup.resolve(
-        hook.bindings(settings.section(given, hook.section)), source.served
-    )
+def look(
+    hook: Hook, source: Source, given: Json, namespace: str = "", *, forecast: bool = False
+) -> View:
+    """Build the snapshots. To `forecast`, add what the runtime does not watch.
+
+    `namespace` narrows only the bindings that no decision about another namespace reads.
+    """
+    hook_settings = settings.section(given, hook.section)
+    present, absent = startup.resolve(hook.bindings(hook_settings), source.served)
+    extra = hook.previewed(hook_settings) if forecast else []
     gaps = [
         (b.watch, Finding("info", "KindMissing", f"The cluster has no {b.kind} kind."))
         for b in absent
@@ -50,7 +57,7 @@ def look(hook: Hook, source: Source, given: Json, namespace: str = "") -> View:
     results: dict[str, list[Json]] = {}
     skipped = []
     blocked = False
-    for binding in (*present, pause.binding()):
+    for binding in (*present, *extra, pause.binding()):
         if binding.skippable and not source.covers(binding):
             continue
         if namespace and binding.local:
@@ -63,6 +70,10 @@ def look(hook: Hook, source: Source, given: Json, namespace: str = "") -> View:
         except ApiError as error:
             if error.status != 403:
                 raise
+            if binding in extra:
+                message = f"Nothing is forecast for {binding.kind} objects: {error}"
+                gaps.append((binding.watch, Finding("info", "KindForbidden", message)))
+                continue
             if binding.skippable:
                 skipped.append(binding.watch)
                 gaps.append((binding.watch, flow.skip_finding(hook, binding.watch)))
@@ -77,13 +88,21 @@ def look(hook: Hook, source: Source, given: Json, namespace: str = "") -> View:
     if not results.get(pause.SNAPSHOT):
         results.pop(pause.SNAPSHOT, None)
     distinct = {(watch.kind, finding): (watch, finding) for watch, finding in gaps}
-    return View(None if blocked else results, list(distinct.values()), tuple(skipped))
+    return View(None if blocked else results, list(distinct.values()), tuple(skipped), source.get)
 
 
-def look_closely(hook: Hook, source: Source, given: Json, namespace: str) -> View:
+def look_closely(
+    hook: Hook, source: Source, given: Json, namespace: str, *, forecast: bool = False
+) -> View:
     """Like `look`, but decisions about other namespaces stay true too, or are not made at all."""
     local = all(binding.local for binding in hook.bindings(settings.section(given, hook.section)))
-    return look(hook, source, given, namespace if local else "")
+    return look(hook, source, given, namespace if local else "", forecast=forecast)
+
+
+def with_lookups(hook: Hook, view: View, given: Json, now: datetime) -> Snapshots:
+    """Return all that a decision reads, so that it can be made again with no cluster."""
+    snapshots, hook_settings = Snapshots(view.results or {}), settings.section(given, hook.section)
+    return lookups.decide(hook, snapshots, hook_settings, now, RunCache(), view.read).snapshots
 
 
 def decide(
@@ -97,18 +116,27 @@ def decide(
     reports = []
     if view.results is not None:
         snapshots = Snapshots(view.results, in_scope)
-        reports = flow.run(hook, snapshots, hook_settings, now, preview=True).reports
+        reports = flow.run(
+            hook, snapshots, hook_settings, now, read=view.read, preview=True
+        ).reports
     return Preview(hook, view, reports, hook_settings["dryRun"])
 
 
 def of(
-    hooks: Sequence[Hook], source: Source, given: Json, now: datetime, namespace: str = ""
+    hooks: Sequence[Hook],
+    source: Source,
+    given: Json,
+    now: datetime,
+    namespace: str = "",
+    *,
+    forecast: bool = True,
 ) -> list[Preview]:
     def in_scope(ref: Ref) -> bool:
         return namespace in ("", ref.name if ref.kind == "Namespace" else ref.namespace)
 
     return [
-        decide(hook, look(hook, source, given, namespace), given, now, in_scope) for hook in hooks
+        decide(hook, look(hook, source, given, namespace, forecast=forecast), given, now, in_scope)
+        for hook in hooks
     ]
 
 

@@ -11,6 +11,7 @@ from meshhooks.protocol.bindings import Binding, plural_of
 from meshhooks.protocol.objects import Json, group_of
 
 _RBAC = "rbac.authorization.k8s.io/v1"
+_READ_A_JOB = ("get", "batch", "jobs")  # for its podFailurePolicy
 _STREAMS = {"exec": "pods/exec", "signal": "pods/exec", "http": "pods/portforward"}
 
 
@@ -31,13 +32,14 @@ def needed(hook: Hook, given: Json) -> set[Right]:
 
 
 def dispensable(hook: Hook, given: Json) -> set[Right]:
-    """Return the rights that only skippable bindings need, so that the hook runs without them."""
+    """Return the rights that the hook runs without: those of skippable bindings, and of lookups."""
     essential = [
         binding
         for binding in hook.bindings(settings.section(given, hook.section))
         if not binding.skippable
     ]
-    return needed(hook, given) - _of_bindings(hook, essential, given)
+    required = {right for right in _of_bindings(hook, essential, given) if right[:3] != _READ_A_JOB}
+    return needed(hook, given) - required
 
 
 def _of_bindings(hook: Hook, bindings: Sequence[Binding], given: Json) -> set[Right]:
@@ -51,6 +53,8 @@ def _of_bindings(hook: Hook, bindings: Sequence[Binding], given: Json) -> set[Ri
     for binding in bindings:
         plural = plurals.get(binding.kind) or plural_of(binding.kind)
         uses = [(verb, group_of(binding.api_version), plural) for verb in ("list", "watch")]
+        if hook.section == "sidecars":
+            uses.append(_READ_A_JOB)
         if not own["dryRun"]:
             uses += _writes(hook, binding, plural, own)
         rights |= {

@@ -29,6 +29,9 @@ class Source(Protocol):
     def named(self, ref: Ref) -> list[Json]:
         """The objects of this kind and name: in its namespace, or in any if it has none."""
 
+    def get(self, ref: Ref) -> Json | None:
+        """Return the one object, or None if it is gone. Files that lack it give an empty one."""
+
 
 def mismatches(binding: Binding, manifest: Json) -> list[str]:
     """Why the binding does not see an object of its kind. None means that it does."""
@@ -82,6 +85,12 @@ class Files:
             return [namesakes[ref.namespace]] if ref.namespace in namesakes else []
         return list(namesakes.values())
 
+    def get(self, ref: Ref) -> Json | None:
+        fitting = (
+            each for each in self.named(ref) if dig(each, "metadata", "uid") in (None, ref.uid)
+        )
+        return next(fitting, {})
+
 
 class Cluster:
     """The cluster that kubectl would use."""
@@ -125,6 +134,9 @@ class Cluster:
                 fieldSelector=fields,
             )
             yield from terminal.counted(items, f"Reading {binding.kind} objects")
+
+    def get(self, ref: Ref) -> Json | None:
+        return self.api.get(ref)
 
     def named(self, ref: Ref) -> list[Json]:
         try:

@@ -4,12 +4,13 @@ import re
 import time
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from meshhooks.cluster import streams
 from meshhooks.cluster.api import Api, ApiError, UnavailableError
 from meshhooks.errors import OutOfTimeError
 from meshhooks.protocol.objects import Json, Ref, dig
-from meshhooks.protocol.stops import Attempt, Method, MethodType, Stop
+from meshhooks.protocol.stops import NO_ANSWER, NO_KILL, Attempt, Method, MethodType, Stop
 
 _RIGHTS: dict[MethodType, str] = {
     "exec": "`get` and `create` on pods/exec",
@@ -21,12 +22,19 @@ _GONE = re.compile(
     "container not found|container is not created or running|is in CONTAINER_EXITED|completed pod"
 )
 _NO_BINARY = re.compile("executable file not found|no such file or directory")
+# CRI-O gives its runtime's words as the command's own output, with an exit code.
+_NO_BINARY_IN_OUTPUT = re.compile("executable file .*not found|exec failed: .*no such file")
+_NOT_RUN = (126, 127)  # by a shell's convention, which container runtimes follow
 _KILLED = 137  # the container ended, and took the command with it
 _LEAST_SECONDS = 1.0
 
 
 class _FailedError(Exception):
     """The method reached the pod and did not work."""
+
+
+class _NotRunError(_FailedError):
+    """The container does not have the command."""
 
 
 def stop_all(
@@ -97,7 +105,7 @@ def _attempt(api: Api, pod: Ref, live: Json, stop: Stop, method: Method, timeout
             case _:
                 _add_ephemeral(api, pod, live, stop, method)
     except TimeoutError:
-        return Attempt(stop.container, method, f"no answer in {timeout:.0f} s")
+        return Attempt(stop.container, method, f"{NO_ANSWER} in {timeout:.0f} s")
     except UnavailableError:
         raise
     except ApiError as error:
@@ -114,18 +122,20 @@ def _attempt(api: Api, pod: Ref, live: Json, stop: Stop, method: Method, timeout
 
 def _execute(api: Api, pod: Ref, container: str, command: Sequence[str], timeout: float) -> None:
     code, output = streams.execute(api, pod, container, command, timeout)
-    if code is None and _NO_BINARY.search(output):
-        raise FileNotFoundError(f"the image has no `{command[0]}`")
+    no_binary = _NO_BINARY if code is None else _NO_BINARY_IN_OUTPUT
+    if code != 0 and no_binary.search(output):
+        raise _NotRunError(f"the image has no `{command[0]}`")
     if code is None and output:
         raise _FailedError(output)
     if code and code != _KILLED:
-        raise _FailedError(f"exit {code}: {output}" if output else f"exit {code}")
+        failure = f"exit {code}: {output}" if output else f"exit {code}"
+        raise _NotRunError(failure) if code in _NOT_RUN else _FailedError(failure)
 
 
 def _post(api: Api, pod: Ref, method: Method, timeout: float) -> None:
     status = streams.post(api, pod, method.port, method.path, timeout)
     if status is None:
-        raise _FailedError("the connection closed with no answer")
+        raise _FailedError(f"the connection closed with {NO_ANSWER}")
     if not 200 <= status < 300:
         raise _FailedError(f"HTTP {status}")
 
@@ -136,11 +146,12 @@ def _kill(method: Method) -> list[str]:
 
 def _signal(api: Api, pod: Ref, container: str, method: Method, timeout: float) -> None:
     deadline = time.monotonic() + timeout
-    try:
-        _execute(api, pod, container, _kill(method), timeout)
-    except FileNotFoundError:  # slim images have only the shell's own `kill`
-        remaining = max(deadline - time.monotonic(), 0.1)
-        _execute(api, pod, container, ["sh", "-c", " ".join(_kill(method))], remaining)
+    # Slim images have only the shell's own `kill`.
+    for command in (_kill(method), ["sh", "-c", " ".join(_kill(method))]):
+        with suppress(_NotRunError):
+            _execute(api, pod, container, command, max(deadline - time.monotonic(), 0.1))
+            return
+    raise _FailedError(NO_KILL)
 
 
 def _add_ephemeral(api: Api, pod: Ref, live: Json, stop: Stop, method: Method) -> None:

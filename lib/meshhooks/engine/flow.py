@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
-from meshhooks.engine import pause
+from meshhooks.engine import lookups, pause
 from meshhooks.engine.cache import RunCache
 from meshhooks.engine.decision import PAUSED, Decision, Finding, Result, Write
 from meshhooks.engine.hook import Hook
@@ -62,12 +62,13 @@ def run(
     *,
     cache: RunCache | None = None,
     connect: "Callable[[], Cluster] | None" = None,
+    read: lookups.Reader | None = None,
     preview: bool = False,
     skipped: Sequence[Watch] = (),
 ) -> Run:
     """Decide, execute and report. A `preview` has no cap, and reports on quiet objects too."""
     cache = cache or RunCache()
-    plan = hook.decide(snapshots, settings, now)
+    plan, _, spent = lookups.decide(hook, snapshots, settings, now, cache, read)
     wanted = (case for case in plan.cases if preview or not case.is_quiet)
     decisions = [case.freeze() for case in wanted if snapshots.in_scope(case.subject)]
     switches = pause.switches(hook.name, snapshots)
@@ -75,9 +76,16 @@ def run(
     decisions += [_about_skipped(hook, watch, now) for watch in skipped]
 
     if any(decision.steps or decision.reporter for decision in decisions):
-        paused = bool(switches)
-        acts = float("inf") if preview else settings["maxActsPerRun"]
-        outcomes = _carry_out(decisions, settings, now, cache, connect, paused=paused, acts=acts)
+        outcomes = _carry_out(
+            decisions,
+            settings,
+            now,
+            cache,
+            connect,
+            paused=bool(switches),
+            acts=float("inf") if preview else settings["maxActsPerRun"],
+            seconds=settings["deadlineSeconds"] - spent,
+        )
     else:  # most runs, which so do without the imports
         outcomes = [(decision, (), ()) for decision in decisions]
         cache.put("steps", {})
@@ -102,12 +110,13 @@ def _carry_out(
     *,
     paused: bool,
     acts: float,
+    seconds: float,
 ) -> list[tuple[Decision, tuple[Result, ...], tuple[Result, ...]]]:
     """Return each decision's follow-up, the results of its steps, and those of its records."""
     from meshhooks.engine.backlog import Backlog
     from meshhooks.engine.execute import Policy, execute
 
-    backlog, seconds = Backlog(cache, now), settings["deadlineSeconds"]
+    backlog = Backlog(cache, now)
     deadline = time.monotonic() + seconds
     policy = Policy(
         paused=paused,

@@ -11,12 +11,14 @@ from meshhooks.protocol.context import Snapshots
 
 
 class Hook(NamedTuple):
-    """Both functions are given the hook's section of the settings, which each hook types itself."""
+    """Its functions are given the hook's section of the settings, which each hook types itself."""
 
     name: str
     bindings: Callable[[Any], list[Binding]]
     decide: Callable[[Snapshots, Any, datetime], Plan]
     section: str = ""
+    # What `plan` and `explain` read too, to forecast. The runtime does not watch it.
+    previewed: Callable[[Any], list[Binding]] = lambda _: []
 
     def main(self, *, module: str = "") -> NoReturn:
         """Be the executable. `module` is the key of the values of its addon-operator module."""

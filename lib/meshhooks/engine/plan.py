@@ -6,6 +6,7 @@ These are builders, which only the hook touches. The engine freezes each case in
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from types import TracebackType
+from typing import NamedTuple
 
 from meshhooks.engine import events
 from meshhooks.engine.decision import (
@@ -195,6 +196,17 @@ class Case:
         )
 
 
+class Question(NamedTuple):
+    """A field of an object that no binding watches: see `engine.lookups`."""
+
+    ref: Ref
+    path: tuple[str, ...]
+
+    @property
+    def key(self) -> str:
+        return f"{self.ref} {self.ref.uid} {'.'.join(self.path)}"
+
+
 class Plan:
     """What a hook's `decide` returns."""
 
@@ -202,6 +214,7 @@ class Plan:
         self.now = now
         self.cases: list[Case] = []
         self.gauges: dict[Series, float] = {}
+        self.questions: set[Question] = set()
 
     def about(self, subject: Ref) -> Case:
         """Open the case of one object."""

@@ -33,6 +33,10 @@ class Snapshots:
     def __getitem__(self, name: str) -> list[Json]:
         return self.results[self._keys[name]] if name in self._keys else []
 
+    def plus(self, name: str, results: list[Json]) -> "Snapshots":
+        """Return these snapshots and one more."""
+        return Snapshots({**self.results, name: results}, self.in_scope, self.notes)
+
     def api_version(self, name: str, preferred: str) -> str:
         """The version that the binding watches: see `Binding.at`."""
         return self._keys.get(name, name).partition("@")[2] or preferred

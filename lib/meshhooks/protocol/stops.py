@@ -4,6 +4,11 @@ from typing import Literal, NamedTuple
 
 MethodType = Literal["exec", "http", "signal", "ephemeral"]
 
+# Words in an attempt's error, which the next decision looks for.
+NO_ANSWER = "no answer"
+NO_LISTENER = "nothing listens there"
+NO_KILL = "the image has neither `kill` nor `sh`"
+
 
 class Method(NamedTuple):
     """One way to ask a container to end, with its port and user already worked out."""

@@ -1,10 +1,11 @@
 """stop_sidecars: stops the sidecars that keep finished Job pods alive.
 
-watch (bindings, filter) -> pod, catalogue (what it sees) -> decide, shutdown, methods -> progress
+watch (bindings, filters) -> pod, chosen, catalogue (what it sees) -> decide, forecast, shutdown
+-> methods, failure_policy, lessons (what is safe) -> progress (what it stores)
 """
 
 from meshhooks.engine.hook import Hook
 from meshhooks.sidecars.decide import decide
-from meshhooks.sidecars.watch import bindings
+from meshhooks.sidecars.watch import bindings, previewed
 
-HOOK = Hook("stop_sidecars", bindings, decide, section="sidecars")
+HOOK = Hook("stop_sidecars", bindings, decide, section="sidecars", previewed=previewed)

@@ -8,7 +8,9 @@ from meshhooks.engine import expressions, settings
 from meshhooks.engine.plan import Case
 from meshhooks.errors import InputError
 from meshhooks.sidecars.pod import ASSIGN_ANNOTATION, Container, Pod
-from meshhooks.sidecars.settings import Entry
+from meshhooks.sidecars.settings import Entry, Source
+
+WORK = "work"  # what a pod's owner assigns to a container that is no sidecar
 
 _METHOD_NEEDS = {"exec": ("command",), "http": ("port", "path"), "signal": ()}
 
@@ -28,62 +30,87 @@ class Catalogue:
                     raise InputError(
                         f"sidecars.catalogue.{name}.methods[{index}] needs `{missing[0]}`"
                     )
-        self._by_container: dict[str, list[Entry]] = {}
+        self._candidates: dict[tuple[str, str, str, str], list[Entry]] = {}
 
     def sidecars(self, case: Case, pod: Pod) -> dict[str, Entry]:
         """The entry for each sidecar, by container name. Every other container is work."""
-        found = self._assigned(case, pod) if ASSIGN_ANNOTATION in pod.annotations else {}
+        assigned = self._assigned(case, pod) if ASSIGN_ANNOTATION in pod.annotations else {}
+        found = {name: entry for name, entry in assigned.items() if entry}
         for container in pod.containers:
-            for entry in self._candidates(container.name):
-                if container.name not in found and _recognises(entry, container):
+            if container.name in assigned:
+                continue
+            for entry in self._candidates_for(container):
+                if _meets_conditions(entry, container):
                     found[container.name] = entry
+                    break
         return found
 
     def reads(self, source: Literal["flag", "env", "annotation"]) -> list[str]:
-        """Every `flag`, `env` or `annotation` that a method looks at."""
-        methods = [method for entry in self.entries.values() for method in entry["methods"]]
-        lookups = [
-            lookup
-            for method in methods
-            for lookup in (method.get("portFrom"), method.get("needs"), method.get("exitsZeroWith"))
-        ]
+        """Every `flag`, `env` or `annotation` that an entry looks at."""
+        lookups: list[Source | None] = []
+        for entry in self.entries.values():
+            lookups += [entry.get("configFrom"), entry.get("graceFrom")]
+            for method in entry["methods"]:
+                lookups += [method.get("portFrom"), method.get("needs")]
+                lookups.append(method.get("exitsZeroWith"))
         return sorted({lookup[source] for lookup in lookups if lookup and source in lookup})
 
-    def _candidates(self, name: str) -> list[Entry]:
-        if name not in self._by_container:
+    def _candidates_for(self, container: Container) -> list[Entry]:
+        """List the entries that know its name, then those that know what it runs."""
+        key = container.name, container.image, container.program, container.subcommand
+        if key not in self._candidates:
             entries = self.entries.values()
-            self._by_container[name] = [
-                e for e in entries if name in e.get("containers", ()) or takes_any_name(e)
+            by_name = [
+                entry
+                for entry in entries
+                if container.name in entry.get("containers", ()) or takes_any_name(entry)
             ]
-        return self._by_container[name]
+            by_command = [entry for entry in entries if _runs(entry, container)]
+            self._candidates[key] = by_name + by_command
+        return self._candidates[key]
 
-    def _assigned(self, case: Case, pod: Pod) -> dict[str, Entry]:
+    def _assigned(self, case: Case, pod: Pod) -> dict[str, Entry | None]:
+        """Return the entry of each container that the annotation names, or None for work."""
         found, names = {}, [container.name for container in pod.containers]
-        for pair in filter(
-            str.strip, pod.annotations[ASSIGN_ANNOTATION].replace("\n", ",").split(",")
-        ):
-            container, _, entry = (part.strip() for part in pair.partition("="))
-            if container in names and entry in self.entries:
-                found[container] = self.entries[entry]
-            else:
-                message = (
-                    f"{ASSIGN_ANNOTATION} has {pair.strip()[:80]!r}, which is ignored. "
-                    "Write CONTAINER=ENTRY, "
-                    f"with a container of this pod and one of {', '.join(self.entries)}."
-                )
-                case.find("warning", "BadAssignment", message)
+        for container, entry in pod.assignments().items():
+            if container in names and (entry in self.entries or entry == WORK):
+                found[container] = self.entries.get(entry)
+                continue
+            pair = f"{container}={entry}" if entry else container
+            message = (
+                f"{ASSIGN_ANNOTATION} has {pair[:80]!r}, which is ignored. Write CONTAINER=ENTRY, "
+                f"with a container of this pod and one of {', '.join([*self.entries, WORK])}."
+            )
+            case.find("warning", "BadAssignment", message)
         return found
 
 
 def takes_any_name(entry: Entry) -> bool:
-    return not entry.get("containers") and "when" in entry
+    """Say whether the entry's condition alone recognises a container."""
+    return "when" in entry and not entry.get("containers") and not entry.get("images")
 
 
-def _recognises(entry: Entry, container: Container) -> bool:
+def _runs(entry: Entry, container: Container) -> bool:
+    """Say whether the container runs the entry's own command, in its image or under its prefix."""
+    path = f"/{_repository(container.image)}"
+    has_image = any(path.endswith(f"/{image}") for image in entry.get("images", ()))
+    prefixes = tuple(name[:-1] for name in entry.get("containers", ()) if name.endswith("*"))
+    return (
+        (has_image or container.name.startswith(prefixes))
+        and container.program in ("", *entry.get("programs", ()))
+        and container.subcommand in entry.get("subcommands", [""])
+    )
+
+
+def _meets_conditions(entry: Entry, container: Container) -> bool:
     if signs := entry.get("signs"):
-        image = container.image.partition("@")[0].rpartition("/")[2].partition(":")[0]
-        if image not in signs.get("images", ()) and container.flags.keys().isdisjoint(
-            signs.get("flags", ())
-        ):
+        has_image = _repository(container.image).rpartition("/")[2] in signs.get("images", ())
+        if not has_image and container.flags.keys().isdisjoint(signs.get("flags", ())):
             return False
     return "when" not in entry or expressions.holds(entry["when"], container.parts)
+
+
+def _repository(image: str) -> str:
+    """Drop the digest and the tag, but not a registry's port."""
+    path, slash, name = image.partition("@")[0].rpartition("/")
+    return path + slash + name.partition(":")[0]

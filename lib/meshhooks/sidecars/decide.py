@@ -1,36 +1,39 @@
 """Whether a pod's work is over. `shutdown` then decides what becomes of its sidecars."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
+from meshhooks.engine import clock
 from meshhooks.engine.expressions import ExpressionError
+from meshhooks.engine.lookups import Lookups
 from meshhooks.engine.plan import Case, Plan
-from meshhooks.engine.settings import covers
 from meshhooks.protocol import operations
 from meshhooks.protocol.context import Snapshots
-from meshhooks.protocol.objects import Ref
-from meshhooks.sidecars import methods
-from meshhooks.sidecars.catalogue import Catalogue
+from meshhooks.protocol.objects import Json, Ref
+from meshhooks.sidecars import forecast, watch
+from meshhooks.sidecars.catalogue import WORK, Catalogue
+from meshhooks.sidecars.chosen import Chooser
+from meshhooks.sidecars.failure_policy import FailurePolicy
+from meshhooks.sidecars.lessons import Lessons
 from meshhooks.sidecars.pod import (
-    AOE_ANNOTATION,
-    AOE_CONTAINER,
     ASSIGN_ANNOTATION,
-    JOB_LABELS,
-    KUBITZER_LABEL,
-    OPT_LABEL,
     PROGRESS_ANNOTATION,
     STOPPING_LABEL,
     Container,
     Pod,
+    last_end,
 )
 from meshhooks.sidecars.progress import Progress
 from meshhooks.sidecars.settings import Entry, Settings
-from meshhooks.sidecars.shutdown import Shutdown, unstoppable
-from meshhooks.sidecars.watch import SNAPSHOTS
+from meshhooks.sidecars.shutdown import Shutdown
 
 _GIVEN_UP = ("StopAbandoned", "SidecarUnstoppable", "SidecarNeverStarted")
 _WAITING = (
     "StopFailed",
+    "JobUnread",
     "Stopping",
+    "StopDelayed",
+    "SidecarStarting",
     "FlushingFirst",
     "SidecarRestarting",
     "HeldByUnknownContainer",
@@ -40,77 +43,79 @@ _WAITING = (
 def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
     plan = Plan(now)
     pods = {
-        (item["namespace"], item["name"]): item for name in SNAPSHOTS for item in snapshots[name]
+        (item["namespace"], item["name"]): item
+        for name in watch.pod_snapshots(settings)
+        for item in snapshots[name]
     }
-    examiner = _Examiner(settings)
+    untried, tried = [], []
+    for record in pods.values():
+        if PROGRESS_ANNOTATION in record.get("annotations", ()):
+            tried.append(record)
+        else:
+            untried.append(record)
+    examiner = _Examiner(settings, Lessons(map(Pod.of, tried)), Lookups(plan, snapshots))
     # Pods that were never tried go first, so that those that hang cannot use up every run.
-    for record in sorted(
-        pods.values(), key=lambda item: PROGRESS_ANNOTATION in item.get("annotations", ())
-    ):
+    for record in (*untried, *tried):
         with plan.about(Ref.of("v1", "Pod", record)) as case:
             examiner.examine(case, Pod.of(record), snapshots.notes.get(record["uid"], ""))
         if case.findings:
             _count(plan, case)
+    if any(name in snapshots for name in watch.TEMPLATES):
+        _examine_templates(plan, snapshots, examiner, [*untried, *tried])
     return plan
 
 
 class _Examiner:
-    def __init__(self, settings: Settings):
-        self.settings, self.catalogue = settings, Catalogue(settings["catalogue"])
-        self._forecasts: dict[str, methods.Choice] = {}
+    def __init__(self, settings: Settings, lessons: Lessons, lookups: Lookups):
+        self.settings, self.lessons, self.lookups = settings, lessons, lookups
+        self.catalogue, self.chooser = Catalogue(settings["catalogue"]), Chooser(settings)
+        self.forecaster = forecast.Forecaster(settings, lessons)
 
     def examine(self, case: Case, pod: Pod, note: str) -> None:
         if not case.check(
             "Is it staying?", not pod.deleting, otherwise="left alone: it is being deleted"
         ):
             return
+        sidecars = self._sidecars(case, pod) if self.chooser.check(case, pod) else None
+        if sidecars is not None and self._work_ended(case, pod, sidecars, note):
+            progress, policy = Progress.of(pod, note), FailurePolicy(pod, self.lookups)
+            Shutdown(case, progress, sidecars, self.settings, self.lessons, policy).decide()
+        elif STOPPING_LABEL in pod.labels and not case.reporter:
+            unlabel = {"metadata": {"labels": {STOPPING_LABEL: None}}}
+            case.write(operations.merge_patch(pod.ref, unlabel))
+
+    def examine_template(self, case: Case, pod: Pod) -> None:
+        """Forecast what would become of this pod, which does not exist yet."""
+        if not self.chooser.check_opt_outs(case, pod):
+            return
+        sidecars = self._sidecars(case, pod)
+        if sidecars is None or not case.check(
+            "Has its template both work and a sidecar?",
+            0 < len(sidecars) < len(pod.containers),
+            otherwise="its template has no sidecar to stop",
+        ):
+            return
+        will_hang = "its pods will not end"
+        if not case.check(
+            "Will its pods be watched?", self.chooser.opts_in(case, pod), otherwise=will_hang
+        ):
+            forecast.warn_of_unseen_pods(case, sidecars)
+        elif case.check(
+            "Is there a safe way to stop each sidecar?",
+            not self.forecaster.warn(case, pod, sidecars),
+            otherwise=will_hang,
+        ):
+            case.verdict = "the sidecars of its template can be stopped"
+
+    def _sidecars(self, case: Case, pod: Pod) -> dict[str, Entry] | None:
         try:
-            sidecars = self.catalogue.sidecars(case, pod) if self._chosen(case, pod) else None
+            return self.catalogue.sidecars(case, pod)
         except ExpressionError as error:
-            case.verdict, sidecars = "left alone: a condition failed on it", None
+            case.verdict = "left alone: a condition failed on it"
             case.find("warning", "ConditionFailed", f"{error}. Fix `when` in sidecars.catalogue.")
-        if sidecars is not None and self._work_ended(case, pod, sidecars):
-            Shutdown(case, Progress.of(pod, note), sidecars, self.settings).decide()
-        elif STOPPING_LABEL in pod.labels:
-            case.write(
-                operations.merge_patch(pod.ref, {"metadata": {"labels": {STOPPING_LABEL: None}}})
-            )
+            return None
 
-    def _chosen(self, case: Case, pod: Pod) -> bool:
-        labels = pod.labels
-        choices = labels.get(OPT_LABEL), labels.get(KUBITZER_LABEL)
-        in_job = (
-            JOB_LABELS[0] in labels
-            or JOB_LABELS[1] in labels
-            or (pod.ownedByJob and self.settings["watchAllPods"])
-        )
-        helped = pod.annotations.get(AOE_ANNOTATION) == "embedded" or AOE_CONTAINER in [
-            c.name for c in pod.containers
-        ]
-        return (
-            case.check(
-                "Do the settings cover its namespace?",
-                covers(self.settings["namespaces"], pod.namespace),
-                otherwise="left alone: sidecars.namespaces leaves it out",
-            )
-            and case.check(
-                "Does it belong to a Job, or opt in?",
-                in_job or "true" in choices,
-                otherwise=f"left alone: label it {OPT_LABEL}=true to opt in",
-            )
-            and case.check(
-                "Is it free of opt-outs?",
-                "false" not in choices,
-                otherwise="left alone: it opts out",
-            )
-            and case.check(
-                "Does it leave its sidecars to us?",
-                not helped,
-                otherwise="left alone: it has a helper of its own",
-            )
-        )
-
-    def _work_ended(self, case: Case, pod: Pod, sidecars: dict[str, Entry]) -> bool:
+    def _work_ended(self, case: Case, pod: Pod, sidecars: dict[str, Entry], note: str) -> bool:
         work = [container for container in pod.containers if container.name not in sidecars]
         unfinished = [container for container in work if not pod.ended_for_good(container)]
         if not case.check(
@@ -126,44 +131,58 @@ class _Examiner:
                 otherwise="it has no sidecar to stop",
             )
         if len(unfinished) < len(work):
-            message = (
-                "Some work has ended, but "
-                f"{', '.join(container.name for container in unfinished)} has not. If that "
-                f"is a sidecar, name its entry in {ASSIGN_ANNOTATION}, "
-                "or add one to sidecars.catalogue."
-            )
-            case.find("info", "HeldByUnknownContainer", message)
-        for container in pod.containers:
-            if container.name in sidecars and container.state != "ended":
-                self._forecast(case, pod, container, sidecars[container.name])
+            ended = [container for container in work if container not in unfinished]
+            self._report_held(case, pod, ended, unfinished, note)
+        self.forecaster.warn(case, pod, sidecars)
         return False
 
-    def _forecast(self, case: Case, pod: Pod, container: Container, entry: Entry) -> None:
-        """Warn while there is still time.
+    def _report_held(
+        self, case: Case, pod: Pod, ended: list[Container], unfinished: list[Container], note: str
+    ) -> None:
+        assigned = pod.assignments()
+        if any(assigned.get(container.name) == WORK for container in unfinished):
+            return
+        message = (
+            f"Some work has ended, but {', '.join(container.name for container in unfinished)} "
+            f"has not. If that is a sidecar, name its entry in {ASSIGN_ANNOTATION} (`sigterm` "
+            f"suits most), or add one to sidecars.catalogue. If not, name it there as `{WORK}`."
+        )
+        held_for = clock.seconds_since(last_end(ended), case.now)
+        # A released recording has no time, and what is not running is no sidecar that hangs on.
+        is_timed = all(each.since for each in ended) and unfinished[0].state == "running"
+        if not is_timed or held_for < self.settings["heldSeconds"]:
+            case.find("info", "HeldByUnknownContainer", message)
+            return
+        finding = case.find("warning", "HeldByUnknownContainer", message)
+        case.count("sidecar_pods_held", namespace=pod.namespace)
+        case.reporter = Progress.of(pod, note).with_event(unfinished[0].name, finding).report
 
-        The pods of a Job are alike, so each shape is worked out once.
-        """
-        own = (
-            container.restartPolicy,
-            container.rules,
-            container.flags,
-            container.env,
-            container.user,
-        )
-        shape = repr(
-            (id(entry), own, pod.restartPolicy, pod.hostNetwork, pod.sharedPid, pod.annotations)
-        )
-        if shape not in self._forecasts:
-            self._forecasts[shape] = methods.choose(
-                pod, container, entry, self.settings, work_failed=False
-            )
-        choice = self._forecasts[shape]
-        if entry["methods"] and not choice.methods:
-            case.find(
-                "warning",
-                "WillNotStop",
-                f"Once the work succeeds, {unstoppable(container, choice)}",
-            )
+
+def _examine_templates(
+    plan: Plan, snapshots: Snapshots, examiner: _Examiner, pods: Sequence[Json]
+) -> None:
+    """Add the cases that only a preview has, and lead each Job and CronJob to its pods."""
+    cron_jobs = {(job["namespace"], job["name"]): job["cronJob"] for job in snapshots["jobs"]}
+    with_pods = set()
+    for case, record in zip(plan.cases, pods, strict=True):
+        if job := Pod.of(record).job_ref:
+            with_pods.add((job.namespace, job.name))
+            case.related = (job,)
+            if cron_job := cron_jobs.get((job.namespace, job.name)):
+                case.related += (Ref("batch/v1", "CronJob", job.namespace, cron_job),)
+
+    for name, kind in watch.TEMPLATES.items():
+        for record in snapshots[name]:
+            with plan.about(Ref.of("batch/v1", kind, record)) as case:
+                has_pods = kind == "Job" and (record["namespace"], record["name"]) in with_pods
+                if case.check(
+                    "Can it still make a pod?", not record["finished"], otherwise="it has finished"
+                ) and case.check(
+                    "Is its template all that there is to go by?",
+                    not has_pods,
+                    otherwise="its pods speak for it",
+                ):
+                    examiner.examine_template(case, Pod.of(record["pod"]))
 
 
 def _count(plan: Plan, case: Case) -> None:

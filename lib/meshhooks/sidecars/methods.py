@@ -1,14 +1,28 @@
 """Which of an entry's methods are safe for one container, and why the others are not."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from meshhooks.protocol.stops import Method
+from meshhooks.protocol.stops import NO_KILL, Method
+from meshhooks.sidecars.lessons import Exit
 from meshhooks.sidecars.pod import Container, Pod
 from meshhooks.sidecars.settings import Entry, MethodSpec, Settings, Source
 
 _ON = ("true", "t", "1", "enabled", "yes", "on")
 _UNKNOWN = "?"
+
+
+def fails_the_pod(_: Container, __: int) -> str:
+    """Name the harm of any non-zero exit after work that succeeded."""
+    return "failing the pod so that its work runs again"
+
+
+class Known(NamedTuple):
+    """What is known of a container beyond its spec."""
+
+    exits: Mapping[str, Exit]  # by method
+    error: str = ""  # of the last attempt
+    harm: Callable[[Container, int], str] = fails_the_pod  # of a non-zero exit, if there is any
 
 
 class Choice(NamedTuple):
@@ -17,72 +31,101 @@ class Choice(NamedTuple):
 
 
 def choose(
-    pod: Pod, container: Container, entry: Entry, settings: Settings, *, work_failed: bool
+    pod: Pod, container: Container, entry: Entry, settings: Settings, known: Known
 ) -> Choice:
+    """Return the safe methods in the order to try, and what speaks against the others."""
     methods, objections = [], []
     for spec in entry["methods"]:
-        if objection := _objection_to_effect(pod, container, spec, work_failed):
+        ways = _ways(pod, container, entry, spec, settings)
+        seen = next((known.exits[str(way)] for way in ways if str(way) in known.exits), None)
+        if objection := _objection_to_effect(pod, container, entry, spec, seen, known):
             objections.append(objection)
             continue
-        for method in _ways(pod, container, entry, spec, settings):
-            if objection := _objection_to_means(pod, method, settings):
+        for method in ways:
+            if objection := _objection_to_means(pod, method, settings, known.error):
                 objections.append(objection)
             else:
                 methods.append(method)
     return Choice(tuple(methods), tuple(dict.fromkeys(objections)))
 
 
+def unstoppable(container: Container, choice: Choice) -> str:
+    """Word the finding for a choice with no method."""
+    return f"{container.name} cannot be stopped safely: {'; '.join(choice.objections)}."
+
+
+def grace_seconds(pod: Pod, container: Container, entry: Entry) -> int:
+    """Return how long the sidecar may take to end, once it has been asked."""
+    own = _lookup(pod, container, entry.get("graceFrom", {})) or ""
+    return int(own) if own.isdecimal() else entry.get("graceSeconds", 0)
+
+
 def _objection_to_effect(
-    pod: Pod, container: Container, spec: MethodSpec, work_failed: bool
+    pod: Pod, container: Container, entry: Entry, spec: MethodSpec, seen: Exit | None, known: Known
 ) -> str:
     fix = f": {spec['fix']}" if "fix" in spec else ""
     # A request to an endpoint that may be on does no harm, but an exit code that may be 0 is not
     # enough.
-    if "needs" in spec and _switch(pod, container, spec["needs"]) is False:
+    if "needs" in spec and _switch(pod, container, entry, spec["needs"]) is False:
         return f"its quit endpoint is off{fix}"
-    code = 0 if _switch(pod, container, spec.get("exitsZeroWith", {})) else spec.get("exitCode", 0)
+    exits_zero = _switch(pod, container, entry, spec.get("exitsZeroWith", {}))
+    code = 0 if exits_zero else spec.get("exitCode", 0)
+    as_before = ""
+    if seen and seen.code != code:
+        code, as_before = seen.code, f" as it did in the pod {seen.pod}"
+        fix = f": make it exit 0 on its {spec['type']} method"
     if pod.restarts(container, code):
-        return (
-            f"it would exit {code} and be restarted{fix}"
-            if code
-            else "its restart policy would bring it back"
-        )
-    if code and not work_failed:
-        return f"it would exit {code}, failing the pod so that its work runs again{fix}"
+        if not code:
+            return "its restart policy would bring it back"
+        return f"it would exit {code}{as_before} and be restarted{fix}"
+    if code and (harm := known.harm(container, code)):
+        return f"it would exit {code}{as_before}, {harm}{fix}"
     return ""
 
 
 def _ways(
     pod: Pod, container: Container, entry: Entry, spec: MethodSpec, settings: Settings
-) -> Iterator[Method]:
+) -> list[Method]:
     moved = _lookup(pod, container, spec.get("portFrom", {})) or ""
     port = int(moved) if moved.isdecimal() else spec.get("port", 0)
     if spec["type"] == "exec":
-        yield Method(
-            "exec", command=tuple(word.replace("{port}", str(port)) for word in spec["command"])
-        )
-    elif spec["type"] == "http":
-        yield Method("http", port=port, path=spec["path"])
-    else:
-        signal = spec.get("signal", "TERM")
-        yield Method("signal", signal=signal)
-        if "ephemeral" in settings["methods"]:
-            user = entry.get("user", 0) if container.user is None else container.user
-            yield Method("ephemeral", signal=signal, image=settings["ephemeralImage"], user=user)
+        command = tuple(word.replace("{port}", str(port)) for word in spec["command"])
+        return [Method("exec", command=command)]
+    if spec["type"] == "http":
+        return [Method("http", port=port, path=spec["path"])]
+    signal = spec.get("signal", "TERM")
+    user = entry.get("user", 0) if container.user is None else container.user
+    return [
+        Method("signal", signal=signal),
+        Method("ephemeral", signal=signal, image=settings["ephemeralImage"], user=user),
+    ]
 
 
-def _objection_to_means(pod: Pod, method: Method, settings: Settings) -> str:
+def _objection_to_means(pod: Pod, method: Method, settings: Settings, last_error: str) -> str:
     if method.type in ("signal", "ephemeral") and pod.sharedPid:
         return "PID 1 is not the sidecar under shareProcessNamespace or hostPID"
+    if method.type == "ephemeral":
+        return _what_ephemeral_lacks(method, settings)
     if method.type == "http" and pod.hostNetwork:
         return "localhost is the node's under hostNetwork"
     if method.type == "http" and not 0 < method.port < 65536:
         return "the pod turns its port off"
-    if method.type == "ephemeral" and method.user <= 0:
-        return "an ephemeral container can signal only a known non-root user: set runAsUser"
     if method.type not in settings["methods"]:
         return f"sidecars.methods does not allow {method.type}"
+    if f"{method}: {NO_KILL}" in last_error:
+        return NO_KILL
     return ""
+
+
+def _what_ephemeral_lacks(method: Method, settings: Settings) -> str:
+    lacks = []
+    if "ephemeral" not in settings["methods"]:
+        lacks.append("`ephemeral` in sidecars.methods")
+    if method.user <= 0:
+        lacks.append("a known non-root user (set runAsUser)")
+    if not lacks:
+        return ""
+    return f"an ephemeral container could signal it, but needs {' and '.join(lacks)}"
 
 
 def _lookup(pod: Pod, container: Container, source: Source) -> str | None:
@@ -94,9 +137,11 @@ def _lookup(pod: Pod, container: Container, source: Source) -> str | None:
     return str(value) if value else None
 
 
-def _switch(pod: Pod, container: Container, source: Source) -> bool | None:
-    """None where the value is set somewhere that we cannot see."""
+def _switch(pod: Pod, container: Container, entry: Entry, source: Source) -> bool | None:
+    """None where the value may be set somewhere that we cannot see."""
     value = _lookup(pod, container, source)
-    if value is None:
-        return bool(source.get("default"))
-    return None if value == _UNKNOWN else value in _ON
+    if value is not None:
+        return None if value == _UNKNOWN else value in _ON
+    if _lookup(pod, container, entry.get("configFrom", {})):
+        return None
+    return bool(source.get("default"))

@@ -4,58 +4,93 @@ def plain:
   if test("^(true|false|t|f|enabled|disabled|yes|no|on|off|[0-9]{1,5})?$"; "i") then ascii_downcase
   else (capture(":(?<port>[0-9]{1,5})$").port // "?") end;
 
+def among($known): . as $word | any($known[]; . == $word);
+
 # Split on spaces too, since the whole command line may be one argument of a shell.
 def flags:
   [(.command, .args) | strs[] | splits("[\\s;&\"']+") | select(. != "")] as $words
   | reduce range($words | length) as $at ({};
       ($words[$at] | split("=")) as $pair
       | ($pair[0] | ltrimstr("-") | ltrimstr("-")) as $name
-      | if ($pair[0] | startswith("-")) and any(flag_names[]; . == $name) then
+      | if ($pair[0] | startswith("-")) and ($name | among(flag_names)) then
           .[$name] = if ($pair | length) > 1 then $pair[1] | plain
                      else $words[$at + 1] | str | if test("^[0-9]{1,5}$") then . else "true" end end
         else . end);
 
 def variables:
   (if (.envFrom | objs) == [] then {} else reduce env_names[] as $name ({}; .[$name] = "?") end) as $unseen
-  | reduce (.env | objs[] | select(.name as $name | any(env_names[]; . == $name))) as $variable ($unseen;
+  | reduce (.env | objs[] | select(.name | among(env_names))) as $variable ($unseen;
       .[$variable.name] = ($variable | if .valueFrom then "?" else .value | str | plain end));
+
+# What a container runs, where that is not its image's own program with flags. The first argument
+# is a subcommand if it is a word or a path, and not a flag, an address or a variable.
+def runs:
+  ((.command | strs) + (.args | strs)) as $words
+  | ($words[0] | str | split("/") | last | str) as $first
+  | (if $first | among(programs) then $first elif (.command | strs) == [] then "" else "?" end) as $program
+  | ($words[if $program == "" then 0 else 1 end] | str) as $next
+  | {
+      program: $program,
+      subcommand: (if $next | among(subcommands) then $next
+                   elif $next | test("^([A-Za-z][A-Za-z0-9_-]*$|\\.?/)") then "?" else "" end)
+    };
+
+# A rough test, which only saves work: Python does the recognising.
+def may_be_sidecar:
+  (.name | str) as $name | (.image | str) as $image
+  | any_name or ($name | among(container_names))
+    or any(name_prefixes[]; . as $prefix | $name | startswith($prefix))
+    or any(image_names[]; . as $known | $image | contains($known));
 
 def rules:
   [.restartPolicyRules | objs[] | .exitCodes | obj | [(.operator | str), (.values | arr | map(numbers))]];
 
 def state:
   (.state | obj) as $state
-  | if $state.terminated then {state: "ended", exitCode: ($state.terminated | obj | .exitCode | num)}
+  | if $state.terminated then $state.terminated | obj | {state: "ended", exitCode: (.exitCode | num), since: (.finishedAt | str)}
     elif $state.running then {state: "running", id: (.containerID | str)}
     else {state: "waiting"} end;
 
+# These change often, so they are left out until something has ended and they can matter.
+def recent:
+  (.lastState | obj | .terminated | obj) as $last
+  | {
+      unreadySince: (if .ready == false then .state | obj | .running | obj | .startedAt | str else "" end),
+      lastExitCode: ($last.exitCode | num),
+      lastEnded: ($last.finishedAt | str)
+    };
+
 def present: with_entries(select(.value | . != null and . != "" and . != false and . != [] and . != {}));
 
-spec as $spec
-| (status | .containerStatuses | objs) as $statuses
-| (meta | .annotations | texts) as $annotations
-| identity + {
-    phase: (status | .phase | str),
-    containers: [
-      $spec.containers | objs[] | (.name | str) as $name
-      | (any(container_names[]; . == $name) or any_name or $annotations["meshhooks.dev/sidecars"] != null) as $candidate
-      | {name: $name}
-        + ($statuses | map(select(.name == $name))[0] | obj | state)
-        + ({restartPolicy: (.restartPolicy | str), rules: rules} | present)
-        + if $candidate then {
-            image: (.image | str),
-            flags: flags,
-            env: variables,
-            user: ((.securityContext | obj | .runAsUser | num) // ($spec.securityContext | obj | .runAsUser | num)),
-            parts: parts([conditions[] | select(.containers == [] or any(.containers[]; . == $name)) | .paths[]])
-          } | present else {} end
-    ]
-  } + ({
-    deleting: deleting,
-    restartPolicy: ($spec.restartPolicy | str),
-    ownedByJob: any(owners[]; .apiVersion == "batch/v1" and .kind == "Job"),
-    hostNetwork: ($spec.hostNetwork == true),
-    sharedPid: ($spec.shareProcessNamespace == true or $spec.hostPID == true),
-    labels: (meta | .labels | texts | only(label_names)),
-    annotations: (($annotations | only(annotation_names) | map_values(plain)) + ($annotations | only(own_annotations)))
-  } | present)
+def pod:
+  spec as $spec
+  | (status | .containerStatuses | objs) as $statuses
+  | any($statuses[]; .state | obj | .terminated) as $some_ended
+  | (meta | .annotations | texts) as $annotations
+  | identity + {
+      phase: (status | .phase | str),
+      containers: [
+        $spec.containers | objs[] | (.name | str) as $name
+        | ($statuses | map(select(.name == $name))[0] | obj) as $status
+        | {name: $name}
+          + ($status | state)
+          + ({restartPolicy: (.restartPolicy | str), rules: rules} | present)
+          + if $annotations["meshhooks.dev/sidecars"] != null or may_be_sidecar then {
+              image: (.image | str),
+              flags: flags,
+              env: variables,
+              user: ((.securityContext | obj | .runAsUser | num) // ($spec.securityContext | obj | .runAsUser | num)),
+              parts: parts([conditions[] | select(.containers == [] or any(.containers[]; . == $name)) | .paths[]])
+            } + runs + (if $some_ended then $status | recent else {} end) | present else {} end
+      ]
+    } + ({
+      deleting: deleting,
+      restartPolicy: ($spec.restartPolicy | str),
+      job: (owners | map(select(.apiVersion == "batch/v1" and .kind == "Job"))[0] | if . then [(.name | str), (.uid | str)] else null end),
+      owner: (controller | obj | if .kind == "Job" and .apiVersion == "batch/v1" then null else .uid end),
+      hostNetwork: ($spec.hostNetwork == true),
+      sharedPid: ($spec.shareProcessNamespace == true or $spec.hostPID == true),
+      labels: (meta | .labels | texts | only(label_names)),
+      annotations: (($annotations | only(annotation_names) | map_values(plain)) + ($annotations | only(own_annotations))),
+      parts: parts(pod_paths)
+    } | present);

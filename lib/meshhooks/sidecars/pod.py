@@ -1,5 +1,6 @@
 """A pod as the filter shows it, and the kubelet's rules for when a container is started again."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from meshhooks.protocol.objects import Json, Ref
@@ -7,7 +8,8 @@ from meshhooks.protocol.objects import Json, Ref
 JOB_LABELS = ("job-name", "batch.kubernetes.io/job-name")
 OPT_LABEL = "meshhooks.dev/stop-sidecars"
 KUBITZER_LABEL = "kubitzer.io/terminate-sidecars"
-# Keeps a finished pod in the watch until its outcome is reported.
+# Keeps a finished pod in the watch: until its outcome is reported, or for good if its sidecar
+# exited non-zero, so that the next pod of its Job is spared.
 STOPPING_LABEL = "meshhooks.dev/stopping"
 
 ASSIGN_ANNOTATION = "meshhooks.dev/sidecars"
@@ -25,6 +27,7 @@ class Container(NamedTuple):
     state: Literal["waiting", "running", "ended"]
     id: str = ""
     exitCode: int | None = None
+    since: str = ""  # when it ended
     restartPolicy: str = ""
     rules: tuple[tuple[str, list[int]], ...] = ()  # operator, exit codes
     image: str = ""
@@ -32,6 +35,11 @@ class Container(NamedTuple):
     env: Json = _NONE
     user: int | None = None
     parts: Json = _NONE  # what the settings' conditions read
+    program: str = ""  # none is the image's own, and "?" one that the catalogue lacks
+    subcommand: str = ""
+    unreadySince: str = ""  # when it started, if it is not ready
+    lastExitCode: int | None = None  # before its last restart
+    lastEnded: str = ""
 
 
 class Pod(NamedTuple):
@@ -42,11 +50,14 @@ class Pod(NamedTuple):
     containers: list[Container]
     deleting: bool = False
     restartPolicy: str = "Always"
-    ownedByJob: bool = False
+    job: tuple[str, str] | None = None  # the name and the UID of the Job that owns it
+    ownedByJob: bool = False  # in place of `job`, in recordings by version 0.1.0
+    owner: str = ""  # the UID of another controller
     hostNetwork: bool = False
     sharedPid: bool = False
     labels: Json = _NONE
     annotations: Json = _NONE
+    parts: Json = _NONE  # what `sidecars.choose` reads
 
     @classmethod
     def of(cls, record: Json) -> "Pod":
@@ -62,9 +73,22 @@ class Pod(NamedTuple):
         return Ref("v1", "Pod", self.namespace, self.name, self.uid)
 
     @property
+    def job_ref(self) -> Ref | None:
+        if not self.job and not self.ownedByJob:
+            return None
+        name, uid = self.job or ("", "")
+        return Ref("batch/v1", "Job", self.namespace, name, uid)
+
+    @property
     def record(self) -> str:
         """The stored attempts on its sidecars."""
         return str(self.annotations.get(PROGRESS_ANNOTATION, ""))
+
+    def assignments(self) -> dict[str, str]:
+        """Return what its owner says each container is, by the container's name."""
+        text = self.annotations.get(ASSIGN_ANNOTATION, "")
+        pairs = (pair.partition("=") for pair in text.replace("\n", ",").split(",") if pair.strip())
+        return {container.strip(): entry.strip() for container, _, entry in pairs}
 
     def restarts(self, container: Container, exit_code: int | None) -> bool:
         """Whether the container's exit leads to a restart.
@@ -79,3 +103,8 @@ class Pod(NamedTuple):
 
     def ended_for_good(self, container: Container) -> bool:
         return container.state == "ended" and not self.restarts(container, container.exitCode)
+
+
+def last_end(containers: Iterable[Container]) -> str:
+    """Return when the last of these ended. The API server's times sort as text."""
+    return max(container.since for container in containers)

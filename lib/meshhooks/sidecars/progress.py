@@ -18,6 +18,7 @@ from meshhooks.sidecars.pod import KUBITZER_LABEL, PROGRESS_ANNOTATION, STOPPING
 RECORD_PATH = ("metadata", "annotations", PROGRESS_ANNOTATION)
 
 _MAX_ERROR = 400
+_NONE: Json = {}
 
 
 class Tries(NamedTuple):
@@ -29,6 +30,7 @@ class Tries(NamedTuple):
     method: str = ""  # the last one tried
     error: str = ""  # empty if that method was accepted
     told: str = ""  # the reasons that have had their Event
+    exits: Json = _NONE  # by method, the non-zero exit codes that came as a surprise
 
 
 class Progress(NamedTuple):
@@ -43,7 +45,7 @@ class Progress(NamedTuple):
     @classmethod
     def of(cls, pod: Pod, note: str) -> "Progress":
         """Read the pod's record, and the newer attempts in the run cache's `note`."""
-        stored, noted = _stored(pod), records.loads(note)
+        stored, noted = stored_tries(pod), records.loads(note)
         # A record that has changed since is either ours, or was reset by hand.
         if noted.get("over") != pod.record:
             return cls(pod, stored, unsaved=False)
@@ -62,6 +64,11 @@ class Progress(NamedTuple):
             return self
         tries = tries._replace(told=" ".join([*told, finding.reason]))
         return self._replace(tries={**self.tries, container: tries}, events=(*self.events, finding))
+
+    def with_exits(self, container: str, exits: Json) -> "Progress":
+        """Note what the sidecar's stops have led to, for the other pods of its owner."""
+        tries = self.tries[container]._replace(exits=exits)
+        return self._replace(tries={**self.tries, container: tries})
 
     def report(self, case: Case, results: Sequence[Result]) -> None:
         """Add the run's attempts, and write the Events and the record as one step."""
@@ -111,7 +118,7 @@ class Progress(NamedTuple):
         pod = self.pod
         labels: Json = {}
         annotations: Json = {}
-        if self.tries != _stored(pod):
+        if self.tries != stored_tries(pod):
             annotations[PROGRESS_ANNOTATION] = records.dumps(_as_record(self.tries))
         if self.finished and pod.labels.get(KUBITZER_LABEL) == "true":
             labels[KUBITZER_LABEL] = "already-handled"
@@ -120,13 +127,15 @@ class Progress(NamedTuple):
             self.tries[container.name].attempts and not pod.ended_for_good(container)
             for container in pod.containers
         )
-        if unreported != (STOPPING_LABEL in pod.labels):
-            labels[STOPPING_LABEL] = "true" if unreported else None
+        in_view = unreported or any(each.exits for each in self.tries.values())
+        if in_view != (STOPPING_LABEL in pod.labels):
+            labels[STOPPING_LABEL] = "true" if in_view else None
         changes = {"labels": labels, "annotations": annotations}
         return {key: value for key, value in changes.items() if value}
 
 
-def _stored(pod: Pod) -> dict[str, Tries]:
+def stored_tries(pod: Pod) -> dict[str, Tries]:
+    """Read the pod's record, by container."""
     record = records.loads(pod.record)
     return {each.name: records.read(Tries, record.get(each.name)) for each in pod.containers}
 

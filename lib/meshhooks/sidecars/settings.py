@@ -38,19 +38,45 @@ class Entry(TypedDict, total=False):
 
     enabled: bool
     containers: list[str]
+    images: list[str]
+    programs: list[str]
+    subcommands: list[str]
     signs: Signs
     when: str
     mesh: bool
     user: int
+    configFrom: Source
+    startSeconds: int
+    delaySeconds: int
+    graceSeconds: int
+    graceFrom: Source
     methods: list[MethodSpec]
+
+
+class LabelRequirement(TypedDict, total=False):
+    key: Required[str]
+    operator: Required[Literal["In", "NotIn", "Exists", "DoesNotExist"]]
+    values: list[str]
+
+
+class LabelSelector(TypedDict, total=False):
+    matchLabels: dict[str, str]
+    matchExpressions: list[LabelRequirement]
+
+
+class ChoiceRule(TypedDict, total=False):
+    selector: LabelSelector
+    when: str
 
 
 class Settings(HookSettings):
     namespaces: Namespaces
     watchAllPods: bool
+    choose: list[ChoiceRule]
     methods: list[MethodType]
     ephemeralImage: str
     maxAttempts: int
     retrySeconds: int
     flushSeconds: int
+    heldSeconds: int
     catalogue: dict[str, Entry]

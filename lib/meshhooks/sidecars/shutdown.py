@@ -3,23 +3,34 @@
 from meshhooks.engine import clock
 from meshhooks.engine.decision import Finding
 from meshhooks.engine.plan import Case
-from meshhooks.protocol.stops import Method, Stop
-from meshhooks.sidecars import methods
-from meshhooks.sidecars.pod import PROGRESS_ANNOTATION, Container
+from meshhooks.protocol.stops import NO_ANSWER, NO_LISTENER, Method, Stop
+from meshhooks.sidecars import lessons, methods
+from meshhooks.sidecars.failure_policy import FailurePolicy
+from meshhooks.sidecars.lessons import Lessons
+from meshhooks.sidecars.pod import PROGRESS_ANNOTATION, Container, last_end
 from meshhooks.sidecars.progress import RECORD_PATH, Progress, Tries
 from meshhooks.sidecars.settings import Entry, Settings
 
 _LONGEST_RETRY_SECONDS = 300
+_PULL_SECONDS = 120  # a sidecar's image may still be on its way when short work has ended
 
 
 class Shutdown:
     def __init__(
-        self, case: Case, progress: Progress, entries: dict[str, Entry], settings: Settings
+        self,
+        case: Case,
+        progress: Progress,
+        entries: dict[str, Entry],
+        settings: Settings,
+        known_exits: Lessons,
+        policy: FailurePolicy,
     ):
         self.case, self.pod, self.entries, self.settings = case, progress.pod, entries, settings
-        self.progress = progress
+        self.progress, self.known_exits, self.policy = progress, known_exits, policy
         self.stops: list[Stop] = []
-        self.work_failed = any(c.exitCode for c in self.pod.containers if c.name not in entries)
+        work = [container for container in self.pod.containers if container.name not in entries]
+        self.work_failed = any(container.exitCode for container in work)
+        self.idle_for = clock.seconds_since(last_end(work), case.now)
         self.flushing: list[str] = []  # sidecars on their way out, which still need the mesh
 
     def decide(self) -> None:
@@ -27,6 +38,8 @@ class Shutdown:
         self._choose_stops()
         if self.stops:
             self.case.verdict = "its work has ended"
+            if self.policy.assumed:
+                self.case.verdict += " (its Job is not here, so no podFailurePolicy was weighed)"
             step = self.case.step()
             step.stop(self.stops)
             step.require(self.pod.ref, {RECORD_PATH: self.pod.record})
@@ -37,8 +50,7 @@ class Shutdown:
         sidecars = [container for container in pod.containers if container.name in self.entries]
         left = [container for container in sidecars if not pod.ended_for_good(container)]
         for container in sidecars:
-            if container not in left:
-                self._report_end(container)
+            self._report_exit(container)
         if not case.check("Is a sidecar left?", left, otherwise="its sidecars have stopped"):
             self.progress = self.progress._replace(finished=True)
             return
@@ -59,19 +71,9 @@ class Shutdown:
         return bool(self.entries[container.name].get("mesh"))
 
     def _consider(self, container: Container) -> None:
-        case, name, entry = self.case, container.name, self.entries[container.name]
-        if not case.check(f"Is {name} ours to stop?", entry["methods"]):
-            case.find(
-                "info", "StopsItself", f"{name} is left to its own control plane, which stops it."
-            )
-            return
-        choice = methods.choose(
-            self.pod, container, entry, self.settings, work_failed=self.work_failed
-        )
-        if not case.check(f"Is there a safe way to stop {name}?", choice.methods):
-            self._record_event(
-                name, case.find("warning", "SidecarUnstoppable", unstoppable(container, choice))
-            )
+        case, name = self.case, container.name
+        safe = self._safe_methods(container)
+        if not safe:
             return
 
         tries = self.progress.tries[name]
@@ -86,29 +88,67 @@ class Shutdown:
             self.flushing = [other for other in self.flushing if other != name or tries.attempts]
             case.wait("SidecarRestarting", f"{name} will be stopped when it runs again.")
             return
+        if not tries.attempts and self._is_too_early(container):
+            return
         waits = self._is_mesh(container) and bool(self.flushing)
         if waits:
             case.wait(
                 "FlushingFirst", f"{name} is stopped once {', '.join(self.flushing)} has ended."
             )
-        self.stops.append(Stop(name, container.id, _after(tries.method, choice.methods), waits))
+        self.stops.append(Stop(name, container.id, _after(tries.method, safe), waits))
+
+    def _safe_methods(self, container: Container) -> tuple[Method, ...]:
+        """Return the methods to try, or report why there is none."""
+        case, name, entry = self.case, container.name, self.entries[container.name]
+        if not case.check(f"Is {name} ours to stop?", entry["methods"]):
+            message = f"{name} ends by itself, or is stopped by its own control plane."
+            case.find("info", "StopsItself", message)
+            return ()
+        known = methods.Known(
+            exits=self.known_exits.about(self.pod, container),
+            error=self.progress.tries[name].error,
+            harm=self.policy.harm if self.work_failed else methods.fails_the_pod,
+        )
+        choice = methods.choose(self.pod, container, entry, self.settings, known)
+        if case.check(f"Is there a safe way to stop {name}?", choice.methods):
+            return choice.methods
+        message = methods.unstoppable(container, choice)
+        if self.policy.unanswered:
+            case.wait("JobUnread", f"The Job will be asked for again. For now, {message}")
+        else:
+            self._record_event(name, case.find("warning", "SidecarUnstoppable", message))
+        return ()
+
+    def _is_too_early(self, container: Container) -> bool:
+        case, name, entry = self.case, container.name, self.entries[container.name]
+        delay = entry.get("delaySeconds", 0)
+        if delay and not case.check(f"Has {name} had time to catch up?", self.idle_for >= delay):
+            case.wait("StopDelayed", f"{name} is stopped {delay} s after the end of the work.")
+            return True
+        if container.unreadySince and (longest := entry.get("startSeconds", 0)):
+            given_up = clock.seconds_since(container.unreadySince, case.now) >= longest
+            if not case.check(f"Has {name} had time to start?", given_up):
+                message = f"{name} is stopped once it is ready, or {longest} s after its start."
+                case.wait("SidecarStarting", message)
+                return True
+        return False
 
     def _may_retry(self, container: Container, tries: Tries) -> bool:
-        case, name = self.case, container.name
+        case, name, entry = self.case, container.name, self.entries[container.name]
+        # A sidecar that ends, or is short of CPU, often leaves our request without an answer.
+        may_have_worked = not tries.error or NO_ANSWER in tries.error
         pause = clock.back_off(
             tries.attempts, self.settings["retrySeconds"], _LONGEST_RETRY_SECONDS
         )
+        if not tries.error:
+            pause += methods.grace_seconds(self.pod, container, entry)
         due = not -1 <= clock.seconds_since(tries.last, case.now) < pause
-        if not due and tries.attempts == 1 and not tries.error:
-            case.wait("Stopping", f"{name} accepted {tries.method}, and should end soon.")
+        if not due and may_have_worked and tries.attempts == 1:
+            answer = "did not answer" if tries.error else "accepted"
+            case.wait("Stopping", f"{name} {answer} {tries.method}, and should end soon.")
             return False
 
-        fixes = dict.fromkeys(
-            spec["fix"] for spec in self.entries[name]["methods"] if "fix" in spec
-        )
-        failure = tries.error or f"{tries.method} was accepted, but it did not end"
-        if fixes and "HTTP 404" in failure:
-            failure += f"; {', or '.join(fixes)}"
+        failure = _failure(entry, tries)
         if due and not case.check(
             f"Has {name} attempts left?", tries.attempts < self.settings["maxAttempts"]
         ):
@@ -127,34 +167,48 @@ class Shutdown:
             self._record_event(name, finding)
         return due
 
-    def _report_end(self, container: Container) -> None:
+    def _report_exit(self, container: Container) -> None:
         name, tries = container.name, self.progress.tries[container.name]
-        if not tries.attempts:
-            return
-        if container.exitCode and not self.work_failed:
+        exits = lessons.exits(self.pod, container, tries)
+        if self.work_failed:  # where the entry names the code, it was weighed beforehand
+            foreseen = [spec.get("exitCode") for spec in self.entries[name]["methods"]]
+            exits = {method: code for method, code in exits.items() if code not in foreseen}
+        self.progress = self.progress.with_exits(name, exits)
+
+        has_ended = self.pod.ended_for_good(container)
+        if exits and not self.work_failed:
+            method, code = list(exits.items())[-1]
+            effect = "fails the pod" if has_ended and container.exitCode else "restarts it"
             message = (
-                f"{name} exited {container.exitCode} after {tries.method}, "
-                "which fails the pod. See its log."
+                f"{name} exited {code} after {method}, which {effect}. See its log. While this "
+                "pod exists, no pod of its owner is stopped that way. If it always exits so, "
+                "give the method that `exitCode` in sidecars.catalogue."
             )
-            self._record_event(name, Finding("warning", "SidecarFailed", message))
-        else:
+            self._record_event(name, self.case.find("warning", "SidecarFailed", message))
+        if has_ended and tries.attempts and (self.work_failed or not container.exitCode):
             message = f"{name} exited {container.exitCode} after {tries.method}."
             self._record_event(name, Finding("info", "SidecarStopped", message))
 
     def _report_unstarted(self, left: list[Container]) -> None:
-        for container in left if self.pod.phase == "Pending" else ():
-            if container.state == "waiting":
-                message = (
-                    f"The work has ended, but {container.name} never started. "
-                    "Check its image and its mounts."
-                )
-                # No Event: a sidecar whose image is slow to pull looks the same, and the kubelet
-                # has told.
-                self.case.find("warning", "SidecarNeverStarted", message)
+        unstarted = [each.name for each in left if each.state == "waiting"]
+        for name in unstarted if self.pod.phase == "Pending" else ():
+            if self.idle_for < _PULL_SECONDS:
+                self.case.wait("SidecarStarting", f"{name} is stopped once it has started.")
+                continue
+            # No Event: the kubelet has told.
+            message = (
+                f"The work has ended, but {name} never started. Check its image and its mounts."
+            )
+            self.case.find("warning", "SidecarNeverStarted", message)
 
 
-def unstoppable(container: Container, choice: methods.Choice) -> str:
-    return f"{container.name} cannot be stopped safely: {'; '.join(choice.objections)}."
+def _failure(entry: Entry, tries: Tries) -> str:
+    """Word the last attempt, with the entry's advice if its endpoint seems to be off."""
+    failure = tries.error or f"{tries.method} was accepted, but it did not end"
+    fixes = dict.fromkeys(spec["fix"] for spec in entry["methods"] if "fix" in spec)
+    if fixes and ("HTTP 404" in failure or NO_LISTENER in failure):
+        failure += f"; {', or '.join(fixes)}"
+    return failure
 
 
 def _after(last: str, choices: tuple[Method, ...]) -> tuple[Method, ...]:

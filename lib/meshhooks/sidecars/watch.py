@@ -1,4 +1,4 @@
-"""The pods that stop_sidecars watches.
+"""The pods that stop_sidecars watches, and the Jobs that a preview reads too.
 
 A label selector cannot say "or", so each way in has a binding.
 """
@@ -6,61 +6,106 @@ A label selector cannot say "or", so each way in has a binding.
 from meshhooks.engine import expressions
 from meshhooks.protocol.bindings import UNFINISHED, Binding, read_jq
 from meshhooks.protocol.selectors import Requirement
-from meshhooks.sidecars import pod
+from meshhooks.sidecars import chosen, pod
 from meshhooks.sidecars.catalogue import Catalogue, takes_any_name
-from meshhooks.sidecars.settings import Settings
+from meshhooks.sidecars.settings import Entry, Settings
 
-# Where a pod is in several, the last one counts: it has the newest news of our own writes.
-SNAPSHOTS = (
-    "all-pods",
-    "job-pods",
-    "batch-job-pods",
-    "opted-in-pods",
-    "kubitzer-pods",
-    "stopping-pods",
-)
+TEMPLATES = {"jobs": "Job", "cronjobs": "CronJob"}
+
+# Its work never ends, and without this a rule with no selector would watch every server.
+_NOT_ALWAYS = (("spec.restartPolicy", "Always"),)
+
+
+def pod_snapshots(settings: Settings) -> list[str]:
+    """Where a pod is in several, the last one counts: it has the newest news of our own writes."""
+    by_rule = [_name_of_rule(index) for index in range(len(settings["choose"]))]
+    by_label = ["job-pods", "batch-job-pods", "opted-in-pods", "kubitzer-pods", "stopping-pods"]
+    return ["all-pods", *by_rule, *by_label]
 
 
 def bindings(settings: Settings) -> list[Binding]:
-    program = _filter(Catalogue(settings["catalogue"]))
-    excluded = tuple(("metadata.namespace", name) for name in settings["namespaces"]["exclude"])
-    included = tuple(settings["namespaces"]["include"])
+    program = _definitions(settings) + "pod\n"
 
-    def pods(name: str, *labels: Requirement, finished_too: bool = False) -> Binding:
-        excluding = excluded if finished_too else UNFINISHED + excluded
-        return Binding(name, "v1", "Pod", program, labels, included, excluding, local=True)
+    def pods(name: str, *labels: Requirement, excluding: tuple[tuple[str, str], ...]) -> Binding:
+        return _binding(settings, name, "v1", "Pod", program, excluding)._replace(labels=labels)
+
+    def unfinished(name: str, *labels: Requirement) -> Binding:
+        return pods(name, *labels, excluding=UNFINISHED)
 
     old, new = pod.JOB_LABELS
-    chosen = [
-        pods("job-pods", Requirement(old, "Exists")),
-        pods("batch-job-pods", Requirement(new, "Exists"), Requirement(old, "DoesNotExist")),
-        pods("opted-in-pods", Requirement(pod.OPT_LABEL, "In", ("true",))),
+    narrow = [
+        unfinished("job-pods", Requirement(old, "Exists")),
+        unfinished("batch-job-pods", Requirement(new, "Exists"), Requirement(old, "DoesNotExist")),
+        unfinished("opted-in-pods", Requirement(pod.OPT_LABEL, "In", ("true",))),
+        *(
+            pods(_name_of_rule(index), *rule.selector, excluding=UNFINISHED + _NOT_ALWAYS)
+            for index, rule in enumerate(chosen.rules(settings))
+        ),
     ]
+    stopping = pods("stopping-pods", Requirement(pod.STOPPING_LABEL, "Exists"), excluding=())
     return [
-        *([pods("all-pods")] if settings["watchAllPods"] else chosen),
-        pods("kubitzer-pods", Requirement(pod.KUBITZER_LABEL, "In", ("true",)), finished_too=True),
-        pods(
-            "stopping-pods", Requirement(pod.STOPPING_LABEL, "Exists"), finished_too=True
-        )._replace(bookkeeping=True),
+        *([unfinished("all-pods")] if settings["watchAllPods"] else narrow),
+        pods("kubitzer-pods", Requirement(pod.KUBITZER_LABEL, "In", ("true",)), excluding=()),
+        stopping._replace(bookkeeping=True),
     ]
 
 
-def _filter(catalogue: Catalogue) -> str:
+def previewed(settings: Settings) -> list[Binding]:
+    program = _definitions(settings) + read_jq(__file__, "template.jq")
+    return [
+        _binding(settings, name, "batch/v1", kind, program, ())._replace(skippable=True)
+        for name, kind in TEMPLATES.items()
+    ]
+
+
+def _name_of_rule(index: int) -> str:
+    return f"chosen-pods-{index}"
+
+
+def _binding(
+    settings: Settings,
+    name: str,
+    api_version: str,
+    kind: str,
+    program: str,
+    excluding: tuple[tuple[str, str], ...],
+) -> Binding:
+    included, excluded = settings["namespaces"]["include"], settings["namespaces"]["exclude"]
+    excluding += tuple(("metadata.namespace", namespace) for namespace in excluded)
+    return Binding(name, api_version, kind, program, (), tuple(included), excluding, local=True)
+
+
+def _definitions(settings: Settings) -> str:
+    catalogue, rules = Catalogue(settings["catalogue"]), chosen.rules(settings)
     entries = catalogue.entries.values()
+    names = {name for entry in entries for name in entry.get("containers", ())}
     signs = {flag for entry in entries for flag in entry.get("signs", {}).get("flags", ())}
+    selected = sorted({need.key for rule in rules for need in rule.selector})
+    own_labels = [*pod.JOB_LABELS, pod.OPT_LABEL, pod.KUBITZER_LABEL, pod.STOPPING_LABEL]
     return read_jq(
         __file__,
         "pod.jq",
-        container_names=sorted({name for entry in entries for name in entry.get("containers", ())}),
+        container_names=sorted(name for name in names if not name.endswith("*")),
+        name_prefixes=sorted(name[:-1] for name in names if name.endswith("*")),
+        image_names=sorted({image for entry in entries for image in entry.get("images", ())}),
+        programs=sorted({name for entry in entries for name in entry.get("programs", ())}),
+        subcommands=sorted({name for entry in entries for name in entry.get("subcommands", ())}),
         any_name=any(map(takes_any_name, entries)),
         conditions=[
-            {"containers": entry.get("containers", []), "paths": expressions.paths(entry["when"])}
+            {"containers": _only_names(entry), "paths": expressions.paths(entry["when"])}
             for entry in entries
             if "when" in entry
         ],
+        pod_paths=expressions.paths(*(rule.when for rule in rules if rule.when)),
         flag_names=sorted({*catalogue.reads("flag"), *signs}),
         env_names=catalogue.reads("env"),
         annotation_names=catalogue.reads("annotation"),
-        label_names=[*pod.JOB_LABELS, pod.OPT_LABEL, pod.KUBITZER_LABEL, pod.STOPPING_LABEL],
+        label_names=[*own_labels, *selected],
         own_annotations=[pod.ASSIGN_ANNOTATION, pod.PROGRESS_ANNOTATION, pod.AOE_ANNOTATION],
     )
+
+
+def _only_names(entry: Entry) -> list[str]:
+    """List the names that the entry's containers can have. None means that any name will do."""
+    names = entry.get("containers", [])
+    return [] if entry.get("images") or any(name.endswith("*") for name in names) else names

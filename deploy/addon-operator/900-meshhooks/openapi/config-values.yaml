@@ -79,6 +79,10 @@ properties:
         description: The longest that a mesh proxy waits for the other sidecars to end.
         type: integer
         minimum: 0
+      heldSeconds:
+        description: How long an unknown container may outlive the pod's other work before that is a warning.
+        type: integer
+        minimum: 1
   punch:
     type: object
     additionalProperties: false

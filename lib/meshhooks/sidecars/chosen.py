@@ -1,0 +1,107 @@
+"""Which pods are ours to look after."""
+
+from typing import NamedTuple
+
+from meshhooks.engine import expressions
+from meshhooks.engine.expressions import ExpressionError
+from meshhooks.engine.plan import Case
+from meshhooks.engine.settings import covers
+from meshhooks.errors import InputError
+from meshhooks.protocol import selectors
+from meshhooks.protocol.selectors import Selector
+from meshhooks.sidecars.pod import (
+    AOE_ANNOTATION,
+    AOE_CONTAINER,
+    JOB_LABELS,
+    KUBITZER_LABEL,
+    OPT_LABEL,
+    STOPPING_LABEL,
+    Pod,
+)
+from meshhooks.sidecars.settings import Settings
+
+
+class Rule(NamedTuple):
+    """One item of `sidecars.choose`."""
+
+    selector: Selector
+    when: str
+
+
+def rules(settings: Settings) -> list[Rule]:
+    """Read `sidecars.choose`, and refuse what the schema cannot."""
+    found = []
+    for index, item in enumerate(settings["choose"]):
+        rule = Rule(selectors.parse(dict(item.get("selector", {}))), item.get("when", ""))
+        where = f"sidecars.choose[{index}]"
+        if not rule.selector and not rule.when:
+            raise InputError(f"{where} would choose every pod; give it a `selector` or a `when`")
+        for key, operator, values in rule.selector:
+            # The runtime would not start with such a selector.
+            if bool(values) != (operator in ("In", "NotIn")):
+                fix = "remove its `values`" if values else "give it `values`"
+                raise InputError(f"{where}.selector uses {operator} on {key}, so {fix}")
+        found.append(rule)
+    return found
+
+
+class Chooser:
+    def __init__(self, settings: Settings):
+        self.settings, self.rules = settings, rules(settings)
+
+    def check(self, case: Case, pod: Pod) -> bool:
+        """Say whether the pod is ours, and record each check."""
+        return (
+            case.check(
+                "Do the settings cover its namespace?",
+                covers(self.settings["namespaces"], pod.namespace),
+                otherwise="left alone: sidecars.namespaces leaves it out",
+            )
+            and case.check(
+                "Does it belong to a Job, or opt in?",
+                self.opts_in(case, pod),
+                otherwise=f"left alone: label it {OPT_LABEL}=true to opt in",
+            )
+            and self.check_opt_outs(case, pod)
+        )
+
+    def check_opt_outs(self, case: Case, pod: Pod) -> bool:
+        """Say whether the pod is free of every opt-out, and record each check."""
+        choices = pod.labels.get(OPT_LABEL), pod.labels.get(KUBITZER_LABEL)
+        names = [container.name for container in pod.containers]
+        helped = pod.annotations.get(AOE_ANNOTATION) == "embedded" or AOE_CONTAINER in names
+        return case.check(
+            "Is it free of opt-outs?", "false" not in choices, otherwise="left alone: it opts out"
+        ) and case.check(
+            "Does it leave its sidecars to us?",
+            not helped,
+            otherwise="left alone: it has a helper of its own",
+        )
+
+    def opts_in(self, case: Case, pod: Pod) -> bool:
+        """Say whether a label, its owner or a rule brings the pod in."""
+        labels = pod.labels
+        if JOB_LABELS[0] in labels or JOB_LABELS[1] in labels:
+            return True
+        if "true" in (labels.get(OPT_LABEL), labels.get(KUBITZER_LABEL)):
+            return True
+        if pod.job_ref and self.settings["watchAllPods"]:
+            return True
+        # Only its outcome is left to report, whatever chose it then.
+        if STOPPING_LABEL in labels and all(map(pod.ended_for_good, pod.containers)):
+            return True
+        return self._has_rule(case, pod)
+
+    def _has_rule(self, case: Case, pod: Pod) -> bool:
+        failures = []
+        for index, rule in enumerate(self.rules):
+            if not selectors.matches(rule.selector, pod.labels):
+                continue
+            try:
+                if not rule.when or expressions.holds(rule.when, pod.parts):
+                    return True
+            except ExpressionError as error:
+                failures.append(f"{error}. Fix sidecars.choose[{index}].when.")
+        for message in failures:
+            case.find("warning", "ConditionFailed", message)
+        return False
