@@ -5,15 +5,15 @@ metadata:
   finalizers: [batch.kubernetes.io/job-tracking]
   generateName: known-user-
   generation: 1
-  labels: {batch.kubernetes.io/controller-uid: 00000000-0000-0000-0000-000000000003,
-    batch.kubernetes.io/job-name: known-user, controller-uid: 00000000-0000-0000-0000-000000000003,
+  labels: {batch.kubernetes.io/controller-uid: 00000000-0000-0000-0000-000000000001,
+    batch.kubernetes.io/job-name: known-user, controller-uid: 00000000-0000-0000-0000-000000000001,
     job-name: known-user}
   name: known-user-00001
   namespace: billing
   ownerReferences:
   - {apiVersion: batch/v1, blockOwnerDeletion: true, controller: true, kind: Job,
-    name: known-user, uid: 00000000-0000-0000-0000-000000000003}
-  uid: 00000000-0000-0000-0000-000000000001
+    name: known-user, uid: 00000000-0000-0000-0000-000000000001}
+  uid: 00000000-0000-0000-0000-000000000002
 spec:
   containers:
   - command: [standin, vault]
@@ -29,7 +29,7 @@ spec:
 status:
   containerStatuses:
   - containerID: containerd://1
-    image: localhost/standin:test
+    image: localhost/cloud-sql-proxy:test
     name: vault-agent
     ready: true
     restartCount: 0
@@ -37,7 +37,7 @@ status:
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
   - containerID: containerd://3
-    image: localhost/standin:test
+    image: localhost/cloud-sql-proxy:test
     name: work
     ready: false
     restartCount: 0
@@ -56,15 +56,15 @@ metadata:
   finalizers: [batch.kubernetes.io/job-tracking]
   generateName: unknown-user-
   generation: 1
-  labels: {batch.kubernetes.io/controller-uid: 00000000-0000-0000-0000-000000000004,
-    batch.kubernetes.io/job-name: unknown-user, controller-uid: 00000000-0000-0000-0000-000000000004,
+  labels: {batch.kubernetes.io/controller-uid: 00000000-0000-0000-0000-000000000003,
+    batch.kubernetes.io/job-name: unknown-user, controller-uid: 00000000-0000-0000-0000-000000000003,
     job-name: unknown-user}
   name: unknown-user-00002
   namespace: billing
   ownerReferences:
   - {apiVersion: batch/v1, blockOwnerDeletion: true, controller: true, kind: Job,
-    name: unknown-user, uid: 00000000-0000-0000-0000-000000000004}
-  uid: 00000000-0000-0000-0000-000000000002
+    name: unknown-user, uid: 00000000-0000-0000-0000-000000000003}
+  uid: 00000000-0000-0000-0000-000000000004
 spec:
   containers:
   - command: [standin, vault]
@@ -80,7 +80,7 @@ spec:
 status:
   containerStatuses:
   - containerID: containerd://2
-    image: localhost/standin:test
+    image: localhost/cloud-sql-proxy:test
     name: vault-agent
     ready: true
     restartCount: 0
@@ -88,7 +88,7 @@ status:
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
   - containerID: containerd://4
-    image: localhost/standin:test
+    image: localhost/cloud-sql-proxy:test
     name: work
     ready: false
     restartCount: 0

@@ -4,15 +4,15 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   generateName: done-
   generation: 1
-  labels: {batch.kubernetes.io/controller-uid: 00000000-0000-0000-0000-000000000002,
-    batch.kubernetes.io/job-name: done, controller-uid: 00000000-0000-0000-0000-000000000002,
+  labels: {batch.kubernetes.io/controller-uid: 00000000-0000-0000-0000-000000000001,
+    batch.kubernetes.io/job-name: done, controller-uid: 00000000-0000-0000-0000-000000000001,
     job-name: done, kubitzer.io/terminate-sidecars: 'true'}
   name: done-00001
   namespace: billing
   ownerReferences:
   - {apiVersion: batch/v1, blockOwnerDeletion: true, controller: true, kind: Job,
-    name: done, uid: 00000000-0000-0000-0000-000000000002}
-  uid: 00000000-0000-0000-0000-000000000001
+    name: done, uid: 00000000-0000-0000-0000-000000000001}
+  uid: 00000000-0000-0000-0000-000000000002
 spec:
   containers:
   - command: ['true']
@@ -30,7 +30,7 @@ spec:
 status:
   containerStatuses:
   - containerID: containerd://1
-    image: localhost/standin:test
+    image: localhost/cloud-sql-proxy:test
     name: istio-proxy
     ready: false
     restartCount: 0
@@ -39,7 +39,7 @@ status:
       terminated: {containerID: 'containerd://1', exitCode: 0, finishedAt: '2026-03-02T08:00:00Z',
         reason: Completed, startedAt: '2026-03-02T08:00:00Z'}
   - containerID: containerd://2
-    image: localhost/standin:test
+    image: localhost/cloud-sql-proxy:test
     name: work
     ready: false
     restartCount: 0

@@ -5,15 +5,15 @@ metadata:
   finalizers: [batch.kubernetes.io/job-tracking]
   generateName: failed-
   generation: 1
-  labels: {batch.kubernetes.io/controller-uid: 00000000-0000-0000-0000-000000000008,
-    batch.kubernetes.io/job-name: failed, controller-uid: 00000000-0000-0000-0000-000000000008,
+  labels: {batch.kubernetes.io/controller-uid: 00000000-0000-0000-0000-000000000001,
+    batch.kubernetes.io/job-name: failed, controller-uid: 00000000-0000-0000-0000-000000000001,
     job-name: failed}
   name: failed-00001
   namespace: billing
   ownerReferences:
   - {apiVersion: batch/v1, blockOwnerDeletion: true, controller: true, kind: Job,
-    name: failed, uid: 00000000-0000-0000-0000-000000000008}
-  uid: 00000000-0000-0000-0000-000000000001
+    name: failed, uid: 00000000-0000-0000-0000-000000000001}
+  uid: 00000000-0000-0000-0000-000000000002
 spec:
   containers:
   - args: ['p:r:i', --port=5432, --token=none, --lazy-refresh, '--sqladmin-api-endpoint=http://127.0.0.1:1',
@@ -33,7 +33,7 @@ spec:
 status:
   containerStatuses:
   - containerID: containerd://1
-    image: localhost/standin:test
+    image: localhost/cloud-sql-proxy:test
     name: cloud-sql-proxy
     ready: true
     restartCount: 0
@@ -41,7 +41,7 @@ status:
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
   - containerID: containerd://11
-    image: localhost/standin:test
+    image: localhost/cloud-sql-proxy:test
     name: work
     ready: false
     restartCount: 0
@@ -60,15 +60,15 @@ metadata:
   finalizers: [batch.kubernetes.io/job-tracking]
   generateName: finished-
   generation: 1
-  labels: {batch.kubernetes.io/controller-uid: 00000000-0000-0000-0000-000000000009,
-    batch.kubernetes.io/job-name: finished, controller-uid: 00000000-0000-0000-0000-000000000009,
+  labels: {batch.kubernetes.io/controller-uid: 00000000-0000-0000-0000-000000000003,
+    batch.kubernetes.io/job-name: finished, controller-uid: 00000000-0000-0000-0000-000000000003,
     job-name: finished}
   name: finished-00002
   namespace: billing
   ownerReferences:
   - {apiVersion: batch/v1, blockOwnerDeletion: true, controller: true, kind: Job,
-    name: finished, uid: 00000000-0000-0000-0000-000000000009}
-  uid: 00000000-0000-0000-0000-000000000002
+    name: finished, uid: 00000000-0000-0000-0000-000000000003}
+  uid: 00000000-0000-0000-0000-000000000004
 spec:
   containers:
   - command: [standin, istio]
@@ -86,7 +86,7 @@ spec:
 status:
   containerStatuses:
   - containerID: containerd://2
-    image: localhost/standin:test
+    image: localhost/cloud-sql-proxy:test
     name: istio-proxy
     ready: true
     restartCount: 0
@@ -94,7 +94,7 @@ status:
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
   - containerID: containerd://12
-    image: localhost/standin:test
+    image: localhost/cloud-sql-proxy:test
     name: work
     ready: false
     restartCount: 0
@@ -113,15 +113,15 @@ metadata:
   finalizers: [batch.kubernetes.io/job-tracking]
   generateName: opted-out-
   generation: 1
-  labels: {batch.kubernetes.io/controller-uid: 00000000-0000-0000-0000-00000000000a,
-    batch.kubernetes.io/job-name: opted-out, controller-uid: 00000000-0000-0000-0000-00000000000a,
+  labels: {batch.kubernetes.io/controller-uid: 00000000-0000-0000-0000-000000000005,
+    batch.kubernetes.io/job-name: opted-out, controller-uid: 00000000-0000-0000-0000-000000000005,
     job-name: opted-out, meshhooks.dev/stop-sidecars: 'false'}
   name: opted-out-00003
   namespace: billing
   ownerReferences:
   - {apiVersion: batch/v1, blockOwnerDeletion: true, controller: true, kind: Job,
-    name: opted-out, uid: 00000000-0000-0000-0000-00000000000a}
-  uid: 00000000-0000-0000-0000-000000000003
+    name: opted-out, uid: 00000000-0000-0000-0000-000000000005}
+  uid: 00000000-0000-0000-0000-000000000006
 spec:
   containers:
   - command: [standin, istio]
@@ -139,7 +139,7 @@ spec:
 status:
   containerStatuses:
   - containerID: containerd://3
-    image: localhost/standin:test
+    image: localhost/cloud-sql-proxy:test
     name: istio-proxy
     ready: true
     restartCount: 0
@@ -147,7 +147,7 @@ status:
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
   - containerID: containerd://13
-    image: localhost/standin:test
+    image: localhost/cloud-sql-proxy:test
     name: work
     ready: false
     restartCount: 0
@@ -166,15 +166,15 @@ metadata:
   finalizers: [batch.kubernetes.io/job-tracking]
   generateName: signalled-
   generation: 1
-  labels: {batch.kubernetes.io/controller-uid: 00000000-0000-0000-0000-00000000000b,
-    batch.kubernetes.io/job-name: signalled, controller-uid: 00000000-0000-0000-0000-00000000000b,
+  labels: {batch.kubernetes.io/controller-uid: 00000000-0000-0000-0000-000000000007,
+    batch.kubernetes.io/job-name: signalled, controller-uid: 00000000-0000-0000-0000-000000000007,
     job-name: signalled}
   name: signalled-00004
   namespace: billing
   ownerReferences:
   - {apiVersion: batch/v1, blockOwnerDeletion: true, controller: true, kind: Job,
-    name: signalled, uid: 00000000-0000-0000-0000-00000000000b}
-  uid: 00000000-0000-0000-0000-000000000004
+    name: signalled, uid: 00000000-0000-0000-0000-000000000007}
+  uid: 00000000-0000-0000-0000-000000000008
 spec:
   containers:
   - args: ['p:r:i', --port=5432, --token=none, --lazy-refresh, '--sqladmin-api-endpoint=http://127.0.0.1:1',
@@ -194,7 +194,7 @@ spec:
 status:
   containerStatuses:
   - containerID: containerd://4
-    image: localhost/standin:test
+    image: localhost/cloud-sql-proxy:test
     name: cloud-sql-proxy
     ready: true
     restartCount: 0
@@ -202,7 +202,7 @@ status:
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
   - containerID: containerd://14
-    image: localhost/standin:test
+    image: localhost/cloud-sql-proxy:test
     name: work
     ready: false
     restartCount: 0
@@ -221,15 +221,15 @@ metadata:
   finalizers: [batch.kubernetes.io/job-tracking]
   generateName: two-sidecars-
   generation: 1
-  labels: {batch.kubernetes.io/controller-uid: 00000000-0000-0000-0000-00000000000c,
-    batch.kubernetes.io/job-name: two-sidecars, controller-uid: 00000000-0000-0000-0000-00000000000c,
+  labels: {batch.kubernetes.io/controller-uid: 00000000-0000-0000-0000-000000000009,
+    batch.kubernetes.io/job-name: two-sidecars, controller-uid: 00000000-0000-0000-0000-000000000009,
     job-name: two-sidecars}
   name: two-sidecars-00005
   namespace: billing
   ownerReferences:
   - {apiVersion: batch/v1, blockOwnerDeletion: true, controller: true, kind: Job,
-    name: two-sidecars, uid: 00000000-0000-0000-0000-00000000000c}
-  uid: 00000000-0000-0000-0000-000000000005
+    name: two-sidecars, uid: 00000000-0000-0000-0000-000000000009}
+  uid: 00000000-0000-0000-0000-00000000000a
 spec:
   containers:
   - command: [standin, istio]
@@ -254,7 +254,7 @@ spec:
 status:
   containerStatuses:
   - containerID: containerd://6
-    image: localhost/standin:test
+    image: localhost/cloud-sql-proxy:test
     name: cloud-sql-proxy
     ready: true
     restartCount: 0
@@ -262,7 +262,7 @@ status:
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
   - containerID: containerd://5
-    image: localhost/standin:test
+    image: localhost/cloud-sql-proxy:test
     name: istio-proxy
     ready: true
     restartCount: 0
@@ -270,7 +270,7 @@ status:
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
   - containerID: containerd://15
-    image: localhost/standin:test
+    image: localhost/cloud-sql-proxy:test
     name: work
     ready: false
     restartCount: 0
@@ -289,15 +289,15 @@ metadata:
   finalizers: [batch.kubernetes.io/job-tracking]
   generateName: unstoppable-
   generation: 1
-  labels: {batch.kubernetes.io/controller-uid: 00000000-0000-0000-0000-00000000000d,
-    batch.kubernetes.io/job-name: unstoppable, controller-uid: 00000000-0000-0000-0000-00000000000d,
+  labels: {batch.kubernetes.io/controller-uid: 00000000-0000-0000-0000-00000000000b,
+    batch.kubernetes.io/job-name: unstoppable, controller-uid: 00000000-0000-0000-0000-00000000000b,
     job-name: unstoppable}
   name: unstoppable-00006
   namespace: billing
   ownerReferences:
   - {apiVersion: batch/v1, blockOwnerDeletion: true, controller: true, kind: Job,
-    name: unstoppable, uid: 00000000-0000-0000-0000-00000000000d}
-  uid: 00000000-0000-0000-0000-000000000006
+    name: unstoppable, uid: 00000000-0000-0000-0000-00000000000b}
+  uid: 00000000-0000-0000-0000-00000000000c
 spec:
   containers:
   - args: ['p:r:i', --port=5432, --token=none, --lazy-refresh, '--sqladmin-api-endpoint=http://127.0.0.1:1',
@@ -317,7 +317,7 @@ spec:
 status:
   containerStatuses:
   - containerID: containerd://7
-    image: localhost/standin:test
+    image: localhost/cloud-sql-proxy:test
     name: cloud-sql-proxy
     ready: true
     restartCount: 0
@@ -325,7 +325,7 @@ status:
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
   - containerID: containerd://16
-    image: localhost/standin:test
+    image: localhost/cloud-sql-proxy:test
     name: work
     ready: false
     restartCount: 0
@@ -344,15 +344,15 @@ metadata:
   finalizers: [batch.kubernetes.io/job-tracking]
   generateName: working-
   generation: 1
-  labels: {batch.kubernetes.io/controller-uid: 00000000-0000-0000-0000-00000000000e,
-    batch.kubernetes.io/job-name: working, controller-uid: 00000000-0000-0000-0000-00000000000e,
+  labels: {batch.kubernetes.io/controller-uid: 00000000-0000-0000-0000-00000000000d,
+    batch.kubernetes.io/job-name: working, controller-uid: 00000000-0000-0000-0000-00000000000d,
     job-name: working}
   name: working-00007
   namespace: billing
   ownerReferences:
   - {apiVersion: batch/v1, blockOwnerDeletion: true, controller: true, kind: Job,
-    name: working, uid: 00000000-0000-0000-0000-00000000000e}
-  uid: 00000000-0000-0000-0000-000000000007
+    name: working, uid: 00000000-0000-0000-0000-00000000000d}
+  uid: 00000000-0000-0000-0000-00000000000e
 spec:
   containers:
   - command: [standin, istio]
@@ -377,7 +377,7 @@ spec:
 status:
   containerStatuses:
   - containerID: containerd://9
-    image: localhost/standin:test
+    image: localhost/cloud-sql-proxy:test
     name: cloud-sql-proxy
     ready: true
     restartCount: 0
@@ -385,7 +385,7 @@ status:
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
   - containerID: containerd://8
-    image: localhost/standin:test
+    image: localhost/cloud-sql-proxy:test
     name: istio-proxy
     ready: true
     restartCount: 0
@@ -393,7 +393,7 @@ status:
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
   - containerID: containerd://10
-    image: localhost/standin:test
+    image: localhost/cloud-sql-proxy:test
     name: work
     ready: true
     restartCount: 0
