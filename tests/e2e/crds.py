@@ -11,15 +11,13 @@ import yaml
 
 from meshhooks.packages.validation import crd_text
 
+ISTIO_KINDS = ("VirtualService", "ServiceEntry", "Gateway", "ProxyConfig")
+
 
 @cache
 def istio(file="istio-crds.yaml"):
     definitions = yaml.load_all(Path(os.environ["ISTIO_CRDS"], file).read_text(), yaml.CSafeLoader)
-    return [
-        crd
-        for crd in definitions
-        if crd and crd["spec"]["names"]["kind"] in ("VirtualService", "ServiceEntry", "Gateway")
-    ]
+    return [crd for crd in definitions if crd and crd["spec"]["names"]["kind"] in ISTIO_KINDS]
 
 
 def package():
@@ -50,3 +48,4 @@ def loose(group, version, kind, status=None):
 
 # Istio's own accepts anything too, and left its releases in 1.24.
 ISTIO_OPERATOR = loose("install.istio.io", "v1alpha1", "IstioOperator")
+ARGO_ROLLOUT = loose("argoproj.io", "v1alpha1", "Rollout")

@@ -29,7 +29,11 @@ class Mesh:
             labels = {"app": "istiod", "istio.io/rev": revision}
             kube.create(
                 deployment(
-                    "istio-system", f"istiod-{revision}", {"istiod": revision}, labels=labels
+                    "istio-system",
+                    f"istiod-{revision}",
+                    {"istiod": revision},
+                    env={"ENABLE_NATIVE_SIDECARS": "false"},
+                    labels=labels,
                 )
             )
         for revision in TAGS:

@@ -6,6 +6,8 @@ import re
 import subprocess
 
 from tests.builders import manifest
+from tests.e2e import crds
+from tests.e2e.admission import policy
 from tests.e2e.kube import eventually
 from tests.e2e.mesh import revision_of
 from tests.e2e.workloads import become_available, container, deployment, pods_of, running_pod
@@ -154,3 +156,54 @@ def test_we_predict_the_webhook_that_the_api_server_calls(kube, new_namespace, r
     assert len(called) == 225
     assert set(called.values()) == {None, "default", "new", "old"}
     assert predicted == {pod: revision for pod, revision in called.items() if revision}
+
+
+def test_waves_go_in_order_past_a_namespace_that_refuses_its_roll(kube, mesh, new_namespace, start):
+    def app(wave):
+        labels = {"istio.io/rev": "stable", OPT: "true", "meshhooks.dev/wave": wave}
+        return kube.create(deployment(new_namespace(labels=labels), f"wave-{wave}"))
+
+    last, frozen, first = app("3"), app("2"), app("1")
+    become_available(kube, last, frozen, first)
+    settings = {"proxies": {"soakSeconds": 2, "maxRollouts": 3}}
+    with policy(kube, frozen["metadata"]["namespace"], "UPDATE", "deployments"):
+        start("refresh_proxies", settings=settings, apply_timeout="60s")
+        mesh.move_tag("new")
+        eventually(lambda: runs_on(kube, last, "new"), 90)
+        assert runs_on(kube, frozen, "old")
+    made = [name for name, revision in mesh.injected if revision == "new" and name]
+    assert made == ["wave-1", "wave-3"]
+
+
+def test_an_argo_rollout_gets_a_restart_time_and_is_followed(
+    kube, mesh, new_namespace, start, request
+):
+    """The test plays Argo's controller."""
+    kube.install(crds.ARGO_ROLLOUT)
+    request.addfinalizer(lambda: kube.uninstall(crds.ARGO_ROLLOUT))
+    ns = new_namespace(labels={"istio.io/rev": "stable", OPT: "true"})
+    spec = deployment(ns, "web", replicas=2)["spec"]
+    rollout = kube.create(manifest("argoproj.io/v1alpha1", "Rollout", ns, "web", spec=spec))
+    owner = {key: rollout[key] for key in ("apiVersion", "kind")}
+    owner |= {"name": "web", "uid": rollout["metadata"]["uid"], "controller": True}
+    replica_set = manifest("apps/v1", "ReplicaSet", ns, "web-1", spec=spec)
+    replica_set["metadata"]["ownerReferences"] = [owner]
+    running_pod(kube, kube.create(replica_set))
+
+    def report_healthy(**more):
+        # With no status subresource, this very patch makes the next generation.
+        seen = str(kube.fresh(rollout)["metadata"]["generation"] + 1)
+        counts = dict.fromkeys(("replicas", "updatedReplicas", "availableReplicas"), 2)
+        status = {"phase": "Healthy", "observedGeneration": seen, **counts, **more}
+        kube.patch(rollout, {"status": status})
+
+    report_healthy()
+    start("refresh_proxies")
+    mesh.move_tag("new")
+    restart_at = eventually(lambda: kube.fresh(rollout)["spec"].get("restartAt"))
+    assert kube.fresh(rollout)["spec"]["template"] == rollout["spec"]["template"]
+
+    kube.empty(ns, ["Pod"])
+    eventually(lambda: [revision_of(pod) for pod in pods_of(kube, rollout)] == ["new"] * 2)
+    report_healthy(restartedAt=restart_at)
+    eventually(lambda: record(kube, rollout)["outcome"] == "done")

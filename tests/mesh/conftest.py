@@ -37,6 +37,7 @@ from tests.e2e.routes import reaches
 from tests.e2e.scopes import accounts, drivers, namespaces
 from tests.mesh.gateways import Gateway
 from tests.mesh.istiod import Istiod
+from tests.mesh.revisions import Revisions
 
 pytest_plugins = ["tests.e2e.fixtures"]
 
@@ -54,6 +55,14 @@ def tenant(kube, istiod):
 @pytest.fixture(scope="session")
 def passthrough(kube, istiod):
     return Gateway(kube, istiod, "passthrough")
+
+
+@pytest.fixture(scope="module")
+def revisions(kube):
+    """The revisions `blue` and `green`, for the module."""
+    added = Revisions(kube)
+    yield added
+    added.remove()
 
 
 @pytest.fixture(scope="module")

@@ -37,6 +37,7 @@ CASES = {
         "1x35 stale _ 1x20",
     ),
     "MeshhooksRolloutStuck": ('meshhooks_findings{reason="RolloutTimedOut"}', "1x2 stale", "1x60"),
+    "MeshhooksUpgradeHalted": ('meshhooks_findings{reason="SoakFailed"}', "1x2 stale", "1x60"),
     "MeshhooksWriteRefused": (
         'meshhooks_work_held{namespace="a",kind="Deployment",name="b",cause="refused"}',
         "1x5 stale",
@@ -94,7 +95,9 @@ def test_an_alert_fires_only_when_it_should_and_has_a_runbook_entry(rule, tmp_pa
 def test_the_dashboards_queries_parse(tmp_path):
     panels = json.loads((CHART / "files/dashboard.json").read_text())["panels"]
     rules = [
-        {"record": f"panel:{panel['id']}", "expr": panel["targets"][0]["expr"]} for panel in panels
+        {"record": f"panel:{panel['id']}", "expr": panel["targets"][0]["expr"]}
+        for panel in panels
+        if panel["type"] != "row"
     ]
     (tmp_path / "rules.yaml").write_text(
         json.dumps({"groups": [{"name": "dashboard", "rules": rules}]})

@@ -26,9 +26,11 @@ def sources(folder, pattern="*.py"):
 
 
 @pytest.mark.parametrize(
-    "block", blocks(ROOT / "README.md", "console"), ids=lambda block: block.split()[2]
+    "block",
+    [block for page in PAGES for block in blocks(page, "console")],
+    ids=lambda block: block.split()[2],
 )
-def test_the_readme_shows_real_output(block, meshhooks, monkeypatch):
+def test_the_docs_show_real_output(block, meshhooks, monkeypatch):
     monkeypatch.chdir(ROOT)
     command, *shown = block.splitlines()
     status, output, _ = meshhooks(*shlex.split(command)[2:])

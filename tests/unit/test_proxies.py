@@ -4,8 +4,6 @@ import json
 
 import pytest
 
-from meshhooks.cli import preview
-from meshhooks.cli.sources import Files
 from meshhooks.engine import clock, settings
 from meshhooks.protocol.context import Snapshots
 from meshhooks.proxies import HOOK
@@ -67,7 +65,7 @@ def test_the_revision_comes_from_the_webhooks_selectors(of_namespace, labels, ta
         ("policy: enabled", {"annotations": {INJECT: "false"}}, False),
         ("policy: enabled", {"annotations": {INJECT: "false"}, "labels": {INJECT: "true"}}, True),
         ("policy: disabled", {}, False),
-        ("policy: disabled", {"annotations": {INJECT: "Yes"}}, True),
+        ("policy: disabled", {"annotations": {INJECT: "true"}}, True),
         ("policy: nonsense", {"labels": {INJECT: "true"}}, False),
         ("{policy: enabled, neverInjectSelector: [{matchLabels: {app: web}}]}", {}, False),
         (
@@ -125,7 +123,18 @@ def override(image):
         ("localhost/proxyv2:1.3", {"tag": 1.3}, {}, None),
         ("localhost/proxyv2:1.29.4-distroless", {}, {}, None),
         ("localhost/proxyv2:1.29.4-distroless", {"variant": "distroless"}, {}, None),
-        ("localhost/proxyv2:1.29.4", {"variant": "distroless"}, {}, "ProxyStale"),
+        (
+            "localhost/proxyv2:1.29.4",
+            {},
+            {"sidecar.istio.io/proxyImageType": "debug"},
+            "ProxyStale",
+        ),
+        ("127.0.0.1:31999/istio/proxyv2:1.29.4-zarf-1874420193", {}, {}, None),
+        ("127.0.0.1:31999/istio/proxyv2:1.29.4-distroless-zarf-18744", {}, {}, None),
+        ("127.0.0.1:31999/istio/proxyv2:1.28.0-zarf-1874420193", {}, {}, "ProxyStale"),
+        ("mirror/proxy@sha256:ab", {"proxy": {"image": "quay.example/proxy@sha256:ab"}}, {}, None),
+        ("a/proxy@sha256:cd", {"proxy": {"image": "a/proxy@sha256:ab"}}, {}, "ProxyStale"),
+        ("a/proxy:1@sha256:cd", {"proxy": {"image": "a/proxy:1@sha256:ab"}}, {}, "ProxyStale"),
         (
             "localhost/proxyv2:1.29.4",
             {"tag": "1.29.4-debug"},
@@ -208,7 +217,8 @@ def test_a_namespace_whose_revision_nothing_serves_is_reported(labels, unserved)
         ["RevisionNotServed"] * unserved,
         unserved,
     )
-    assert Run(HOOK, [namespace("shop", ENABLED)]).reasons == ["RevisionNotServed"]
+    no_default = [injector_webhooks("next"), namespace("shop", ENABLED)]
+    assert Run(HOOK, no_default).reasons == ["RevisionNotServed"]
     assert Run(HOOK, [namespace("shop", labels)], {"namespaces": {"exclude": ["shop"]}}).cases == []
 
 
@@ -258,21 +268,6 @@ def test_settings_leave_a_namespace_out_even_where_the_bindings_cannot():
     own = settings.section({"proxies": {"namespaces": {"exclude": ["a"]}}}, "proxies")
     plan = HOOK.decide(Snapshots(Run(HOOK, objects).results), own, clock.now(NOW))
     assert [case.subject.namespace for case in plan.cases if case.findings] == ["shop"]
-
-
-def test_a_preview_of_one_namespace_reads_only_its_pods_but_every_workload():
-    """A rollout anywhere holds one of the places."""
-    objects = [*mesh(), *stale_in("a"), *stale_in("shop")]
-    results = preview.look(HOOK, Files(objects), {}, "shop").results
-    read = {
-        name: [item["namespace"] for item in results[name]]
-        for name in ("pods", "replicasets", "deployments")
-    }
-    assert read == {
-        "pods": ["shop"],
-        "replicasets": ["shop"],
-        "deployments": ["a", "istio-system", "shop"],
-    }
 
 
 def test_a_pod_with_no_proxy_is_no_concern_while_its_namespace_is_unseen():

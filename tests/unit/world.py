@@ -109,7 +109,7 @@ def pods_of(
 ):
     """A workload's pod, with its ReplicaSet if it has one. With no image it has no proxy."""
     meta, between = owner["metadata"], []
-    if owner["kind"] == "Deployment":
+    if owner["kind"] in ("Deployment", "Rollout"):
         between = [
             stored(
                 manifest("apps/v1", "ReplicaSet", meta["namespace"], f"{meta['name']}-6d5f8"),

@@ -68,6 +68,14 @@ groups:
         annotations:
           summary: "A proxy rollout has not finished, and holds up the others."
           runbook: docs/runbook.md#meshhooksrolloutstuck
+      - alert: MeshhooksUpgradeHalted
+        expr: >-
+          sum by (release) (meshhooks_findings{release="RELEASE", reason="SoakFailed"}) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "A workload failed after its proxy was rolled, and the upgrade has halted."
+          runbook: docs/runbook.md#meshhooksupgradehalted
       - alert: MeshhooksWriteRefused
         expr: >-
           sum by (release, hook, namespace, kind, name) (max_over_time(meshhooks_work_held{release="RELEASE", cause="refused"}[2m])) > 0

@@ -76,8 +76,12 @@
   {{- include "meshhooks.grant" (list $table $istio "apps" "deployments" "list watch") -}}
   {{- include "meshhooks.grant" (list $table $in "" "pods" "list watch") -}}
   {{- include "meshhooks.grant" (list $table $in "apps" "replicasets deployments statefulsets daemonsets" "list watch") -}}
+  {{- include "meshhooks.grant" (list $table $in "argoproj.io" "rollouts" "list watch") -}}
+  {{- include "meshhooks.grant" (list $table list "networking.istio.io" "proxyconfigs" "list watch") -}}
+  {{- include "meshhooks.grant" (list $table list "" "nodes" "list watch") -}}
   {{- if and .maxRollouts (not .dryRun) -}}
     {{- include "meshhooks.grant" (list $table $in "apps" "deployments statefulsets daemonsets" "get patch") -}}
+    {{- include "meshhooks.grant" (list $table $in "argoproj.io" "rollouts" "get patch") -}}
     {{- include "meshhooks.grant" (list $table $in "" "events" "create") -}}
   {{- end -}}
 {{- end -}}

@@ -27,7 +27,15 @@ from meshhooks.protocol.objects import Json
 
 _PAUSE_BETWEEN_PASSES = 0.5
 # No further pass would change these, but the work is not done.
-_UNFINISHED = ("Paused", "StopAbandoned", "SidecarUnstoppable", "RolloutTimedOut", "IstioMissing")
+_UNFINISHED = (
+    "Paused",
+    "StopAbandoned",
+    "SidecarUnstoppable",
+    "RolloutTimedOut",
+    "SoakFailed",
+    "UpgradeHalted",
+    "IstioMissing",
+)
 # Such a pod stays in view, so it counts only against the command that stopped its sidecar.
 _HARM = "SidecarFailed"
 _FROM_THE_CLUSTER = ("WriteRefused", "EventRefused", "WorkHeld", "StopForbidden")

@@ -11,6 +11,7 @@ from meshhooks.cli import display, hooks, manifests, preview, recording
 from meshhooks.cli import doctor as doctoring
 from meshhooks.cli import explain as explaining
 from meshhooks.cli import render as rendering
+from meshhooks.cli import revisions as surveying
 from meshhooks.cli.preview import Preview
 from meshhooks.cli.sources import Cluster, Files, Source
 from meshhooks.cli.terminal import say, warn
@@ -47,6 +48,11 @@ def apply(args: Namespace) -> int:
 def explain(args: Namespace) -> int:
     given, source = _settings(args), _source(args)
     return explaining.run(args.object, source, given, clock.now(args.now), _namespace(args, source))
+
+
+def revisions(args: Namespace) -> int:
+    given, now = _settings(args), clock.now(args.now)
+    return surveying.run(_source(args), given, now, args.move_tag, args.output)
 
 
 def render(args: Namespace) -> int:

@@ -4,6 +4,7 @@ import re
 from datetime import datetime
 
 from meshhooks.cli import display, hooks, preview
+from meshhooks.cli.manifests import CLUSTER_SCOPED
 from meshhooks.cli.sources import Source, mismatches
 from meshhooks.cli.terminal import say
 from meshhooks.engine import settings
@@ -28,8 +29,8 @@ _SHORT_NAMES = {
     "gw": "gateway",
     "svc": "service",
 }
-# Gateway API, Knative and Volcano have kinds of these names too.
-_SHARED_KINDS = ("Gateway", "Service", "Job")
+# Gateway API, Knative, Volcano and Kruise have kinds of these names too.
+_SHARED_KINDS = ("Gateway", "Service", "Job", "Rollout")
 
 
 def run(target: str, source: Source, given: Json, now: datetime, namespace: str) -> int:
@@ -94,7 +95,7 @@ def _find(target: str, source: Source, bindings: list[Binding], namespace: str) 
         (v for v in binding.versions if source.served(v, binding.kind)), binding.api_version
     )
     found = source.named(
-        Ref(version, binding.kind, "" if binding.kind == "Namespace" else namespace, name)
+        Ref(version, binding.kind, "" if binding.kind in CLUSTER_SCOPED else namespace, name)
     )
     if not found:
         kind = "Istio Gateway" if binding.kind == "Gateway" else binding.kind

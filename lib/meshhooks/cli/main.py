@@ -52,6 +52,7 @@ _EXAMPLES = {
         "apply --hook expose_packages --config settings.yaml --yes",
     ),
     "explain": ("explain pod/invoice-29f8k -n billing", "explain package/web dump.yaml"),
+    "revisions": ("revisions", "revisions --move-tag stable=1-30-3", "revisions dump.yaml -o json"),
     "render": ("render package.yaml --config settings.yaml",),
     "doctor": ("doctor", "doctor -n meshhooks"),
     "record": ("record stuck-invoice --hook stop_sidecars -n billing",),
@@ -144,6 +145,21 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         f"files config now {_CLUSTER}",
         ("object", {"metavar": "KIND/NAME"}),
     )
+    command(
+        "revisions",
+        "show how far an upgrade has come, and whether the old revision can go",
+        "files config now output kubeconfig context",
+        (
+            "--move-tag",
+            {
+                "action": "append",
+                "default": [],
+                "metavar": "TAG=REVISION",
+                "help": "show what would be rolled after this move; changes nothing",
+            },
+        ),
+    )
+    commands.choices["revisions"].set_defaults(namespace=None)  # it always reads them all
     command(
         "render",
         "print the objects that Packages generate",

@@ -10,7 +10,7 @@ from meshhooks.errors import InputError
 from meshhooks.protocol.objects import Json
 
 _ENDINGS = (".yaml", ".yml", ".json", ".jsonl", ".ndjson")
-_CLUSTER_SCOPED = ("Namespace", "MutatingWebhookConfiguration")
+CLUSTER_SCOPED = ("Namespace", "Node", "MutatingWebhookConfiguration")
 
 
 class _NotAnObjectError(Exception):
@@ -103,7 +103,7 @@ def _placed(manifest: Json, namespace: str, file: str) -> Json:
     meta = {key: value for key, value in meta.items() if value is not None}
     if (
         not meta.get("namespace")
-        and manifest["kind"] not in _CLUSTER_SCOPED
+        and manifest["kind"] not in CLUSTER_SCOPED
         and "resourceVersion" not in meta
     ):
         meta["namespace"] = namespace

@@ -58,7 +58,7 @@ def look(
     skipped = []
     blocked = False
     for binding in (*present, *extra, pause.binding()):
-        if binding.skippable and not source.covers(binding):
+        if (binding.skippable or binding.unknown_in_files) and not source.covers(binding):
             continue
         if namespace and binding.local:
             if binding.namespaces and namespace not in binding.namespaces:

@@ -9,6 +9,7 @@ from meshhooks.engine import settings
 from meshhooks.engine.hook import Hook
 from meshhooks.protocol.bindings import Binding, plural_of
 from meshhooks.protocol.objects import Json, group_of
+from meshhooks.proxies.model import WORKLOADS
 
 _RBAC = "rbac.authorization.k8s.io/v1"
 _READ_A_JOB = ("get", "batch", "jobs")  # for its podFailurePolicy
@@ -82,9 +83,7 @@ def _writes(hook: Hook, binding: Binding, plural: str, own: Json) -> Iterator[tu
             yield from (("get", group, plural), ("patch", group, f"{plural}/status"), events)
         case "packages", "VirtualService" | "ServiceEntry":
             yield from ((verb, group, plural) for verb in ("get", "create", "patch", "delete"))
-        case "proxies", _ if (
-            binding.name in ("deployments", "statefulsets", "daemonsets") and own["maxRollouts"]
-        ):
+        case "proxies", _ if binding.name in WORKLOADS.values() and own["maxRollouts"]:
             yield from (("get", group, plural), ("patch", group, plural), events)
 
 

@@ -59,6 +59,7 @@ class Binding(NamedTuple):
         False  # it follows a label of our own, so `explain` does not offer it as a way in
     )
     skippable: bool = False  # the hook runs without it, where RBAC forbids the watch
+    unknown_in_files: bool = False  # files that lack the kind leave its snapshot absent
 
     @property
     def program(self) -> str:

@@ -1,6 +1,7 @@
 """refresh_proxies: reports and rolls workloads whose proxy is stale or missing.
 
-watch -> injection (what a pod would get) -> diagnosis (what it has) -> decide -> rollout, windows
+watch -> injection, injector (what a pod would get) -> diagnosis, images (what it has) -> decide
+-> rollout, windows, soak, record (one workload) -> waves (their order) -> census, queue (how far)
 """
 
 from meshhooks.engine.hook import Hook

@@ -1,23 +1,52 @@
 """Groups pods by workload, reports what is wrong with their proxies, and queues the rolls."""
 
 from collections import Counter
+from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
-from meshhooks.engine.decision import Quota
 from meshhooks.engine.plan import Case, Plan
 from meshhooks.engine.settings import covers
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Json, Ref
-from meshhooks.proxies.diagnosis import FINDINGS, OUTSIDE, Diagnosis, diagnose
+from meshhooks.proxies import queue, waves
+from meshhooks.proxies.census import Census
+from meshhooks.proxies.diagnosis import FINDINGS, OUTSIDE, Diagnosis, diagnose, retired_advice
 from meshhooks.proxies.injection import Mesh
-from meshhooks.proxies.model import OPT_LABEL, REVISION_LABEL, WORKLOADS, Pod, Workload
+from meshhooks.proxies.model import (
+    GATEWAYS,
+    OPT_LABEL,
+    WAVE_LABEL,
+    WORKLOADS,
+    Pod,
+    Wave,
+    Workload,
+    named_revision,
+)
 from meshhooks.proxies.rollout import Rollout
 from meshhooks.proxies.settings import Settings
 
 
+class Survey(NamedTuple):
+    """A plan, and what `meshhooks revisions` shows of the way to it."""
+
+    plan: Plan
+    census: Census
+    queue: list[queue.Place]
+
+
 def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
+    return survey(snapshots, settings, now).plan
+
+
+def survey(snapshots: Snapshots, settings: Settings, now: datetime) -> Survey:
+    """Decide, and take stock of the upgrade."""
     plan, mesh = Plan(now), Mesh(snapshots)
-    _report_namespaces(plan, mesh, snapshots["namespaces"], settings)
+    census = Census(mesh)
+    for record in snapshots["namespaces"]:
+        if covers(settings["namespaces"], record["name"]):
+            _report_namespace(plan, mesh, record)
+    _report_retired_injectors(plan, census, settings)
     workloads = [
         Workload(kind, **record) for kind, name in WORKLOADS.items() for record in snapshots[name]
     ]
@@ -25,26 +54,43 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
 
     rollouts = []
     for owner, pods in (dict.fromkeys(by_ref, ()) | _by_owner(snapshots)).items():
-        if not covers(settings["namespaces"], owner.namespace):
-            continue
-        with plan.about(owner) as case:
+        workload, covered = by_ref.get(owner), covers(settings["namespaces"], owner.namespace)
+        # What the settings leave out gets no case, but it still holds its revision.
+        with plan.about(owner) if covered else Case(owner, now) as case:
+            kube_injected = bool(workload and workload.kubeInjected)
+            diagnoses = [diagnose(mesh, pod, settings, kube_injected=kube_injected) for pod in pods]
+            census.add(owner, workload, pods, diagnoses)
+            if not covered:
+                continue
             case.related = tuple(pod.ref for pod in pods)
-            diagnoses = [diagnose(mesh, pod) for pod in pods]
             _report(plan, case, diagnoses)
-            if workload := by_ref.get(owner):
-                opt = mesh.namespaces.get(owner.namespace, {}).get(OPT_LABEL, "")
-                rollout = Rollout(case, workload, opt, settings)
-                rollout.follow()
+            if workload:
+                rollout = _rollout(case, mesh, workload, pods, settings)
+                rollout.follow(restarts=sum(pod.restarts for pod in pods))
                 rollout.consider(diagnoses)
                 rollouts.append(rollout)
             elif case.findings:
                 case.check(
-                    "Is it a Deployment, a StatefulSet or a DaemonSet?",
+                    "Is it a Deployment, a StatefulSet, a DaemonSet or an Argo Rollout?",
                     False,
                     "reported only: it cannot be rolled",
                 )
-    _queue(plan, rollouts, settings["maxRollouts"])
-    return plan
+
+    waves.conduct(plan, rollouts, settings, snapshots.notes)
+    places = queue.places(rollouts, settings["maxRollouts"])
+    census.count(plan)
+    for place in places:
+        plan.count("proxy_queue", wave=place.wave.label, state=place.state)
+    return Survey(plan, census, places)
+
+
+def _rollout(
+    case: Case, mesh: Mesh, workload: Workload, pods: Sequence[Pod], settings: Settings
+) -> Rollout:
+    labels = mesh.namespaces.get(workload.namespace, {})
+    is_gateway = any(pod.is_gateway for pod in pods)
+    wave = GATEWAYS if is_gateway else Wave.of(labels.get(WAVE_LABEL, ""))
+    return Rollout(case, workload, labels.get(OPT_LABEL, ""), wave, settings)
 
 
 def _by_owner(snapshots: Snapshots) -> dict[Ref, list[Pod]]:
@@ -74,16 +120,14 @@ def _report(plan: Plan, case: Case, diagnoses: list[Diagnosis]) -> None:
     if not case.check(
         "Has it a pod in the mesh, or one that should be?",
         in_mesh,
-        otherwise="it is not in the mesh",
+        otherwise="it has no sidecar, and needs none",
     ):
         return
-    counts = Counter(diagnosis for diagnosis in in_mesh if diagnosis.state in FINDINGS)
+    counts = Counter((each.state, each.detail) for each in in_mesh if each.state in FINDINGS)
     case.verdict = "reported only" if counts else "its proxies are current"
     case.check("Are its proxies current?", not counts)
-    for diagnosis, count in counts.items():
-        case.find(
-            *FINDINGS[diagnosis.state], f"In {count} of {len(diagnoses)} pods {diagnosis.detail}."
-        )
+    for (state, detail), count in counts.items():
+        case.find(*FINDINGS[state], f"In {count} of {len(diagnoses)} pods {detail}.")
         name = "" if subject.kind in ("Pod", "Job") else subject.name  # their names never repeat
         plan.count(
             "proxy_pods",
@@ -91,42 +135,41 @@ def _report(plan: Plan, case: Case, diagnoses: list[Diagnosis]) -> None:
             namespace=subject.namespace,
             kind=subject.kind,
             workload=name,
-            state=diagnosis.state,
+            state=state,
         )
 
 
-def _report_namespaces(plan: Plan, mesh: Mesh, namespaces: list[Json], settings: Settings) -> None:
-    for record in namespaces:
-        name, labels = record["name"], record["labels"]
-        # Istio's order: any `istio-injection` label hides the revision label.
-        default = "default" if labels.get("istio-injection") == "enabled" else None
-        named = default if "istio-injection" in labels else labels.get(REVISION_LABEL)
-        if not named or not covers(settings["namespaces"], name):
-            continue
-        case = plan.about(Ref.of("v1", "Namespace", record))
-        case.verdict = "its revision is served"
-        if not case.check(
-            "Does a webhook serve its revision?",
-            mesh.called_for(name, {}),
-            otherwise="reported only",
-        ):
-            message = (
-                f"No webhook serves the revision {named}, so new pods get no proxy. "
-                "Fix the label, or add the tag."
-            )
-            case.find("warning", "RevisionNotServed", message)
-            plan.count("proxy_namespace_unserved", namespace=name, revision=named)
+def _report_namespace(plan: Plan, mesh: Mesh, record: Json) -> None:
+    name, labels = record["name"], record["labels"]
+    named = named_revision(labels) if mesh.webhooks_are_known else None
+    has_bad_wave = WAVE_LABEL in labels and not Wave.of(labels[WAVE_LABEL]).is_numbered
+    if not named and not has_bad_wave:
+        return
+    case = plan.about(Ref.of("v1", "Namespace", record))
+    case.verdict = "its revision is served"
+    if named and not case.check(
+        "Does a webhook serve its revision?", mesh.called_for(name, {}), otherwise="reported only"
+    ):
+        message = (
+            f"No webhook serves the revision {named}, so new pods get no proxy. "
+            "Fix the label, or add the tag."
+        )
+        case.find("warning", "RevisionNotServed", message)
+        plan.count("proxy_namespace_unserved", namespace=name, revision=named)
+    if has_bad_wave:
+        case.check("Is its wave a number?", False, otherwise="reported only")
+        message = (
+            f"{WAVE_LABEL} is {labels[WAVE_LABEL]!r}, so it goes with the unlabelled namespaces. "
+            "Give it a whole number."
+        )
+        case.find("warning", "BadWave", message)
 
 
-def _queue(plan: Plan, rollouts: list[Rollout], limit: int) -> None:
-    """Propose every roll that is due. The engine allows as many as there is room for."""
-    under_way = [rollout.workload.ref for rollout in rollouts if rollout.under_way]
-    plan.count("proxy_rollouts", len(under_way))
-    ahead = str(under_way[0]) if under_way else "an earlier rollout"
-    due = [rollout for rollout in rollouts if rollout.target]
-    due.sort(key=lambda rollout: (rollout.record.staleSince, rollout.workload.ref))
-    for rank, rollout in enumerate(due):
-        rollout.start(Quota("rollouts", room=limit - len(under_way), rank=rank), ahead)
-    for rollout in rollouts:
-        if not rollout.target:
-            rollout.save()
+def _report_retired_injectors(plan: Plan, census: Census, settings: Settings) -> None:
+    for name in census.revisions if settings["retiredRegistries"] else ():
+        injector = census.mesh.injector(name)
+        if injector and injector.image.is_on(settings["retiredRegistries"]):
+            case = plan.about(Ref.of("v1", "ConfigMap", injector.values))
+            case.check("Is its registry still open?", False, otherwise="reported only")
+            message = f"In the revision {name} {retired_advice(injector.image)}."
+            case.find("warning", "RegistryRetired", message)

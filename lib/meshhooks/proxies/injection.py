@@ -1,9 +1,8 @@
 """What a pod would get if it were made now.
 
-First comes the API server's choice of webhook, then istiod's own rules.
+First comes the API server's choice of webhook, then the rules of that revision's `injector`.
 """
 
-import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -11,11 +10,13 @@ from meshhooks.protocol import selectors
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Json
 from meshhooks.protocol.selectors import Selector
-from meshhooks.proxies.model import Pod
+from meshhooks.proxies.images import Image
+from meshhooks.proxies.injector import Injector
+from meshhooks.proxies.model import AMBIENT_LABEL, REVISION_LABEL, Pod
 
-_INJECT = "sidecar.istio.io/inject"
+INJECTOR = "istio-sidecar-injector"
+
 _NEVER_INJECTED = ("kube-system", "kube-public", "kube-node-lease", "local-path-storage")
-_VARIANT = re.compile("-(distroless|debug)$")
 
 
 class Webhook(NamedTuple):
@@ -26,36 +27,11 @@ class Webhook(NamedTuple):
     istio_namespace: str
 
 
-class Injector(NamedTuple):
-    """One revision's ConfigMap, and whether its istiod is ready."""
+class Wanted(NamedTuple):
+    """The image that a new pod would get."""
 
-    never: list[Selector]
-    always: list[Selector]
-    policy: str
-    values: Json
-    ready: bool
-
-    def injects(self, pod: Pod) -> bool:
-        if choice := pod.labels.get(_INJECT, pod.injectAnnotation).lower():
-            return choice in ("y", "yes", "true", "on") and self.policy in ("enabled", "disabled")
-        if any(selectors.matches(selector, pod.labels) for selector in self.never):
-            return False
-        always = any(selectors.matches(selector, pod.labels) for selector in self.always)
-        return self.policy == "enabled" or (always and self.policy == "disabled")
-
-    def tag(self, pod: Pod) -> tuple[str | None, bool]:
-        """The tag of the image that the pod would get, and whether its variant is certain.
-
-        The image may have no tag.
-        """
-        image = pod.ownImage or pod.proxyImage or self.values["image"]
-        if pod.ownImage or "/" in image:
-            return tag_of(image), True
-        variant = pod.variant or self.values["variant"]
-        tag = tag_of(f"proxy:{self.values['tag']}")
-        if not variant or not tag:  # the mesh config or a ProxyConfig may still choose one
-            return tag, False
-        return without_variant(tag) + ("" if variant == "default" else f"-{variant}"), True
+    image: Image
+    variant_is_certain: bool
 
 
 class Mesh:
@@ -64,6 +40,7 @@ class Mesh:
             item["name"]: {"kubernetes.io/metadata.name": item["name"], **item["labels"]}
             for item in snapshots["namespaces"]
         }
+        self.webhooks_are_known = "webhooks" in snapshots
         self.webhooks = [
             Webhook(
                 item["revision"] or "default",
@@ -75,10 +52,20 @@ class Mesh:
             for item in snapshots["webhooks"]
             for hook in item["webhooks"]
         ]
-        self._config_maps = [item for item in snapshots["injectors"] if "config" in item]
-        self._istiods = snapshots["istiods"]
+        self.tags: dict[str, str] = {
+            item["tag"]: item["revision"] or "default"
+            for item in snapshots["webhooks"]
+            if item["tag"]
+        }
+        self.kubelets = sorted({item["kubelet"] for item in snapshots["nodes"]})
+        self.config_maps = snapshots["injectors"]
+        self.istiods = snapshots["istiods"]
+        self._configs_are_known = "proxyconfigs" in snapshots
+        self._configs: dict[str, list[Json]] = {}
+        for item in sorted(snapshots["proxyconfigs"], key=lambda each: each["created"]):
+            self._configs.setdefault(item["namespace"], []).append(item)
         self._by_namespace: dict[str, list[Webhook]] = {}
-        self._injectors: dict[Webhook, Injector | None] = {}
+        self._injectors: dict[tuple[str, str], Injector | None] = {}
 
     def called_for(self, namespace: str, labels: Mapping[str, str]) -> list[Webhook]:
         if namespace not in self._by_namespace:
@@ -90,55 +77,81 @@ class Mesh:
             hook for hook in self._by_namespace[namespace] if selectors.matches(hook.pods, labels)
         ]
 
-    def injector(self, webhook: Webhook) -> Injector | None:
+    def injector(self, revision: str, istio_namespace: str = "") -> Injector | None:
         """None where its ConfigMap cannot be seen or read, as under a managed control plane."""
-        if webhook not in self._injectors:
-            self._injectors[webhook] = self._read(webhook)
-        return self._injectors[webhook]
+        key = revision, istio_namespace
+        if key not in self._injectors:
+            self._injectors[key] = None
+            if found := self._config_map(INJECTOR, revision, istio_namespace):
+                istiods = [
+                    item
+                    for item in self.istiods
+                    if item["namespace"] == found["namespace"]
+                    and (item["revision"] or "default") == revision
+                ]
+                self._injectors[key] = Injector.read(revision, found, istiods)
+        return self._injectors[key]
 
-    def _read(self, webhook: Webhook) -> Injector | None:
-        from meshhooks.documents import yaml_values
-        from meshhooks.documents.limits import BrokenError
+    def revision_of(self, pod: Pod) -> str:
+        """Name the revision that a pod's proxy belongs to."""
+        if pod.injected:
+            return pod.revision or "default"
+        named = pod.revision or pod.labels.get(REVISION_LABEL) or "default"
+        return named if self.injector(named) else self.tags.get(named, named)
 
-        name = "istio-sidecar-injector" + (
-            "" if webhook.revision == "default" else f"-{webhook.revision}"
+    def wanted(self, injector: Injector, pod: Pod) -> Wanted:
+        if (whole := injector.whole_image(pod)) is not None:
+            return Wanted(whole, True)
+        variant, is_certain = self._variant(injector, pod)
+        return Wanted(injector.image.with_variant(variant), is_certain)
+
+    def asks_for_ambient(self, pod: Pod) -> bool:
+        mode = pod.labels.get(AMBIENT_LABEL)
+        inherited = self.namespaces[pod.namespace].get(AMBIENT_LABEL) == "ambient"
+        return mode == "ambient" or (inherited and mode != "none")
+
+    def _variant(self, injector: Injector, pod: Pod) -> tuple[str, bool]:
+        """Go through istiod's sources from the strongest. An unseen one leaves a doubt."""
+        if pod.variant or pod.emptyVariant:
+            return pod.variant, True
+        home = injector.values["namespace"]
+        mesh_config = self._config_map("istio", injector.revision, home) or {}
+        root = mesh_config.get("rootNamespace") or home
+        by_pod_or_config = (
+            self._configured(injector, pod.namespace, pod.labels)
+            or pod.configVariant
+            or self._configured(injector, pod.namespace, None)
+            or self._configured(injector, root, None)
         )
+        if by_pod_or_config:
+            return by_pod_or_config, self._configs_are_known
+        variant = mesh_config.get("variant") or injector.values["variant"]
+        # With none named, a shared mesh config or a policy engine may still choose one.
+        return variant, bool(variant and mesh_config and self._configs_are_known)
+
+    def _configured(
+        self, injector: Injector, namespace: str, labels: Mapping[str, str] | None
+    ) -> str:
+        """Return the variant of the oldest ProxyConfig for these labels, or for the namespace."""
+        for config in self._configs.get(namespace, ()):
+            named, selector = config["revision"], config["selector"]
+            if named and injector.revision not in (named, self.tags.get(named)):
+                continue
+            if labels is None and selector is None:
+                return str(config["variant"])
+            if labels is not None and selector and selector.items() <= labels.items():
+                return str(config["variant"])
+        return ""
+
+    def _config_map(self, stem: str, revision: str, namespace: str) -> Json | None:
+        name = stem if revision == "default" else f"{stem}-{revision}"
         found = [
-            m
-            for m in self._config_maps
-            if m["name"] == name and webhook.istio_namespace in ("", m["namespace"])
-        ]
-        if len(found) != 1:
-            return None
-        try:
-            config = yaml_values.parse(found[0]["config"] or "{}", unique_keys=False)[0].value
-            never, always = (
-                [
-                    selector
-                    for item in config.get(key) or ()
-                    if (selector := selectors.parse(item))
-                ]  # istiod skips {}
-                for key in ("neverInjectSelector", "alwaysInjectSelector")
-            )
-        except (BrokenError, AttributeError, LookupError, TypeError):
-            return None
-        istiods = [
             item
-            for item in self._istiods
-            if item["namespace"] == found[0]["namespace"]
-            and (item["revision"] or "default") == webhook.revision
+            for item in self.config_maps
+            if item["name"] == name and namespace in ("", item["namespace"])
         ]
-        ready = bool(istiods) and all(item["ready"] and item["replicas"] for item in istiods)
-        return Injector(never, always, config.get("policy", "enabled"), found[0], ready)
+        return found[0] if len(found) == 1 else None
 
 
 def exempt(pod: Pod) -> bool:
     return pod.hostNetwork or pod.namespace in _NEVER_INJECTED
-
-
-def tag_of(image: str) -> str | None:
-    return image.partition("@")[0].rpartition("/")[2].partition(":")[2] or None
-
-
-def without_variant(tag: str) -> str:
-    return _VARIANT.sub("", tag)

@@ -1,5 +1,6 @@
 """Pods and workloads as the filters show them."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from meshhooks.protocol.objects import Json, Ref
@@ -7,9 +8,18 @@ from meshhooks.protocol.objects import Json, Ref
 OPT_LABEL = "meshhooks.dev/refresh-proxies"
 RECORD_ANNOTATION = "meshhooks.dev/proxy-refresh"
 STAMP_ANNOTATION = "meshhooks.dev/proxy-refreshed"
+WAVE_LABEL = "meshhooks.dev/wave"
 REVISION_LABEL = "istio.io/rev"
+AMBIENT_LABEL = "istio.io/dataplane-mode"
+MANAGED_LABEL = "gateway.istio.io/managed"  # on waypoints, and on gateways that istiod deploys
 
-WORKLOADS = {"Deployment": "deployments", "StatefulSet": "statefulsets", "DaemonSet": "daemonsets"}
+ARGO = "argoproj.io/v1alpha1"
+WORKLOADS = {
+    "Deployment": "deployments",
+    "StatefulSet": "statefulsets",
+    "DaemonSet": "daemonsets",
+    "Rollout": "rollouts",
+}
 
 
 class Pod(NamedTuple):
@@ -27,10 +37,31 @@ class Pod(NamedTuple):
     proxyImage: str
     variant: str
     ownImage: str  # from an istio-proxy container that the user wrote
+    emptyVariant: bool = False  # its annotation is there and empty, which overrides all the rest
+    configVariant: str = ""  # from its annotation with proxy config
+    templates: str = ""
+    router: bool = False
+    native: bool = False
+    nativeAnnotation: str = ""
+    enrolled: bool = False  # in ambient
+    pending: bool = False  # it has no proxy, and has not started
+    restarts: int = 0  # of its proxy
+    unpullable: bool = False
 
     @property
     def ref(self) -> Ref:
         return Ref("v1", "Pod", self.namespace, self.name, self.uid)
+
+    @property
+    def own_image(self) -> str:
+        """The proxy's image, if the user gave one. Injection moves it to an annotation."""
+        if self.injected:
+            return self.ownImage
+        return "" if self.image == "auto" else self.image or ""
+
+    @property
+    def is_gateway(self) -> bool:
+        return self.router or "gateway" in self.templates or MANAGED_LABEL in self.labels
 
 
 class Workload(NamedTuple):
@@ -45,7 +76,45 @@ class Workload(NamedTuple):
     paused: bool
     strategy: str
     ready: bool  # its last rollout is complete, and every pod is available
+    available: int = 0
+    updating: bool = False  # it has pods of an earlier template
+    kubeInjected: bool = False  # its template holds an injected proxy
+    wants: str = ""  # the revision or tag that its template names
 
     @property
     def ref(self) -> Ref:
-        return Ref("apps/v1", self.kind, self.namespace, self.name, self.uid)
+        api_version = ARGO if self.kind == "Rollout" else "apps/v1"
+        return Ref(api_version, self.kind, self.namespace, self.name, self.uid)
+
+
+class Wave(NamedTuple):
+    """A workload's turn in an upgrade. Waves sort in the order in which they go."""
+
+    stage: int  # numbered namespaces, then the others, then gateways
+    number: int = 0
+
+    @classmethod
+    def of(cls, label: str) -> "Wave":
+        return cls(0, int(label)) if label.isascii() and label.isdigit() else UNLABELLED
+
+    @property
+    def is_numbered(self) -> bool:
+        return self.stage == 0
+
+    @property
+    def label(self) -> str:
+        return (str(self.number), "unlabelled", "gateways")[self.stage]
+
+    def __str__(self) -> str:
+        return (f"wave {self.number}", "the unlabelled namespaces", "the gateways")[self.stage]
+
+
+UNLABELLED, GATEWAYS = Wave(1), Wave(2)
+
+
+def named_revision(labels: Mapping[str, str]) -> str | None:
+    """Return the revision or tag that a namespace's labels ask for."""
+    # Istio's order: any `istio-injection` label hides the revision label.
+    if "istio-injection" in labels:
+        return "default" if labels["istio-injection"] == "enabled" else None
+    return labels.get(REVISION_LABEL)

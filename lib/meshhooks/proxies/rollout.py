@@ -1,19 +1,20 @@
-"""Whether and when one workload is rolled.
+"""Whether and when one workload is rolled. `waves` then says whether it is its turn.
 
 A record keeps it to one attempt for each target.
 """
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from meshhooks.engine import clock, records
+from meshhooks.engine import clock
 from meshhooks.engine.decision import QUEUED, Finding, Quota, Result
-from meshhooks.engine.plan import Case, StepBuilder
+from meshhooks.engine.plan import Case
 from meshhooks.protocol import operations
 from meshhooks.protocol.objects import Json
-from meshhooks.proxies import windows
+from meshhooks.proxies import soak, windows
 from meshhooks.proxies.diagnosis import Diagnosis
-from meshhooks.proxies.model import OPT_LABEL, RECORD_ANNOTATION, STAMP_ANNOTATION, Workload
+from meshhooks.proxies.model import OPT_LABEL, RECORD_ANNOTATION, STAMP_ANNOTATION, Wave, Workload
+from meshhooks.proxies.record import Record, Update, age
 from meshhooks.proxies.settings import Settings
 
 _NEVER_ROLLS = {
@@ -22,41 +23,9 @@ _NEVER_ROLLS = {
 }
 
 
-class Record(NamedTuple):
-    """The record of a workload's rolls.
-
-    It is in the workload's own metadata, which a GitOps tool that reverts the template leaves
-    alone.
-    """
-
-    staleFor: str = ""
-    staleSince: str = ""
-    rolledTo: str = ""
-    rolledAt: str = ""
-    outcome: Literal["", "done", "timedOut"] = ""  # empty while under way
-
-
-class Update(NamedTuple):
-    """A change of a workload's record, with the Events that it remembers."""
-
-    workload: Workload
-    record: Record
-    events: tuple[tuple[Finding, str], ...]  # each with its dedupe key
-
-    def open_step(self, case: Case, quota: Quota | None = None) -> StepBuilder:
-        """Open a step with the Events. From a stale snapshot it could wipe out a newer record."""
-        step = case.step(quota=quota)
-        path = ("metadata", "annotations", RECORD_ANNOTATION)
-        step.require(self.workload.ref, {path: self.workload.record})
-        for finding, dedupe_key in self.events:
-            step.record_event(finding, dedupe_key)
-        return step
-
-    def save(self, case: Case) -> None:
-        """Write the record, if it has changed."""
-        if self.record != _stored(self.workload):
-            patch = operations.merge_patch(self.workload.ref, _patch(self.record))
-            self.open_step(case).write(patch)
+class Wait(NamedTuple):
+    reason: str
+    what: str  # ends the words "waits for"
 
 
 class Start(NamedTuple):
@@ -71,6 +40,8 @@ class Start(NamedTuple):
         [result] = results
         if not case.check("Is there room for a rollout?", result.cause != QUEUED):
             case.wait("RolloutQueued", f"The roll to {self.target} waits for {self.ahead}.")
+        if result.failed:
+            case.note = result.state
         if result.state == "allowed":
             if result.step.quota:
                 case.count("proxy_rollouts")
@@ -79,48 +50,47 @@ class Start(NamedTuple):
 
 
 class Rollout:
-    def __init__(self, case: Case, workload: Workload, namespace_opt: str, settings: Settings):
-        self.case, self.workload, self.settings = case, workload, settings
+    def __init__(
+        self, case: Case, workload: Workload, namespace_opt: str, wave: Wave, settings: Settings
+    ):
+        self.case, self.workload, self.wave, self.settings = case, workload, wave, settings
         self.opted_in = (workload.opt or namespace_opt) == "true" and not workload.deleting
-        self.record = _stored(workload)
+        self.record = Record.of(workload)
         self._events: tuple[tuple[Finding, str], ...] = ()
-        self.target = ""  # set once it may be rolled
+        self.target = ""  # set if it is to be rolled, now or later
+        self.wait: Wait | None = None  # why not now
+        self.why_not = ""  # why it is not to be rolled, though a roll would help
 
     @property
     def under_way(self) -> bool:
         """A rollout that timed out keeps its place, so that a bad proxy goes no further."""
-        return self.opted_in and bool(self.record.rolledTo) and self.record.outcome != "done"
+        ended = self.record.outcome in ("done", "halted")
+        return self.opted_in and bool(self.record.rolledTo) and not ended
 
-    def follow(self) -> None:
-        case, record = self.case, self.record
-        if not self.under_way:
-            return
-        if case.check("Has its last rollout finished?", self.workload.ready):
-            self.record = record._replace(outcome="done")
-            finding = Finding(
-                "info", "ProxyRefreshed", f"The rollout to {record.rolledTo} is done."
-            )
-            self._events += ((finding, record.rolledAt),)
-        elif (
-            clock.seconds_since(record.rolledAt, case.now) < self.settings["rolloutTimeoutSeconds"]
-        ):
-            case.wait(
-                "RolloutUnderWay",
-                f"It has been rolling to {record.rolledTo} since {record.rolledAt}.",
-            )
-        else:
-            message = (
-                f"The rollout to {record.rolledTo} has not finished, and holds up the others. "
-                "Make the workload "
-                f"ready, or label it {OPT_LABEL}=false."
-            )
-            finding, case.verdict = (
-                case.find("warning", "RolloutTimedOut", message),
-                "its rollout timed out",
-            )
-            if not record.outcome:
-                self.record = record._replace(outcome="timedOut")
-                self._events += ((finding, record.rolledAt),)
+    @property
+    def soaking(self) -> bool:
+        return self.opted_in and self.record.outcome == "done" and bool(self.record.doneAt)
+
+    @property
+    def halted(self) -> bool:
+        return self.opted_in and self.record.outcome == "halted"
+
+    @property
+    def needs_repair(self) -> bool:
+        """Whether our last roll may have broken it, so that a new target should not wait."""
+        return self.under_way or (self.halted and not self.workload.ready)
+
+    def follow(self, restarts: int) -> None:
+        """See how its last roll is doing. `restarts` counts those of all its proxies."""
+        if self.under_way:
+            self._follow_rollout(restarts)
+        elif self.soaking and self.settings["soakSeconds"]:
+            self.record = soak.observe(self.record, self.workload, restarts)
+            if not self.case.check("Has it stayed well in the soak?", not self.halted):
+                self._events += ((soak.failure(self.record), self.record.rolledAt),)
+        if self.halted:
+            self.case.find(*soak.failure(self.record))
+            self.case.verdict = "it failed in the soak"
 
     def consider(self, diagnoses: list[Diagnosis]) -> None:
         """`diagnoses` has one for each pod."""
@@ -129,19 +99,26 @@ class Rollout:
             if self.record.staleFor:
                 # It came right with no rollout of ours, so an earlier target deserves a new
                 # attempt.
-                self.record = (
-                    self.record._replace(staleFor="", staleSince="") if self.under_way else Record()
-                )
+                goes_on = self.under_way or self.soaking or self.halted
+                kept = self.record._replace(staleFor="", staleSince="")
+                self.record = kept if goes_on else Record()
             return
-        if self._allowed(diagnoses, curable) and self._due(curable):
-            self.target = curable[0].target
+        target = _target(curable)
+        if self._allowed(diagnoses, curable, target):
+            self.target = target
+            self._check_due(curable)
+
+    def hold(self, wait: Wait) -> None:
+        """Put the roll off."""
+        self.wait = wait
+        self.case.wait(wait.reason, f"The roll to {self.target} waits for {wait.what}.")
 
     def start(self, quota: Quota, ahead: str) -> None:
         """Propose the roll. One that is under way already has its place."""
         case, ref, now = self.case, self.workload.ref, clock.stamp(self.case.now)
         update = Update(self.workload, self.record, self._events)
-        stamp = {"metadata": {"annotations": {STAMP_ANNOTATION: f"{self.target} at {now}"}}}
-        patch = {**_patch(Record(rolledTo=self.target, rolledAt=now)), "spec": {"template": stamp}}
+        record = Record(rolledTo=self.target, rolledAt=now)
+        patch = {**record.as_patch(), "spec": self._restart(now)}
         step = update.open_step(case, None if self.under_way else quota)
         step.destroy(ref, operations.merge_patch(ref, patch), "ProxyStale")
         step.record_event(Finding("info", "RefreshingProxy", f"Rolling to {self.target}."), now)
@@ -152,34 +129,61 @@ class Rollout:
         """Write what has changed in the record of a workload that is not rolled now."""
         Update(self.workload, self.record, self._events).save(self.case)
 
-    def _allowed(self, diagnoses: list[Diagnosis], curable: list[Diagnosis]) -> bool:
+    def _restart(self, now: str) -> Json:
+        if self.workload.kind == "Rollout":  # a new template would set off its canary steps
+            return {"restartAt": now}
+        stamp = {STAMP_ANNOTATION: f"{self.target} at {now}"}
+        return {"template": {"metadata": {"annotations": stamp}}}
+
+    def _follow_rollout(self, restarts: int) -> None:
+        case, record = self.case, self.record
+        if case.check("Has its last rollout finished?", self.workload.ready):
+            self.record = record._replace(outcome="done")
+            if self.settings["soakSeconds"]:
+                self.record = soak.begin(self.record, self.workload, restarts, case.now)
+            message = f"The rollout to {record.rolledTo} is done."
+            self._events += ((Finding("info", "ProxyRefreshed", message), record.rolledAt),)
+        elif age(record.rolledAt, case.now) < self.settings["rolloutTimeoutSeconds"]:
+            message = f"It has been rolling to {record.rolledTo} since {record.rolledAt}."
+            case.wait("RolloutUnderWay", message)
+        else:
+            message = (
+                f"The rollout to {record.rolledTo} has not finished, and holds up the others. "
+                f"Make the workload ready, or label it {OPT_LABEL}=false."
+            )
+            finding = case.find("warning", "RolloutTimedOut", message)
+            case.verdict = "its rollout timed out"
+            if not record.outcome:
+                self.record = record._replace(outcome="timedOut")
+                self._events += ((finding, record.rolledAt),)
+
+    def _allowed(self, diagnoses: list[Diagnosis], curable: list[Diagnosis], target: str) -> bool:
         case = self.case
         if not case.check(
             "Does it opt in?", self.opted_in, otherwise=f"reported only: label it {OPT_LABEL}=true"
         ):
+            self.why_not = f"it does not opt in; label it {OPT_LABEL}=true"
             return False
         if not case.check(
             "May anything be rolled?", self.settings["maxRollouts"], otherwise="reported only"
         ):
+            self.why_not = "proxies.maxRollouts is 0"
             return False
-        hindrance = self._hindrance(diagnoses, curable)
-        if not case.check("Is a roll safe?", not hindrance, otherwise="left alone"):
-            case.find("warning", "NotRolled", f"It is not rolled, because {hindrance}.")
+        self.why_not = self._hindrance(diagnoses, curable)
+        if not case.check("Is a roll safe?", not self.why_not, otherwise="left alone"):
+            case.find("warning", "NotRolled", f"It is not rolled, because {self.why_not}.")
             return False
-        if not case.check("Is this target new to it?", self.record.rolledTo != curable[0].target):
-            if not self.under_way:
-                case.verdict = "left alone: it has had its one attempt"
-                fix = (
-                    "Compare a new pod with the injector, "
-                    f"then remove the annotation {RECORD_ANNOTATION} to retry."
-                )
-                case.find(
-                    "warning",
-                    "RollDidNotHelp",
-                    f"It was already rolled to {self.record.rolledTo}. {fix}",
-                )
-            return False
-        return True
+        if case.check("Is this target new to it?", self.record.rolledTo != target):
+            return True
+        if not self.under_way:
+            self.why_not = "it has had its one attempt"
+            case.verdict = f"left alone: {self.why_not}"
+            message = (
+                f"It was already rolled to {target}. Compare a new pod with the injector, "
+                f"then remove the annotation {RECORD_ANNOTATION} to retry."
+            )
+            case.find("warning", "RollDidNotHelp", message)
+        return False
 
     def _hindrance(self, diagnoses: list[Diagnosis], curable: list[Diagnosis]) -> str:
         workload = self.workload
@@ -187,8 +191,9 @@ class Rollout:
             return (
                 f"{_NEVER_ROLLS.get(workload.strategy, 'it is paused')}; replace its pods by hand"
             )
+        replaces_in_place = workload.kind in ("StatefulSet", "Rollout")
         goes_down = workload.strategy == "Recreate" or (
-            workload.kind == "StatefulSet" and workload.replicas == 1
+            replaces_in_place and workload.replicas == 1
         )
         if goes_down and workload.opt != "true":
             return (
@@ -196,50 +201,48 @@ class Rollout:
                 f"label the workload itself {OPT_LABEL}=true to accept that"
             )
         unclear = any(
-            not each.target and each.state not in ("current", "outside") for each in diagnoses
+            not each.target and each.state not in ("current", "outside", "mode")
+            for each in diagnoses
         )
         if unclear or len({diagnosis.target for diagnosis in curable}) > 1:
             return "it is not clear that every pod would get the same proxy; see its other findings"
         return ""
 
-    def _due(self, curable: list[Diagnosis]) -> bool:
-        case, settings, target = self.case, self.settings, curable[0].target
-        if self.record.staleFor != target:
-            self.record = self.record._replace(staleFor=target, staleSince=clock.stamp(case.now))
-        age = clock.seconds_since(self.record.staleSince, case.now)
-        # A pod stuck on `auto` is never ready, nor is a workload that our last target broke.
-        excused = self.under_way or any(diagnosis.state == "auto" for diagnosis in curable)
-        in_window = windows.is_open(settings["windows"], settings["timeZone"], case.now)
-        for question, answer, reason, waits_for in (
+    def _check_due(self, curable: list[Diagnosis]) -> None:
+        case, settings = self.case, self.settings
+        if self.record.staleFor != self.target:
+            self.record = self.record._replace(
+                staleFor=self.target, staleSince=clock.stamp(case.now)
+            )
+        excused = self.needs_repair or any(diagnosis.is_down for diagnosis in curable)
+        for question, answer, wait in (
             (
                 "Has it been stale long enough?",
-                age >= settings["minStaleSeconds"],
-                "TooEarly",
-                "minStaleSeconds",
+                age(self.record.staleSince, case.now) >= settings["minStaleSeconds"],
+                Wait("TooEarly", "minStaleSeconds"),
             ),
-            ("Is a maintenance window open?", in_window, "OutsideWindow", "one of proxies.windows"),
+            (
+                "Is a maintenance window open?",
+                windows.is_open(settings["windows"], settings["timeZone"], case.now),
+                Wait("OutsideWindow", "one of proxies.windows"),
+            ),
             (
                 "Is the target's istiod ready?",
                 curable[0].istiod_ready,
-                "IstiodNotReady",
-                "its istiod Deployment",
+                Wait("IstiodNotReady", "its istiod Deployment"),
             ),
             (
                 "Is it ready itself?",
                 self.workload.ready or excused,
-                "WorkloadNotReady",
-                "all its pods to be ready",
+                Wait("WorkloadNotReady", "all its pods to be ready"),
             ),
         ):
             if not case.check(question, answer):
-                case.wait(reason, f"The roll to {target} waits for {waits_for}.")
-                return False
-        return True
+                self.hold(wait)
+                return
 
 
-def _stored(workload: Workload) -> Record:
-    return records.read(Record, records.loads(workload.record))
-
-
-def _patch(record: Record) -> Json:
-    return {"metadata": {"annotations": {RECORD_ANNOTATION: records.dumps(records.stored(record))}}}
+def _target(curable: list[Diagnosis]) -> str:
+    """A roll for the registry or the mode alone is an attempt of its own."""
+    target, changes = curable[0].target, {diagnosis.change for diagnosis in curable}
+    return target if "" in changes else f"{target} {min(changes)}"

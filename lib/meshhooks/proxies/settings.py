@@ -17,5 +17,9 @@ class Settings(HookSettings):
     maxRollouts: int
     minStaleSeconds: int
     rolloutTimeoutSeconds: int
+    soakSeconds: int
+    retiredRegistries: list[str]
+    rollForMode: bool
+    rollIntoAmbient: bool
     timeZone: str
     windows: list[Window]

@@ -2,7 +2,7 @@
 
 from meshhooks.protocol.bindings import UNFINISHED, Binding, read_jq
 from meshhooks.protocol.selectors import Requirement
-from meshhooks.proxies.model import OPT_LABEL, RECORD_ANNOTATION, REVISION_LABEL, WORKLOADS
+from meshhooks.proxies.model import ARGO, OPT_LABEL, RECORD_ANNOTATION, REVISION_LABEL, WORKLOADS
 from meshhooks.proxies.settings import Settings
 
 
@@ -16,6 +16,14 @@ def bindings(settings: Settings) -> list[Binding]:
         names = {"opt_label": OPT_LABEL, "record_annotation": RECORD_ANNOTATION}
         return read_jq(__file__, "workload.jq", kind=kind, istiod=istiod, **names)
 
+    def covered(name: str, api_version: str, kind: str, program: str) -> Binding:
+        return Binding(name, api_version, kind, program, (), included, excluded)
+
+    variant = read_jq(__file__, "variant.jq")
+    pods = covered("pods", "v1", "Pod", variant + read_jq(__file__, "pod.jq"))
+    rollouts = covered("rollouts", ARGO, "Rollout", workload("Rollout"))
+    injectors = variant + read_jq(__file__, "injector.jq")
+    # None is `local`: a wave waits for the pods of other namespaces.
     return [
         Binding("namespaces", "v1", "Namespace", "identity + {labels: (meta | .labels | texts)}"),
         Binding(
@@ -24,35 +32,27 @@ def bindings(settings: Settings) -> list[Binding]:
             "MutatingWebhookConfiguration",
             read_jq(__file__, "webhook.jq"),
             revisioned,
+            unknown_in_files=True,
         ),
-        Binding(
-            "injectors", "v1", "ConfigMap", read_jq(__file__, "injector.jq"), revisioned, istio
-        ),
+        Binding("injectors", "v1", "ConfigMap", injectors, revisioned, istio),
         Binding(
             "istiods", "apps/v1", "Deployment", workload("Deployment", istiod=True), istiod, istio
         ),
-        Binding(
-            "pods",
-            "v1",
-            "Pod",
-            read_jq(__file__, "pod.jq"),
-            (),
-            included,
-            UNFINISHED + excluded,
-            local=True,
-        ),
-        Binding(
-            "replicasets",
-            "apps/v1",
-            "ReplicaSet",
-            "identity + {owner: controller}",
-            (),
-            included,
-            excluded,
-            local=True,
-        ),
+        pods._replace(excluding=UNFINISHED + excluded),
+        covered("replicasets", "apps/v1", "ReplicaSet", "identity + {owner: controller}"),
         *(
-            Binding(name, "apps/v1", kind, workload(kind), (), included, excluded)
+            covered(name, "apps/v1", kind, workload(kind))
             for kind, name in WORKLOADS.items()
+            if kind != "Rollout"
         ),
+        rollouts._replace(optional=True, skippable=True),
+        Binding(
+            "proxyconfigs",
+            "networking.istio.io/v1beta1",
+            "ProxyConfig",
+            read_jq(__file__, "proxyconfig.jq"),
+            optional=True,
+            skippable=True,
+        ),
+        Binding("nodes", "v1", "Node", read_jq(__file__, "node.jq"), skippable=True),
     ]

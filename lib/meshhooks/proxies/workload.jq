@@ -1,23 +1,37 @@
-# For Deployments, StatefulSets and DaemonSets, whose counts have different names.
+# For Deployments, StatefulSets, DaemonSets and Argo Rollouts, whose counts have different names.
 def count(field): field | num // 0;
+
+def native_setting:
+  [.template | spec | .containers | objs[] | .env | objs[] | select(.name == "ENABLE_NATIVE_SIDECARS")][-1]
+  | if . == null then "" elif .valueFrom then "?" else .value | str end;
 
 spec as $spec | status as $status
 | ($spec | .strategy // .updateStrategy | obj) as $strategy
-| (if kind == "DaemonSet" then count($status.desiredNumberScheduled) else $spec.replicas | num // 1 end) as $wanted
 | (if kind == "DaemonSet" then
-     count($status.updatedNumberScheduled) >= $wanted and count($status.numberAvailable) >= $wanted
-   elif kind == "StatefulSet" then
-     count($status.updatedReplicas) >= $wanted and count($status.readyReplicas) >= $wanted
+     {wanted: count($status.desiredNumberScheduled), all: count($status.currentNumberScheduled),
+      updated: count($status.updatedNumberScheduled), available: count($status.numberAvailable)}
    else
-     count($status.updatedReplicas) >= $wanted and count($status.availableReplicas) >= $wanted
-     and count($status.replicas) <= count($status.updatedReplicas)
-   end) as $complete
+     {wanted: ($spec.replicas | num // 1), all: count($status.replicas), updated: count($status.updatedReplicas),
+      available: count(if kind == "StatefulSet" then $status.readyReplicas else $status.availableReplicas end)}
+   end) as $pods
+| (if kind == "Rollout" then
+     # Argo has the generation as text, and notes the restart once it has replaced every pod.
+     $status.phase == "Healthy" and ($status.observedGeneration | tostring) == (generation // 0 | tostring)
+     and ($status.restartedAt | str) >= ($spec.restartAt | str)
+   else
+     count($status.observedGeneration) >= (generation // 0) and (kind != "Deployment" or $pods.all <= $pods.updated)
+   end) as $settled
 | identity + {
     deleting: deleting,
     opt: labelled(opt_label),
     record: annotated(record_annotation),
-    replicas: $wanted,
+    replicas: $pods.wanted,
     paused: ($spec.paused == true),
     strategy: (if count($strategy.rollingUpdate | obj | .partition) > 0 then "Partition" else $strategy.type | str end),
-    ready: ($complete and count($status.observedGeneration) >= (generation // 0))
-  } + if istiod then {revision: labelled("istio.io/rev")} else {} end
+    ready: ($settled and $pods.updated >= $pods.wanted and $pods.available >= $pods.wanted)
+  } + if istiod then {revision: labelled("istio.io/rev"), native: ($spec | native_setting)} else {
+    available: $pods.available,
+    updating: ($pods.updated < $pods.all),
+    kubeInjected: ($spec.template | annotated("sidecar.istio.io/status") != ""),
+    wants: ($spec.template | labelled("istio.io/rev"))
+  } end

@@ -323,6 +323,23 @@ properties:
         description: When an unfinished rollout is reported.
         type: integer
         minimum: 1
+      soakSeconds:
+        description: How long a wave is watched after its last rollout, before the next may start. With 0 nothing is watched.
+        type: integer
+        minimum: 0
+      retiredRegistries:
+        description: Registries that no proxy should come from, each with or without a path.
+        type: array
+        items:
+          type: string
+          pattern: ^[^\s/@]+(/[^\s/:@]+)*/?$
+          title: a registry such as gcr.io/istio-release, with no scheme
+      rollForMode:
+        description: Also roll a classic proxy that would now be a native sidecar, and the reverse.
+        type: boolean
+      rollIntoAmbient:
+        description: Also roll a sidecar that is left over where a new pod would be in ambient.
+        type: boolean
       timeZone:
         description: Of the windows.
         type: string

@@ -1,0 +1,4 @@
+proxies:
+  enabled: true
+  maxRollouts: 2
+  soakSeconds: 600

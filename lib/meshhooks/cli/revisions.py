@@ -1,0 +1,173 @@
+"""`meshhooks revisions`: how far an upgrade has come, and whether the old revision can go."""
+
+import json
+from collections.abc import Sequence
+from datetime import datetime
+
+from meshhooks import proxies
+from meshhooks.cli import preview
+from meshhooks.cli.sources import Source
+from meshhooks.cli.terminal import say, warn
+from meshhooks.engine import settings
+from meshhooks.errors import InputError
+from meshhooks.protocol.context import Snapshots
+from meshhooks.protocol.objects import Json, Ref
+from meshhooks.proxies.census import Census, Revision
+from meshhooks.proxies.decide import survey
+from meshhooks.proxies.injection import Mesh
+from meshhooks.proxies.queue import Place
+
+_BAR = 20
+_EXAMPLES = 3
+# Without one of these, no revision can be called unused.
+_NEEDED = ("webhooks", "namespaces", "pods")
+_STYLES = {"halted": "bold red", "timedOut": "bold red", "skipped": "yellow", "waiting": "dim"}
+
+
+def run(source: Source, given: Json, now: datetime, moves: Sequence[str], output: str) -> int:
+    """Print the revisions and the queue, as they are or as they would be after `moves`."""
+    results, unseen = _read(source, given)
+    for move in moves:
+        results = _moved(results, move)
+    found = survey(Snapshots(results), settings.section(given, "proxies"), now)
+    answer = {
+        "revisions": [_revision(each, unseen) for each in found.census.revisions.values()],
+        "queue": [_place(each) for each in found.queue if each.state != "skipped"],
+        "skipped": [_place(each) for each in found.queue if each.state == "skipped"],
+    }
+    if output == "json":
+        print(json.dumps(answer, indent=2))
+        return 0
+
+    title = f"Revisions of {source.title}"
+    if moves:
+        title += f", if {' and '.join(move.replace('=', ' pointed at ') for move in moves)}"
+    say((title, "bold"))
+    _show_revisions(answer["revisions"], unseen)
+    origin = "your settings" if "proxies" in given else "the default settings"
+    _show_places(f"The queue, under {origin}", answer["queue"], "waits for ")
+    _show_places("Not rolled", answer["skipped"], "")
+    if not answer["queue"]:
+        say()
+        say("No workload is waiting for a roll.")
+    return 0
+
+
+def _read(source: Source, given: Json) -> tuple[dict[str, list[Json]], list[str]]:
+    """Read every namespace, whatever the settings cover. Also name the kinds that files lack."""
+    homes = given.get("proxies", {}).get("istioNamespaces", [])
+    everywhere = {"proxies": {"istioNamespaces": homes}}
+    view = preview.look(proxies.HOOK, source, everywhere)
+    forbidden = [finding.message for _, finding in view.gaps if finding.severity != "info"]
+    if view.results is None:
+        raise InputError("; ".join(forbidden))
+    for message in forbidden:
+        warn(message)
+    bindings = proxies.HOOK.bindings(settings.section(everywhere, "proxies"))
+    unseen = [each.kind for each in bindings if each.name in _NEEDED and not source.covers(each)]
+    return view.results, unseen
+
+
+def _moved(results: dict[str, list[Json]], move: str) -> dict[str, list[Json]]:
+    tag, _, revision = move.partition("=")
+    mesh = Mesh(Snapshots(results))
+    installed = [each.name for each in Census(mesh).revisions.values() if each.installed]
+    if not revision:
+        raise InputError(f"--move-tag {move!r} needs a revision; write it as in stable=1-30-3")
+    if tag not in mesh.tags:
+        raise InputError(f"there is no tag {tag!r}; the tags are: {', '.join(mesh.tags) or 'none'}")
+    if revision not in installed:
+        raise InputError(f"there is no revision {revision!r}; use one of {', '.join(installed)}")
+
+    def pointed(item: Json) -> Json:
+        hooks = [{**hook, "istioNamespace": ""} for hook in item["webhooks"]]
+        return {**item, "revision": revision, "webhooks": hooks}
+
+    webhooks = [pointed(item) if item["tag"] == tag else item for item in results["webhooks"]]
+    return {**results, "webhooks": webhooks}
+
+
+def _revision(revision: Revision, unseen: Sequence[str]) -> Json:
+    held = any(revision.holders.values())
+    return {
+        "name": revision.name,
+        "version": revision.version,
+        "installed": revision.installed,
+        "unused": None if unseen and not held else not held,
+        "tags": revision.tags,
+        "namespaces": sorted(revision.namespaces),
+        "pods": revision.size,
+        "currentPods": revision.current,
+        "workloads": [_named(ref, pods=count) for ref, count in sorted(revision.pods.items())],
+        "gateways": [_named(ref, pods=count) for ref, count in sorted(revision.gateways.items())],
+        "futureUsers": [_named(ref) for ref in sorted(revision.future_users)],
+    }
+
+
+def _place(place: Place) -> Json:
+    return _named(
+        place.workload,
+        wave=place.wave.label,
+        target=place.target,
+        state=place.state,
+        detail=place.detail,
+    )
+
+
+def _named(ref: Ref, **more: object) -> Json:
+    return {"kind": ref.kind, "namespace": ref.namespace, "name": ref.name, **more}
+
+
+def _show_revisions(revisions: Sequence[Json], unseen: Sequence[str]) -> None:
+    total = sum(each["pods"] for each in revisions)
+    current = sum(each["currentPods"] for each in revisions)
+    say(f"{current:,} of {total:,} pods are current." if revisions else "There is no revision.")
+    for each in revisions:
+        say()
+        version = each["version"] or "of an unknown version"
+        say((each["name"], "bold"), f"  {version if each['installed'] else 'is not installed'}")
+        outdated = each["pods"] - each["currentPods"]
+        bar = _bar(each["currentPods"], outdated, total)
+        say(f"  {bar} {each['currentPods']:,} current, {outdated:,} outdated")
+        if each["unused"]:
+            say("  ", ("unused", "green"))
+        elif each["unused"] is None:
+            say(f"  Nothing here holds it, but the files have no {' and no '.join(unseen)}.")
+        for label, names in (
+            ("tags", each["tags"]),
+            ("namespaces", each["namespaces"]),
+            ("the pods of", [_words(item) for item in each["workloads"]]),
+            ("gateways", [_words(item) for item in each["gateways"]]),
+            ("the next pods of", [_words(item) for item in each["futureUsers"]]),
+        ):
+            if names:
+                more = f" and {len(names) - _EXAMPLES:,} more" if len(names) > _EXAMPLES else ""
+                say(f"  held by {label} {', '.join(names[:_EXAMPLES])}{more}")
+
+
+def _bar(current: int, outdated: int, total: int) -> str:
+    """Draw a revision's share of all pods. A single pod shows, so no bar is full too soon."""
+    behind = -(-outdated * _BAR // total) if total else 0
+    done = min(current * _BAR // total if total else 0, _BAR - behind)
+    return f"[{('#' * done + '~' * behind).ljust(_BAR, '.')}]"
+
+
+def _show_places(title: str, places: Sequence[Json], lead: str) -> None:
+    if not places:
+        return
+    say()
+    say((title, "bold"))
+    waves = max(len(place["wave"]) for place in places)
+    names = max(len(_words(place)) for place in places)
+    for place in places:
+        target = f" to {place['target']}" if place["target"] else ""
+        detail = f": {lead}{place['detail']}" if place["detail"] else ""
+        say(
+            f"  {place['wave']:<{waves}}  {_words(place):<{names}}  ",
+            (place["state"], _STYLES.get(place["state"], "green")),
+            target + detail,
+        )
+
+
+def _words(item: Json) -> str:
+    return f"{item['kind']} {item['namespace']}/{item['name']}"

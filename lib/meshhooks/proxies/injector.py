@@ -1,0 +1,136 @@
+"""One revision's injector: whether istiod would inject a pod, and with what."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from meshhooks.protocol import selectors
+from meshhooks.protocol.objects import Json
+from meshhooks.protocol.selectors import Selector
+from meshhooks.proxies.images import Image, minor_version
+from meshhooks.proxies.model import Pod
+
+_INJECT = "sidecar.istio.io/inject"
+_WITH_A_PROXY = ("sidecar", "gateway", "grpc-agent")  # Istio's own templates
+_NAMES_THE_PROXY = re.compile(r"name:\s*[\"']?istio-proxy\b")
+_SETS_AN_IMAGE = re.compile(r"^[\s-]*image:", re.MULTILINE)
+
+
+class Injector(NamedTuple):
+    """What its ConfigMap and its istiod Deployments say."""
+
+    revision: str
+    never: list[Selector]
+    always: list[Selector]
+    policy: str
+    default_templates: list[str]
+    aliases: dict[str, list[str]]
+    with_a_proxy: frozenset[str]  # the templates that add or change the proxy
+    with_own_image: frozenset[str]  # those of them that do not use istiod's choice of image
+    values: Json  # the filter's result for the ConfigMap
+    istiods: Sequence[Json]
+
+    @classmethod
+    def read(cls, revision: str, values: Json, istiods: Sequence[Json]) -> "Injector | None":
+        """Return None if the ConfigMap is not what Istio's chart writes."""
+        from meshhooks.documents import yaml_values
+        from meshhooks.documents.limits import BrokenError
+
+        try:
+            config = yaml_values.parse(values["config"] or "{}", unique_keys=False)[0].value
+            texts = dict(config.get("templates") or {})
+            with_a_proxy = {name for name, text in texts.items() if _NAMES_THE_PROXY.search(text)}
+            return cls(
+                revision,
+                never=_selectors(config.get("neverInjectSelector")),
+                always=_selectors(config.get("alwaysInjectSelector")),
+                policy=config.get("policy", "enabled"),
+                default_templates=list(config.get("defaultTemplates") or ["sidecar"]),
+                aliases=dict(config.get("aliases") or {}),
+                with_a_proxy=frozenset(with_a_proxy | set(_WITH_A_PROXY) - set(texts)),
+                with_own_image=frozenset(name for name in with_a_proxy if _pins(texts[name])),
+                values=values,
+                istiods=istiods,
+            )
+        except (BrokenError, AttributeError, LookupError, TypeError, ValueError):
+            return None
+
+    @property
+    def ready(self) -> bool:
+        return bool(self.istiods) and all(
+            each["ready"] and each["replicas"] for each in self.istiods
+        )
+
+    @property
+    def image(self) -> Image:
+        """The image of a pod that overrides nothing, before any variant."""
+        name = self.values["image"] or "proxyv2"
+        return Image.parse(name) if "/" in name else self._on_the_hub(name)
+
+    @property
+    def minor(self) -> int:
+        """Istio's minor version. One that cannot be told is taken to be recent."""
+        return minor_version(self.values["tag"], self.values.get("version", "")) or 99
+
+    def injects(self, pod: Pod) -> bool:
+        choice = pod.labels.get(_INJECT, pod.injectAnnotation)
+        if choice and self.minor < 27:
+            choice = "true" if choice.lower() in ("y", "yes", "true", "on") else "false"
+        if choice in ("true", "false"):
+            return choice == "true" and self.policy in ("enabled", "disabled")
+        if any(selectors.matches(selector, pod.labels) for selector in self.never):
+            return False
+        always = any(selectors.matches(selector, pod.labels) for selector in self.always)
+        return self.policy == "enabled" or (always and self.policy == "disabled")
+
+    def templates(self, pod: Pod) -> set[str]:
+        asked = [name.strip() for name in pod.templates.split(",")] if pod.templates else None
+        names = asked or self.default_templates
+        return {each for name in names for each in self.aliases.get(name, [name])}
+
+    def adds_a_proxy(self, pod: Pod) -> bool:
+        return not self.with_a_proxy.isdisjoint(self.templates(pod))
+
+    def whole_image(self, pod: Pod) -> Image | None:
+        """Return the image if the pod or the values give all of it, so that no variant applies.
+
+        One that a template of the platform's own gives is returned with no name.
+        """
+        if own := pod.own_image:
+            return Image.parse(own)
+        if not self.with_own_image.isdisjoint(self.templates(pod)):
+            return Image("")
+        name = pod.proxyImage or self.values["image"]
+        return Image.parse(name) if "/" in name else None
+
+    def is_native(self, pod: Pod, kubelets: Sequence[int]) -> bool | None:
+        """Say whether its proxy would be a native sidecar, or None where that is open.
+
+        `kubelets` has the minor version of each node.
+        """
+        if "sidecar" not in self.templates(pod) or self.minor < 24:
+            return None
+        if pod.nativeAnnotation:
+            return pod.nativeAnnotation != "false"
+        said = {each.get("native", "") for each in self.istiods} - {""}
+        if len(said) > 1 or "?" in said:
+            return None
+        mode = said.pop() if said else self.values.get("native", "")
+        if mode == "auto" or (not mode and self.minor >= 27):
+            # The releases of 1.27 differ about older kubelets.
+            if not kubelets or (min(kubelets) < 33 and self.minor <= 27):
+                return None
+            return min(kubelets) >= 33
+        return bool(mode == "true")
+
+    def _on_the_hub(self, name: str) -> Image:
+        return Image.parse(f"{self.values['hub']}/{name}:{self.values['tag']}")
+
+
+def _selectors(items: list[Json] | None) -> list[Selector]:
+    parsed = [selectors.parse(item) for item in items or ()]
+    return [selector for selector in parsed if selector]  # istiod skips {}
+
+
+def _pins(template: str) -> bool:
+    return bool(_SETS_AN_IMAGE.search(template)) and ".ProxyImage" not in template

@@ -1,0 +1,54 @@
+"""Two more revisions of the real istiod, and the tag `stable` between them."""
+
+import subprocess
+
+from tests.builders import ROOT, manifest
+from tests.e2e.kube import eventually, kubectl
+from tests.e2e.mesh import revision_of
+from tests.e2e.workloads import container
+from tests.mesh.istiod import istioctl
+
+# The images are the same under every tag. Blue has a variant, which pods and configs override.
+VALUES = {"blue": "global.tag=1.30.1,global.variant=distroless", "green": "global.tag=1.30.3"}
+_IMAGES = ("pilot:1.30.1-distroless", "proxyv2:1.30.1-distroless")
+
+
+def script(name, *arguments):
+    subprocess.run([ROOT / "tests/cluster/mesh" / name, *arguments], check=True)
+
+
+class Revisions:
+    def __init__(self, kube):
+        self.kube = kube
+        for image in _IMAGES:
+            built = f"localhost/istio/{image.partition(':')[0]}:1.30.3"
+            tag = [
+                "ctr",
+                "-n=k8s.io",
+                "images",
+                "tag",
+                "--force",
+                built,
+                f"localhost/istio/{image}",
+            ]
+            subprocess.run(tag, check=True, capture_output=True)
+        for revision, values in VALUES.items():
+            script("add-istiod", revision, "--set-string", values)
+
+    def point_tag_at(self, revision):
+        done = istioctl("tag", "set", "stable", "--revision", revision, "--overwrite", "-y")
+        assert done.returncode == 0, done.stderr
+        spec = {"containers": [container("app", "true")]}
+        probe = manifest(
+            "v1", "Pod", "default", "probe", labels={"istio.io/rev": "stable"}, spec=spec
+        )
+        eventually(lambda: revision_of(self.would_be(probe)) == revision)
+
+    def would_be(self, pod):
+        """What istiod makes of this pod now. Nothing is stored."""
+        path = f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods"
+        return self.kube.api.request("POST", path, pod, dryRun="All")
+
+    def remove(self):
+        kinds = "mutatingwebhookconfigurations,validatingwebhookconfigurations,deploy,svc,cm"
+        kubectl("-n", "istio-system", "delete", kinds, "-l", "istio.io/rev in (blue,green)")

@@ -1,0 +1,162 @@
+"""A whole upgrade on the real Istio, under steady requests."""
+
+import json
+import threading
+from collections import Counter
+from contextlib import contextmanager
+from datetime import datetime
+from itertools import pairwise
+
+import pytest
+
+from tests.builders import manifest
+from tests.e2e.command import meshhooks
+from tests.e2e.kube import eventually, kubectl
+from tests.e2e.mesh import revision_of
+from tests.e2e.workloads import become_available, container, deployment, pods_of
+from tests.mesh.gateways import Gateway
+from tests.mesh.pods import IMAGE
+from tests.mesh.revisions import script
+
+OPT, WAVE = "meshhooks.dev/refresh-proxies", "meshhooks.dev/wave"
+SOAK_SECONDS = 6
+
+
+def start_app(kube, new_namespace, wave):
+    """A Deployment that can be restarted with no loss, in a namespace of its own."""
+    ns = new_namespace(labels={"istio.io/rev": "stable", OPT: "true", WAVE: wave})
+    ports = [{"name": "http", "port": 80, "targetPort": 8080}]
+    kube.create(
+        manifest("v1", "Service", ns, "web", spec={"selector": {"app": "web"}, "ports": ports})
+    )
+    app = container(
+        "app",
+        "echo-server",
+        ns,
+        image=IMAGE,
+        readinessProbe={"tcpSocket": {"port": 8080}, "periodSeconds": 1},
+        lifecycle={"preStop": {"sleep": {"seconds": 4}}},
+    )
+    wanted = deployment(ns, "web")
+    wanted["spec"]["template"]["spec"] = {"containers": [app]}
+    return kube.create(wanted)
+
+
+@pytest.fixture
+def edge(kube, istiod, revisions):
+    revisions.point_tag_at("blue")
+    script(
+        "add-gateway", "edge", "SIMPLE", "--set", "revision=stable,terminationGracePeriodSeconds=30"
+    )
+    gateway = Gateway(kube, istiod, "edge")
+    kubectl("label", "namespace", gateway.namespace, f"{OPT}=true", f"{WAVE}=0")
+    yield gateway
+    kube.empty(gateway.namespace, ["Deployment", "ReplicaSet", "Pod", "Gateway"])
+    kubectl("delete", "namespace", gateway.namespace, "--wait=false")
+
+
+@contextmanager
+def steady_requests(gateway, hosts):
+    outcomes, done = Counter(), threading.Event()
+
+    def send():
+        while not done.wait(0.05):
+            for host in hosts:
+                try:
+                    outcomes[gateway.request(f"http://{host}", timeout=10).status] += 1
+                except OSError as error:
+                    outcomes[repr(error)] += 1
+
+    sender = threading.Thread(target=send)
+    sender.start()
+    try:
+        yield outcomes
+    finally:
+        done.set()
+        sender.join()
+
+
+def survey(*options):
+    found = json.loads(meshhooks("revisions", "-o", "json", *options).stdout)
+    return found | {each["name"]: each for each in found["revisions"]}
+
+
+def event_time(kube, item, reason):
+    [event] = kube.events(item["metadata"]["namespace"], reason)
+    return datetime.fromisoformat(event["firstTimestamp"]).timestamp()
+
+
+def is_on(kube, item, revision):
+    return {revision_of(pod) for pod in pods_of(kube, item)} == {revision}
+
+
+def test_three_waves_and_a_gateway_go_in_order_and_lose_no_request(
+    kube, new_namespace, revisions, edge, start
+):
+    # Made last to first, so that the order is not that of their names.
+    apps = [start_app(kube, new_namespace, wave) for wave in ("3", "2", "1")][::-1]
+    in_order = [*apps, edge.deployment]
+    hosts = [f"{app['metadata']['namespace']}.uds.dev" for app in apps]
+    for host in hosts:
+        ns = host.partition(".")[0]
+        spec = {
+            "hosts": [host],
+            "gateways": [f"{edge.namespace}/edge-gateway"],
+            "http": [{"route": [{"destination": {"host": "web"}}]}],
+        }
+        kube.create(manifest("networking.istio.io/v1", "VirtualService", ns, "web", spec=spec))
+    eventually(lambda: all(edge.request(f"http://{host}").status == 200 for host in hosts), 120)
+    become_available(kube, *apps)
+
+    foreseen = survey("--move-tag", "stable=green")["queue"]
+    assert [each["namespace"] for each in foreseen] == [
+        each["metadata"]["namespace"] for each in in_order
+    ]
+    assert survey()["blue"]["unused"] is False
+    hooks = start(
+        "refresh_proxies", settings={"proxies": {"soakSeconds": SOAK_SECONDS, "maxRollouts": 4}}
+    )
+
+    with steady_requests(edge, hosts) as outcomes:
+        revisions.point_tag_at("green")
+        eventually(lambda: kube.events(apps[1]["metadata"]["namespace"], "ProxyRefreshed"), 180)
+        hooks.restart()  # in the second wave's soak
+        eventually(lambda: kube.events(edge.namespace, "ProxyRefreshed"), 240)
+        eventually(lambda: len(kube.all("Pod", edge.namespace)) == 1)
+
+    print(outcomes)
+    assert set(outcomes) == {200}
+    assert outcomes[200] > 100
+    assert all(is_on(kube, each, "green") for each in in_order)
+    for before, after in pairwise(in_order):
+        soaked = event_time(kube, after, "RefreshingProxy") - event_time(
+            kube, before, "ProxyRefreshed"
+        )
+        assert soaked >= SOAK_SECONDS
+    ended = survey()
+    assert (ended["blue"]["unused"], ended["green"]["unused"]) == (True, False)
+
+
+def test_a_proxy_that_restarts_in_its_soak_halts_the_upgrade(kube, new_namespace, revisions, start):
+    revisions.point_tag_at("blue")
+    canary, production = (start_app(kube, new_namespace, wave) for wave in ("1", "2"))
+    become_available(kube, canary, production)
+    ns = canary["metadata"]["namespace"]
+    hooks = start("refresh_proxies", settings={"proxies": {"soakSeconds": 600}})
+    revisions.point_tag_at("green")
+    eventually(lambda: kube.events(ns, "ProxyRefreshed"), 180)
+
+    [pod] = pods_of(kube, canary)
+    quit_proxy = "-c", "istio-proxy", "--", "pilot-agent", "request", "POST", "/quitquitquit"
+    kubectl("-n", ns, "exec", pod["metadata"]["name"], *quit_proxy, check=False)
+    eventually(lambda: kube.events(ns, "SoakFailed"))
+
+    # With the soak long over and the canary well again, only the stored halt holds production.
+    become_available(kube, canary)
+    hooks.restart({"proxies": {"soakSeconds": 1}})
+    hooks.sweep()
+    assert [each["state"] for each in survey()["queue"]] == ["halted", "waiting"]
+    assert kube.events(production["metadata"]["namespace"]) == []
+
+    kubectl("-n", ns, "annotate", "deployment", "web", "meshhooks.dev/proxy-refresh-")
+    eventually(lambda: is_on(kube, production, "green"), 120)
