@@ -45,8 +45,8 @@ def run(source: Source, given: Json, now: datetime, moves: Sequence[str], output
     say((title, "bold"))
     _show_revisions(answer["revisions"], unseen)
     origin = "your settings" if "proxies" in given else "the default settings"
-    _show_places(f"The queue, under {origin}", answer["queue"], "waits for ")
-    _show_places("Not rolled", answer["skipped"], "")
+    _show_places(f"The queue, under {origin}", answer["queue"])
+    _show_places("Not rolled", answer["skipped"])
     if not answer["queue"]:
         say()
         say("No workload is waiting for a roll.")
@@ -152,20 +152,21 @@ def _bar(current: int, outdated: int, total: int) -> str:
     return f"[{('#' * done + '~' * behind).ljust(_BAR, '.')}]"
 
 
-def _show_places(title: str, places: Sequence[Json], lead: str) -> None:
+def _show_places(title: str, places: Sequence[Json]) -> None:
     if not places:
         return
     say()
     say((title, "bold"))
-    waves = max(len(place["wave"]) for place in places)
-    names = max(len(_words(place)) for place in places)
-    for place in places:
-        target = f" to {place['target']}" if place["target"] else ""
-        detail = f": {lead}{place['detail']}" if place["detail"] else ""
+    rows = [(place["wave"], _words(place), place["target"]) for place in places]
+    head = ("Wave", "Workload", "To" if any(target for _, _, target in rows) else "")
+    widths = [max(len(row[column]) for row in (head, *rows)) for column in range(len(head))]
+    say((f"  {'  '.join(map(str.ljust, head, widths))}".rstrip(), "dim"))
+    for place, row in zip(places, rows, strict=True):
+        lead = {"waiting": " for ", "skipped": ": "}.get(place["state"], ", waiting for ")
         say(
-            f"  {place['wave']:<{waves}}  {_words(place):<{names}}  ",
+            f"  {'  '.join(map(str.ljust, row, widths))}  ",
             (place["state"], _STYLES.get(place["state"], "green")),
-            target + detail,
+            lead + place["detail"] if place["detail"] else "",
         )
 
 

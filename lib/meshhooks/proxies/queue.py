@@ -49,5 +49,5 @@ def _place(rollout: Rollout, room: int) -> Place | None:
         state: State = "timedOut" if record.outcome else "rolling"
         return place(state, "all its pods to be ready")
     if rollout.soaking:
-        return place("soaking", f"{rollout.wave} to soak")
+        return place("soaking", "the end of its wave's soak")
     return place("skipped", rollout.why_not) if rollout.why_not else None
