@@ -87,6 +87,8 @@ spec:
     spec:
       containers:
       - command: [standin, idle]
+        env:
+        - {name: ENABLE_NATIVE_SIDECARS, value: 'false'}
         image: localhost/standin:test
         name: app
       restartPolicy: Always
@@ -120,6 +122,8 @@ spec:
     spec:
       containers:
       - command: [standin, idle]
+        env:
+        - {name: ENABLE_NATIVE_SIDECARS, value: 'false'}
         image: localhost/standin:test
         name: app
       restartPolicy: Always
@@ -153,6 +157,8 @@ spec:
     spec:
       containers:
       - command: [standin, idle]
+        env:
+        - {name: ENABLE_NATIVE_SIDECARS, value: 'false'}
         image: localhost/standin:test
         name: app
       restartPolicy: Always
@@ -201,7 +207,7 @@ metadata:
   generation: 2
   labels: {istio.io/rev: new, istio.io/tag: stable}
   name: istio-revision-tag-stable
-  uid: 00000000-0000-0000-0000-000000000017
+  uid: 00000000-0000-0000-0000-000000000015
 webhooks:
 - admissionReviewVersions: [v1]
   clientConfig: {}
@@ -262,7 +268,7 @@ metadata:
   generation: 1
   labels: {istio.io/rev: default}
   name: istio-sidecar-injector
-  uid: 00000000-0000-0000-0000-000000000018
+  uid: 00000000-0000-0000-0000-000000000016
 webhooks:
 - admissionReviewVersions: [v1]
   clientConfig: {}
@@ -371,7 +377,7 @@ metadata:
   generation: 1
   labels: {istio.io/rev: new}
   name: istio-sidecar-injector-new
-  uid: 00000000-0000-0000-0000-000000000019
+  uid: 00000000-0000-0000-0000-000000000017
 webhooks:
 - admissionReviewVersions: [v1]
   clientConfig: {}
@@ -432,7 +438,7 @@ metadata:
   generation: 1
   labels: {istio.io/rev: old}
   name: istio-sidecar-injector-old
-  uid: 00000000-0000-0000-0000-00000000001a
+  uid: 00000000-0000-0000-0000-000000000018
 webhooks:
 - admissionReviewVersions: [v1]
   clientConfig: {}
@@ -490,42 +496,9 @@ apiVersion: v1
 kind: Namespace
 metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
-  labels: {kubernetes.io/metadata.name: billing}
-  name: billing
-  uid: 00000000-0000-0000-0000-000000000009
-spec:
-  finalizers: [kubernetes]
-status: {phase: Active}
----
-apiVersion: v1
-kind: Namespace
-metadata:
-  creationTimestamp: '2026-03-02T08:00:00Z'
-  labels: {kubernetes.io/metadata.name: blog}
-  name: blog
-  uid: 00000000-0000-0000-0000-00000000000a
-spec:
-  finalizers: [kubernetes]
-status: {phase: Active}
----
-apiVersion: v1
-kind: Namespace
-metadata:
-  creationTimestamp: '2026-03-02T08:00:00Z'
-  labels: {kubernetes.io/metadata.name: d8-istio}
-  name: d8-istio
-  uid: 00000000-0000-0000-0000-00000000000b
-spec:
-  finalizers: [kubernetes]
-status: {phase: Active}
----
-apiVersion: v1
-kind: Namespace
-metadata:
-  creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: default}
   name: default
-  uid: 00000000-0000-0000-0000-00000000000c
+  uid: 00000000-0000-0000-0000-000000000009
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -536,7 +509,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: istio-system}
   name: istio-system
-  uid: 00000000-0000-0000-0000-00000000000d
+  uid: 00000000-0000-0000-0000-00000000000a
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -547,7 +520,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: kube-node-lease}
   name: kube-node-lease
-  uid: 00000000-0000-0000-0000-00000000000e
+  uid: 00000000-0000-0000-0000-00000000000b
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -558,7 +531,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: kube-public}
   name: kube-public
-  uid: 00000000-0000-0000-0000-00000000000f
+  uid: 00000000-0000-0000-0000-00000000000c
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -569,7 +542,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: kube-system}
   name: kube-system
-  uid: 00000000-0000-0000-0000-000000000010
+  uid: 00000000-0000-0000-0000-00000000000d
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -580,63 +553,72 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: shop}
   name: shop
-  uid: 00000000-0000-0000-0000-000000000011
+  uid: 00000000-0000-0000-0000-00000000000e
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
 ---
 apiVersion: v1
-kind: Pod
+kind: Node
 metadata:
+  annotations: {node.alpha.kubernetes.io/ttl: '0', volumes.kubernetes.io/controller-managed-attach-detach: 'true'}
   creationTimestamp: '2026-03-02T08:00:00Z'
-  generateName: istiod-default-7d86d85c74-
-  generation: 1
-  labels: {istiod: default, pod-template-hash: 7d86d85c74}
-  name: istiod-default-7d86d85c74-00003
-  namespace: istio-system
-  ownerReferences:
-  - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: istiod-default-7d86d85c74, uid: 00000000-0000-0000-0000-00000000001b}
-  uid: 00000000-0000-0000-0000-00000000001c
-spec:
-  containers:
-  - command: [standin, idle]
-    image: localhost/standin:test
-    name: app
-  nodeName: node1
-  restartPolicy: Always
-  securityContext: {}
-  terminationGracePeriodSeconds: 0
+  labels: {beta.kubernetes.io/arch: amd64, beta.kubernetes.io/os: linux, kubernetes.io/arch: amd64,
+    kubernetes.io/hostname: node1, kubernetes.io/os: linux}
+  name: node1
+  uid: 00000000-0000-0000-0000-00000000000f
+spec: {}
 status:
-  containerStatuses:
-  - containerID: containerd://1
-    image: localhost/proxyv2:1.28.0
-    name: app
-    ready: true
-    restartCount: 0
-    started: true
-    state:
-      running: {startedAt: '2026-03-02T08:00:00Z'}
-  observedGeneration: 1
-  phase: Running
-  startTime: '2026-03-02T08:00:00Z'
+  addresses:
+  - {address: 10.88.0.1, type: InternalIP}
+  - {address: node1, type: Hostname}
+  allocatable: {cpu: '2', ephemeral-storage: 12340592Ki, hugepages-1Gi: '0', hugepages-2Mi: '0',
+    memory: 24681188Ki, pods: '250'}
+  capacity: {cpu: '2', ephemeral-storage: 12340592Ki, hugepages-1Gi: '0', hugepages-2Mi: '0',
+    memory: 24681188Ki, pods: '250'}
+  conditions:
+  - {lastHeartbeatTime: '2026-03-02T08:00:00Z', lastTransitionTime: '2026-03-02T08:00:00Z',
+    message: kubelet has sufficient memory available, reason: KubeletHasSufficientMemory,
+    status: 'False', type: MemoryPressure}
+  - {lastHeartbeatTime: '2026-03-02T08:00:00Z', lastTransitionTime: '2026-03-02T08:00:00Z',
+    message: kubelet has no disk pressure, reason: KubeletHasNoDiskPressure, status: 'False',
+    type: DiskPressure}
+  - {lastHeartbeatTime: '2026-03-02T08:00:00Z', lastTransitionTime: '2026-03-02T08:00:00Z',
+    message: kubelet has sufficient PID available, reason: KubeletHasSufficientPID,
+    status: 'False', type: PIDPressure}
+  - {lastHeartbeatTime: '2026-03-02T08:00:00Z', lastTransitionTime: '2026-03-02T08:00:00Z',
+    message: kubelet is posting ready status, reason: KubeletReady, status: 'True',
+    type: Ready}
+  daemonEndpoints:
+    kubeletEndpoint: {Port: 10250}
+  images:
+  - names: ['localhost/cloud-sql-proxy:test', 'localhost/proxyv2:1.28.0', 'localhost/proxyv2:1.29.0',
+      'localhost/proxyv2:1.30.0', 'localhost/standin:test']
+    sizeBytes: 50258641
+  - names: ['localhost/no-shell:test']
+    sizeBytes: 9063070
+  nodeInfo: {architecture: amd64, bootID: 00000000-0000-0000-0000-000000000019, containerRuntimeVersion: 'containerd://1.6.20',
+    kernelVersion: 7.3.0-fc-v793, kubeProxyVersion: '', kubeletVersion: v1.34.3, machineID: 3d1219c7c4c5404aaa1f6d2a48adfda4,
+    operatingSystem: linux, osImage: Debian GNU/Linux 12 (bookworm), systemUUID: 3d1219c7c4c5404aaa1f6d2a48adfda4}
 ---
 apiVersion: v1
 kind: Pod
 metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
-  generateName: istiod-new-5597d4bd99-
+  generateName: istiod-default-5799d8499-
   generation: 1
-  labels: {istiod: new, pod-template-hash: 5597d4bd99}
-  name: istiod-new-5597d4bd99-00004
+  labels: {istiod: default, pod-template-hash: 5799d8499}
+  name: istiod-default-5799d8499-00003
   namespace: istio-system
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: istiod-new-5597d4bd99, uid: 00000000-0000-0000-0000-00000000001d}
-  uid: 00000000-0000-0000-0000-00000000001e
+    name: istiod-default-5799d8499, uid: 00000000-0000-0000-0000-00000000001a}
+  uid: 00000000-0000-0000-0000-00000000001b
 spec:
   containers:
   - command: [standin, idle]
+    env:
+    - {name: ENABLE_NATIVE_SIDECARS, value: 'false'}
     image: localhost/standin:test
     name: app
   nodeName: node1
@@ -646,7 +628,7 @@ spec:
 status:
   containerStatuses:
   - containerID: containerd://2
-    image: localhost/proxyv2:1.28.0
+    image: localhost/cloud-sql-proxy:test
     name: app
     ready: true
     restartCount: 0
@@ -661,18 +643,20 @@ apiVersion: v1
 kind: Pod
 metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
-  generateName: istiod-old-68d87749d-
+  generateName: istiod-new-68dd8f5566-
   generation: 1
-  labels: {istiod: old, pod-template-hash: 68d87749d}
-  name: istiod-old-68d87749d-00005
+  labels: {istiod: new, pod-template-hash: 68dd8f5566}
+  name: istiod-new-68dd8f5566-00004
   namespace: istio-system
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: istiod-old-68d87749d, uid: 00000000-0000-0000-0000-00000000001f}
-  uid: 00000000-0000-0000-0000-000000000020
+    name: istiod-new-68dd8f5566, uid: 00000000-0000-0000-0000-00000000001c}
+  uid: 00000000-0000-0000-0000-00000000001d
 spec:
   containers:
   - command: [standin, idle]
+    env:
+    - {name: ENABLE_NATIVE_SIDECARS, value: 'false'}
     image: localhost/standin:test
     name: app
   nodeName: node1
@@ -682,7 +666,45 @@ spec:
 status:
   containerStatuses:
   - containerID: containerd://3
-    image: localhost/proxyv2:1.28.0
+    image: localhost/cloud-sql-proxy:test
+    name: app
+    ready: true
+    restartCount: 0
+    started: true
+    state:
+      running: {startedAt: '2026-03-02T08:00:00Z'}
+  observedGeneration: 1
+  phase: Running
+  startTime: '2026-03-02T08:00:00Z'
+---
+apiVersion: v1
+kind: Pod
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generateName: istiod-old-c445dd9bc-
+  generation: 1
+  labels: {istiod: old, pod-template-hash: c445dd9bc}
+  name: istiod-old-c445dd9bc-00005
+  namespace: istio-system
+  ownerReferences:
+  - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
+    name: istiod-old-c445dd9bc, uid: 00000000-0000-0000-0000-00000000001e}
+  uid: 00000000-0000-0000-0000-00000000001f
+spec:
+  containers:
+  - command: [standin, idle]
+    env:
+    - {name: ENABLE_NATIVE_SIDECARS, value: 'false'}
+    image: localhost/standin:test
+    name: app
+  nodeName: node1
+  restartPolicy: Always
+  securityContext: {}
+  terminationGracePeriodSeconds: 0
+status:
+  containerStatuses:
+  - containerID: containerd://4
+    image: localhost/cloud-sql-proxy:test
     name: app
     ready: true
     restartCount: 0
@@ -707,7 +729,7 @@ metadata:
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: DaemonSet,
     name: agent, uid: 00000000-0000-0000-0000-000000000001}
-  uid: 00000000-0000-0000-0000-000000000012
+  uid: 00000000-0000-0000-0000-000000000010
 spec:
   affinity:
     nodeAffinity:
@@ -730,16 +752,16 @@ spec:
   terminationGracePeriodSeconds: 0
 status:
   containerStatuses:
-  - containerID: containerd://4
-    image: localhost/proxyv2:1.28.0
+  - containerID: containerd://5
+    image: localhost/cloud-sql-proxy:test
     name: app
     ready: true
     restartCount: 0
     started: true
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
-  - containerID: containerd://5
-    image: localhost/proxyv2:1.28.0
+  - containerID: containerd://6
+    image: localhost/cloud-sql-proxy:test
     name: istio-proxy
     ready: true
     restartCount: 0
@@ -762,8 +784,8 @@ metadata:
   namespace: shop
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: cart-858bf5959f, uid: 00000000-0000-0000-0000-000000000013}
-  uid: 00000000-0000-0000-0000-000000000014
+    name: cart-858bf5959f, uid: 00000000-0000-0000-0000-000000000011}
+  uid: 00000000-0000-0000-0000-000000000012
 spec:
   containers:
   - command: [standin, idle]
@@ -778,16 +800,16 @@ spec:
   terminationGracePeriodSeconds: 0
 status:
   containerStatuses:
-  - containerID: containerd://6
-    image: localhost/proxyv2:1.28.0
+  - containerID: containerd://7
+    image: localhost/cloud-sql-proxy:test
     name: app
     ready: true
     restartCount: 0
     started: true
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
-  - containerID: containerd://7
-    image: localhost/proxyv2:1.28.0
+  - containerID: containerd://8
+    image: localhost/cloud-sql-proxy:test
     name: istio-proxy
     ready: true
     restartCount: 0
@@ -811,8 +833,8 @@ metadata:
   namespace: shop
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: StatefulSet,
-    name: ledger, uid: 00000000-0000-0000-0000-000000000015}
-  uid: 00000000-0000-0000-0000-000000000016
+    name: ledger, uid: 00000000-0000-0000-0000-000000000013}
+  uid: 00000000-0000-0000-0000-000000000014
 spec:
   containers:
   - command: [standin, idle]
@@ -828,16 +850,16 @@ spec:
   terminationGracePeriodSeconds: 0
 status:
   containerStatuses:
-  - containerID: containerd://8
-    image: localhost/proxyv2:1.28.0
+  - containerID: containerd://9
+    image: localhost/cloud-sql-proxy:test
     name: app
     ready: true
     restartCount: 0
     started: true
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
-  - containerID: containerd://9
-    image: localhost/proxyv2:1.28.0
+  - containerID: containerd://10
+    image: localhost/cloud-sql-proxy:test
     name: istio-proxy
     ready: true
     restartCount: 0
@@ -855,23 +877,25 @@ metadata:
     deployment.kubernetes.io/revision: '1'}
   creationTimestamp: '2026-03-02T08:00:00Z'
   generation: 1
-  labels: {istiod: default, pod-template-hash: 7d86d85c74}
-  name: istiod-default-7d86d85c74
+  labels: {istiod: default, pod-template-hash: 5799d8499}
+  name: istiod-default-5799d8499
   namespace: istio-system
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
     name: istiod-default, uid: 00000000-0000-0000-0000-000000000006}
-  uid: 00000000-0000-0000-0000-00000000001b
+  uid: 00000000-0000-0000-0000-00000000001a
 spec:
   replicas: 1
   selector:
-    matchLabels: {istiod: default, pod-template-hash: 7d86d85c74}
+    matchLabels: {istiod: default, pod-template-hash: 5799d8499}
   template:
     metadata:
-      labels: {istiod: default, pod-template-hash: 7d86d85c74}
+      labels: {istiod: default, pod-template-hash: 5799d8499}
     spec:
       containers:
       - command: [standin, idle]
+        env:
+        - {name: ENABLE_NATIVE_SIDECARS, value: 'false'}
         image: localhost/standin:test
         name: app
       restartPolicy: Always
@@ -887,23 +911,25 @@ metadata:
     deployment.kubernetes.io/revision: '1'}
   creationTimestamp: '2026-03-02T08:00:00Z'
   generation: 1
-  labels: {istiod: new, pod-template-hash: 5597d4bd99}
-  name: istiod-new-5597d4bd99
+  labels: {istiod: new, pod-template-hash: 68dd8f5566}
+  name: istiod-new-68dd8f5566
   namespace: istio-system
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
     name: istiod-new, uid: 00000000-0000-0000-0000-000000000007}
-  uid: 00000000-0000-0000-0000-00000000001d
+  uid: 00000000-0000-0000-0000-00000000001c
 spec:
   replicas: 1
   selector:
-    matchLabels: {istiod: new, pod-template-hash: 5597d4bd99}
+    matchLabels: {istiod: new, pod-template-hash: 68dd8f5566}
   template:
     metadata:
-      labels: {istiod: new, pod-template-hash: 5597d4bd99}
+      labels: {istiod: new, pod-template-hash: 68dd8f5566}
     spec:
       containers:
       - command: [standin, idle]
+        env:
+        - {name: ENABLE_NATIVE_SIDECARS, value: 'false'}
         image: localhost/standin:test
         name: app
       restartPolicy: Always
@@ -919,23 +945,25 @@ metadata:
     deployment.kubernetes.io/revision: '1'}
   creationTimestamp: '2026-03-02T08:00:00Z'
   generation: 1
-  labels: {istiod: old, pod-template-hash: 68d87749d}
-  name: istiod-old-68d87749d
+  labels: {istiod: old, pod-template-hash: c445dd9bc}
+  name: istiod-old-c445dd9bc
   namespace: istio-system
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
     name: istiod-old, uid: 00000000-0000-0000-0000-000000000008}
-  uid: 00000000-0000-0000-0000-00000000001f
+  uid: 00000000-0000-0000-0000-00000000001e
 spec:
   replicas: 1
   selector:
-    matchLabels: {istiod: old, pod-template-hash: 68d87749d}
+    matchLabels: {istiod: old, pod-template-hash: c445dd9bc}
   template:
     metadata:
-      labels: {istiod: old, pod-template-hash: 68d87749d}
+      labels: {istiod: old, pod-template-hash: c445dd9bc}
     spec:
       containers:
       - command: [standin, idle]
+        env:
+        - {name: ENABLE_NATIVE_SIDECARS, value: 'false'}
         image: localhost/standin:test
         name: app
       restartPolicy: Always
@@ -957,7 +985,7 @@ metadata:
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
     name: cart, uid: 00000000-0000-0000-0000-000000000002}
-  uid: 00000000-0000-0000-0000-000000000013
+  uid: 00000000-0000-0000-0000-000000000011
 spec:
   replicas: 1
   selector:
@@ -984,7 +1012,7 @@ metadata:
   labels: {meshhooks.dev/refresh-proxies: 'true'}
   name: ledger
   namespace: shop
-  uid: 00000000-0000-0000-0000-000000000015
+  uid: 00000000-0000-0000-0000-000000000013
 spec:
   persistentVolumeClaimRetentionPolicy: {whenDeleted: Retain, whenScaled: Retain}
   podManagementPolicy: OrderedReady

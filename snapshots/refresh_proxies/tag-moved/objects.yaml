@@ -56,6 +56,8 @@ spec:
     spec:
       containers:
       - command: [standin, idle]
+        env:
+        - {name: ENABLE_NATIVE_SIDECARS, value: 'false'}
         image: localhost/standin:test
         name: app
       restartPolicy: Always
@@ -89,6 +91,8 @@ spec:
     spec:
       containers:
       - command: [standin, idle]
+        env:
+        - {name: ENABLE_NATIVE_SIDECARS, value: 'false'}
         image: localhost/standin:test
         name: app
       restartPolicy: Always
@@ -122,6 +126,8 @@ spec:
     spec:
       containers:
       - command: [standin, idle]
+        env:
+        - {name: ENABLE_NATIVE_SIDECARS, value: 'false'}
         image: localhost/standin:test
         name: app
       restartPolicy: Always
@@ -236,7 +242,7 @@ metadata:
   generation: 2
   labels: {istio.io/rev: new, istio.io/tag: stable}
   name: istio-revision-tag-stable
-  uid: 00000000-0000-0000-0000-000000000019
+  uid: 00000000-0000-0000-0000-000000000018
 webhooks:
 - admissionReviewVersions: [v1]
   clientConfig: {}
@@ -297,7 +303,7 @@ metadata:
   generation: 1
   labels: {istio.io/rev: default}
   name: istio-sidecar-injector
-  uid: 00000000-0000-0000-0000-00000000001a
+  uid: 00000000-0000-0000-0000-000000000019
 webhooks:
 - admissionReviewVersions: [v1]
   clientConfig: {}
@@ -406,7 +412,7 @@ metadata:
   generation: 1
   labels: {istio.io/rev: new}
   name: istio-sidecar-injector-new
-  uid: 00000000-0000-0000-0000-00000000001b
+  uid: 00000000-0000-0000-0000-00000000001a
 webhooks:
 - admissionReviewVersions: [v1]
   clientConfig: {}
@@ -467,7 +473,7 @@ metadata:
   generation: 1
   labels: {istio.io/rev: old}
   name: istio-sidecar-injector-old
-  uid: 00000000-0000-0000-0000-00000000001c
+  uid: 00000000-0000-0000-0000-00000000001b
 webhooks:
 - admissionReviewVersions: [v1]
   clientConfig: {}
@@ -525,42 +531,9 @@ apiVersion: v1
 kind: Namespace
 metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
-  labels: {kubernetes.io/metadata.name: billing}
-  name: billing
-  uid: 00000000-0000-0000-0000-00000000000a
-spec:
-  finalizers: [kubernetes]
-status: {phase: Active}
----
-apiVersion: v1
-kind: Namespace
-metadata:
-  creationTimestamp: '2026-03-02T08:00:00Z'
-  labels: {kubernetes.io/metadata.name: blog}
-  name: blog
-  uid: 00000000-0000-0000-0000-00000000000b
-spec:
-  finalizers: [kubernetes]
-status: {phase: Active}
----
-apiVersion: v1
-kind: Namespace
-metadata:
-  creationTimestamp: '2026-03-02T08:00:00Z'
-  labels: {kubernetes.io/metadata.name: d8-istio}
-  name: d8-istio
-  uid: 00000000-0000-0000-0000-00000000000c
-spec:
-  finalizers: [kubernetes]
-status: {phase: Active}
----
-apiVersion: v1
-kind: Namespace
-metadata:
-  creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: default}
   name: default
-  uid: 00000000-0000-0000-0000-00000000000d
+  uid: 00000000-0000-0000-0000-00000000000a
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -571,7 +544,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: istio-system}
   name: istio-system
-  uid: 00000000-0000-0000-0000-00000000000e
+  uid: 00000000-0000-0000-0000-00000000000b
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -582,7 +555,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: kube-node-lease}
   name: kube-node-lease
-  uid: 00000000-0000-0000-0000-00000000000f
+  uid: 00000000-0000-0000-0000-00000000000c
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -593,7 +566,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: kube-public}
   name: kube-public
-  uid: 00000000-0000-0000-0000-000000000010
+  uid: 00000000-0000-0000-0000-00000000000d
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -604,7 +577,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: kube-system}
   name: kube-system
-  uid: 00000000-0000-0000-0000-000000000011
+  uid: 00000000-0000-0000-0000-00000000000e
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -615,63 +588,84 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: shop}
   name: shop
-  uid: 00000000-0000-0000-0000-000000000012
+  uid: 00000000-0000-0000-0000-00000000000f
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
 ---
 apiVersion: v1
-kind: Pod
+kind: Namespace
 metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
-  generateName: istiod-default-7d86d85c74-
-  generation: 1
-  labels: {istiod: default, pod-template-hash: 7d86d85c74}
-  name: istiod-default-7d86d85c74-00004
-  namespace: istio-system
-  ownerReferences:
-  - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: istiod-default-7d86d85c74, uid: 00000000-0000-0000-0000-00000000001d}
-  uid: 00000000-0000-0000-0000-00000000001e
+  deletionTimestamp: '2026-03-02T08:00:00Z'
+  labels: {istio.io/rev: stable, kubernetes.io/metadata.name: t203025, meshhooks.dev/refresh-proxies: 'true'}
+  name: t203025
+  uid: 00000000-0000-0000-0000-000000000010
 spec:
-  containers:
-  - command: [standin, idle]
-    image: localhost/standin:test
-    name: app
-  nodeName: node1
-  restartPolicy: Always
-  securityContext: {}
-  terminationGracePeriodSeconds: 0
+  finalizers: [kubernetes]
+status: {phase: Terminating}
+---
+apiVersion: v1
+kind: Node
+metadata:
+  annotations: {node.alpha.kubernetes.io/ttl: '0', volumes.kubernetes.io/controller-managed-attach-detach: 'true'}
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  labels: {beta.kubernetes.io/arch: amd64, beta.kubernetes.io/os: linux, kubernetes.io/arch: amd64,
+    kubernetes.io/hostname: node1, kubernetes.io/os: linux}
+  name: node1
+  uid: 00000000-0000-0000-0000-000000000011
+spec: {}
 status:
-  containerStatuses:
-  - containerID: containerd://1
-    image: localhost/proxyv2:1.28.0
-    name: app
-    ready: true
-    restartCount: 0
-    started: true
-    state:
-      running: {startedAt: '2026-03-02T08:00:00Z'}
-  observedGeneration: 1
-  phase: Running
-  startTime: '2026-03-02T08:00:00Z'
+  addresses:
+  - {address: 10.88.0.1, type: InternalIP}
+  - {address: node1, type: Hostname}
+  allocatable: {cpu: '2', ephemeral-storage: 12340592Ki, hugepages-1Gi: '0', hugepages-2Mi: '0',
+    memory: 24681188Ki, pods: '250'}
+  capacity: {cpu: '2', ephemeral-storage: 12340592Ki, hugepages-1Gi: '0', hugepages-2Mi: '0',
+    memory: 24681188Ki, pods: '250'}
+  conditions:
+  - {lastHeartbeatTime: '2026-03-02T08:00:00Z', lastTransitionTime: '2026-03-02T08:00:00Z',
+    message: kubelet has sufficient memory available, reason: KubeletHasSufficientMemory,
+    status: 'False', type: MemoryPressure}
+  - {lastHeartbeatTime: '2026-03-02T08:00:00Z', lastTransitionTime: '2026-03-02T08:00:00Z',
+    message: kubelet has no disk pressure, reason: KubeletHasNoDiskPressure, status: 'False',
+    type: DiskPressure}
+  - {lastHeartbeatTime: '2026-03-02T08:00:00Z', lastTransitionTime: '2026-03-02T08:00:00Z',
+    message: kubelet has sufficient PID available, reason: KubeletHasSufficientPID,
+    status: 'False', type: PIDPressure}
+  - {lastHeartbeatTime: '2026-03-02T08:00:00Z', lastTransitionTime: '2026-03-02T08:00:00Z',
+    message: kubelet is posting ready status, reason: KubeletReady, status: 'True',
+    type: Ready}
+  daemonEndpoints:
+    kubeletEndpoint: {Port: 10250}
+  images:
+  - names: ['localhost/cloud-sql-proxy:test', 'localhost/proxyv2:1.28.0', 'localhost/proxyv2:1.29.0',
+      'localhost/proxyv2:1.30.0', 'localhost/standin:test']
+    sizeBytes: 50258641
+  - names: ['localhost/no-shell:test']
+    sizeBytes: 9063070
+  nodeInfo: {architecture: amd64, bootID: 00000000-0000-0000-0000-00000000001c, containerRuntimeVersion: 'containerd://1.6.20',
+    kernelVersion: 7.3.0-fc-v793, kubeProxyVersion: '', kubeletVersion: v1.34.3, machineID: 3d1219c7c4c5404aaa1f6d2a48adfda4,
+    operatingSystem: linux, osImage: Debian GNU/Linux 12 (bookworm), systemUUID: 3d1219c7c4c5404aaa1f6d2a48adfda4}
 ---
 apiVersion: v1
 kind: Pod
 metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
-  generateName: istiod-new-5597d4bd99-
+  generateName: istiod-default-5799d8499-
   generation: 1
-  labels: {istiod: new, pod-template-hash: 5597d4bd99}
-  name: istiod-new-5597d4bd99-00005
+  labels: {istiod: default, pod-template-hash: 5799d8499}
+  name: istiod-default-5799d8499-00004
   namespace: istio-system
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: istiod-new-5597d4bd99, uid: 00000000-0000-0000-0000-00000000001f}
-  uid: 00000000-0000-0000-0000-000000000020
+    name: istiod-default-5799d8499, uid: 00000000-0000-0000-0000-00000000001d}
+  uid: 00000000-0000-0000-0000-00000000001e
 spec:
   containers:
   - command: [standin, idle]
+    env:
+    - {name: ENABLE_NATIVE_SIDECARS, value: 'false'}
     image: localhost/standin:test
     name: app
   nodeName: node1
@@ -681,7 +675,7 @@ spec:
 status:
   containerStatuses:
   - containerID: containerd://2
-    image: localhost/proxyv2:1.28.0
+    image: localhost/cloud-sql-proxy:test
     name: app
     ready: true
     restartCount: 0
@@ -696,18 +690,20 @@ apiVersion: v1
 kind: Pod
 metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
-  generateName: istiod-old-68d87749d-
+  generateName: istiod-new-68dd8f5566-
   generation: 1
-  labels: {istiod: old, pod-template-hash: 68d87749d}
-  name: istiod-old-68d87749d-00006
+  labels: {istiod: new, pod-template-hash: 68dd8f5566}
+  name: istiod-new-68dd8f5566-00005
   namespace: istio-system
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: istiod-old-68d87749d, uid: 00000000-0000-0000-0000-000000000021}
-  uid: 00000000-0000-0000-0000-000000000022
+    name: istiod-new-68dd8f5566, uid: 00000000-0000-0000-0000-00000000001f}
+  uid: 00000000-0000-0000-0000-000000000020
 spec:
   containers:
   - command: [standin, idle]
+    env:
+    - {name: ENABLE_NATIVE_SIDECARS, value: 'false'}
     image: localhost/standin:test
     name: app
   nodeName: node1
@@ -717,7 +713,45 @@ spec:
 status:
   containerStatuses:
   - containerID: containerd://3
-    image: localhost/proxyv2:1.28.0
+    image: localhost/cloud-sql-proxy:test
+    name: app
+    ready: true
+    restartCount: 0
+    started: true
+    state:
+      running: {startedAt: '2026-03-02T08:00:00Z'}
+  observedGeneration: 1
+  phase: Running
+  startTime: '2026-03-02T08:00:00Z'
+---
+apiVersion: v1
+kind: Pod
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  generateName: istiod-old-c445dd9bc-
+  generation: 1
+  labels: {istiod: old, pod-template-hash: c445dd9bc}
+  name: istiod-old-c445dd9bc-00006
+  namespace: istio-system
+  ownerReferences:
+  - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
+    name: istiod-old-c445dd9bc, uid: 00000000-0000-0000-0000-000000000021}
+  uid: 00000000-0000-0000-0000-000000000022
+spec:
+  containers:
+  - command: [standin, idle]
+    env:
+    - {name: ENABLE_NATIVE_SIDECARS, value: 'false'}
+    image: localhost/standin:test
+    name: app
+  nodeName: node1
+  restartPolicy: Always
+  securityContext: {}
+  terminationGracePeriodSeconds: 0
+status:
+  containerStatuses:
+  - containerID: containerd://4
+    image: localhost/cloud-sql-proxy:test
     name: app
     ready: true
     restartCount: 0
@@ -740,8 +774,8 @@ metadata:
   namespace: shop
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: cart-858bf5959f, uid: 00000000-0000-0000-0000-000000000013}
-  uid: 00000000-0000-0000-0000-000000000014
+    name: cart-858bf5959f, uid: 00000000-0000-0000-0000-000000000012}
+  uid: 00000000-0000-0000-0000-000000000013
 spec:
   containers:
   - command: [standin, idle]
@@ -756,16 +790,16 @@ spec:
   terminationGracePeriodSeconds: 0
 status:
   containerStatuses:
-  - containerID: containerd://4
-    image: localhost/proxyv2:1.28.0
+  - containerID: containerd://5
+    image: localhost/cloud-sql-proxy:test
     name: app
     ready: true
     restartCount: 0
     started: true
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
-  - containerID: containerd://5
-    image: localhost/proxyv2:1.28.0
+  - containerID: containerd://6
+    image: localhost/cloud-sql-proxy:test
     name: istio-proxy
     ready: true
     restartCount: 0
@@ -788,8 +822,8 @@ metadata:
   namespace: shop
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: search-8495ff75b5, uid: 00000000-0000-0000-0000-000000000015}
-  uid: 00000000-0000-0000-0000-000000000016
+    name: search-8495ff75b5, uid: 00000000-0000-0000-0000-000000000014}
+  uid: 00000000-0000-0000-0000-000000000015
 spec:
   containers:
   - command: [standin, idle]
@@ -804,16 +838,16 @@ spec:
   terminationGracePeriodSeconds: 0
 status:
   containerStatuses:
-  - containerID: containerd://6
-    image: localhost/proxyv2:1.28.0
+  - containerID: containerd://7
+    image: localhost/cloud-sql-proxy:test
     name: app
     ready: true
     restartCount: 0
     started: true
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
-  - containerID: containerd://7
-    image: localhost/proxyv2:1.28.0
+  - containerID: containerd://8
+    image: localhost/cloud-sql-proxy:test
     name: istio-proxy
     ready: true
     restartCount: 0
@@ -836,8 +870,8 @@ metadata:
   namespace: shop
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: web-747886447, uid: 00000000-0000-0000-0000-000000000017}
-  uid: 00000000-0000-0000-0000-000000000018
+    name: web-747886447, uid: 00000000-0000-0000-0000-000000000016}
+  uid: 00000000-0000-0000-0000-000000000017
 spec:
   containers:
   - command: [standin, idle]
@@ -852,16 +886,16 @@ spec:
   terminationGracePeriodSeconds: 0
 status:
   containerStatuses:
-  - containerID: containerd://8
-    image: localhost/proxyv2:1.28.0
+  - containerID: containerd://9
+    image: localhost/cloud-sql-proxy:test
     name: app
     ready: true
     restartCount: 0
     started: true
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
-  - containerID: containerd://9
-    image: localhost/proxyv2:1.28.0
+  - containerID: containerd://10
+    image: localhost/cloud-sql-proxy:test
     name: istio-proxy
     ready: true
     restartCount: 0
@@ -879,8 +913,8 @@ metadata:
     deployment.kubernetes.io/revision: '1'}
   creationTimestamp: '2026-03-02T08:00:00Z'
   generation: 1
-  labels: {istiod: default, pod-template-hash: 7d86d85c74}
-  name: istiod-default-7d86d85c74
+  labels: {istiod: default, pod-template-hash: 5799d8499}
+  name: istiod-default-5799d8499
   namespace: istio-system
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
@@ -889,13 +923,15 @@ metadata:
 spec:
   replicas: 1
   selector:
-    matchLabels: {istiod: default, pod-template-hash: 7d86d85c74}
+    matchLabels: {istiod: default, pod-template-hash: 5799d8499}
   template:
     metadata:
-      labels: {istiod: default, pod-template-hash: 7d86d85c74}
+      labels: {istiod: default, pod-template-hash: 5799d8499}
     spec:
       containers:
       - command: [standin, idle]
+        env:
+        - {name: ENABLE_NATIVE_SIDECARS, value: 'false'}
         image: localhost/standin:test
         name: app
       restartPolicy: Always
@@ -911,8 +947,8 @@ metadata:
     deployment.kubernetes.io/revision: '1'}
   creationTimestamp: '2026-03-02T08:00:00Z'
   generation: 1
-  labels: {istiod: new, pod-template-hash: 5597d4bd99}
-  name: istiod-new-5597d4bd99
+  labels: {istiod: new, pod-template-hash: 68dd8f5566}
+  name: istiod-new-68dd8f5566
   namespace: istio-system
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
@@ -921,13 +957,15 @@ metadata:
 spec:
   replicas: 1
   selector:
-    matchLabels: {istiod: new, pod-template-hash: 5597d4bd99}
+    matchLabels: {istiod: new, pod-template-hash: 68dd8f5566}
   template:
     metadata:
-      labels: {istiod: new, pod-template-hash: 5597d4bd99}
+      labels: {istiod: new, pod-template-hash: 68dd8f5566}
     spec:
       containers:
       - command: [standin, idle]
+        env:
+        - {name: ENABLE_NATIVE_SIDECARS, value: 'false'}
         image: localhost/standin:test
         name: app
       restartPolicy: Always
@@ -943,8 +981,8 @@ metadata:
     deployment.kubernetes.io/revision: '1'}
   creationTimestamp: '2026-03-02T08:00:00Z'
   generation: 1
-  labels: {istiod: old, pod-template-hash: 68d87749d}
-  name: istiod-old-68d87749d
+  labels: {istiod: old, pod-template-hash: c445dd9bc}
+  name: istiod-old-c445dd9bc
   namespace: istio-system
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
@@ -953,13 +991,15 @@ metadata:
 spec:
   replicas: 1
   selector:
-    matchLabels: {istiod: old, pod-template-hash: 68d87749d}
+    matchLabels: {istiod: old, pod-template-hash: c445dd9bc}
   template:
     metadata:
-      labels: {istiod: old, pod-template-hash: 68d87749d}
+      labels: {istiod: old, pod-template-hash: c445dd9bc}
     spec:
       containers:
       - command: [standin, idle]
+        env:
+        - {name: ENABLE_NATIVE_SIDECARS, value: 'false'}
         image: localhost/standin:test
         name: app
       restartPolicy: Always
@@ -981,7 +1021,7 @@ metadata:
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
     name: cart, uid: 00000000-0000-0000-0000-000000000001}
-  uid: 00000000-0000-0000-0000-000000000013
+  uid: 00000000-0000-0000-0000-000000000012
 spec:
   replicas: 1
   selector:
@@ -1013,7 +1053,7 @@ metadata:
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
     name: search, uid: 00000000-0000-0000-0000-000000000002}
-  uid: 00000000-0000-0000-0000-000000000015
+  uid: 00000000-0000-0000-0000-000000000014
 spec:
   replicas: 1
   selector:
@@ -1045,7 +1085,7 @@ metadata:
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
     name: web, uid: 00000000-0000-0000-0000-000000000003}
-  uid: 00000000-0000-0000-0000-000000000017
+  uid: 00000000-0000-0000-0000-000000000016
 spec:
   replicas: 1
   selector:
