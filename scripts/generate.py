@@ -20,7 +20,16 @@ ROOT = Path(__file__).parent.parent
 TABLES_START = "<!-- From here on, `make generate` writes this page. -->\n"
 # addon-operator asks for bindings before it has values, so these can come only from the settings
 # file.
-SHAPE_BINDINGS = ("schedule", "watchAllPods", "choose", "catalogue", "rules", "istioNamespaces")
+SHAPE_BINDINGS = (
+    "schedule",
+    "watchAllPods",
+    "choose",
+    "catalogue",
+    "rules",
+    "istioNamespaces",
+    "policies",
+    "monitors",
+)
 
 
 def files() -> dict[str, str]:

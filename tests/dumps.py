@@ -1,14 +1,23 @@
 """A dump that is known to hold all that a hook watched."""
 
+from meshhooks.cli import preview
 from meshhooks.cli.sources import Files
+from meshhooks.engine import settings
 
 
-class WholeDump(Files):
-    """A kind that it lacks had no objects, or was not installed if the runtime gave no snapshot."""
+def snapshots_of(hook, objects, given, delivered):
+    """What `plan` builds from the dump. A kind that it lacks had no objects."""
 
-    def __init__(self, objects, delivered):
-        super().__init__(objects)
-        self.delivered = delivered
+    class Whole(Files):
+        def covers(self, binding):
+            return True
 
-    def covers(self, binding):
-        return binding.name in self.delivered
+    # The runtime has these only where their CRD is installed, or where RBAC happens to allow it.
+    bindings = hook.bindings(settings.section(given, hook.section))
+    may_lack = {each.name for each in bindings if each.opportunistic or each.kind == "Rollout"}
+    results = preview.look(hook, Whole(objects), given).results
+    return {
+        name: found
+        for name, found in results.items()
+        if found or name in delivered or name not in may_lack
+    }

@@ -11,7 +11,7 @@ import yaml
 
 from meshhooks.packages.validation import crd_text
 
-ISTIO_KINDS = ("VirtualService", "ServiceEntry", "Gateway", "ProxyConfig")
+ISTIO_KINDS = ("VirtualService", "ServiceEntry", "Gateway", "ProxyConfig", "AuthorizationPolicy")
 
 
 @cache
@@ -49,3 +49,4 @@ def loose(group, version, kind, status=None):
 # Istio's own accepts anything too, and left its releases in 1.24.
 ISTIO_OPERATOR = loose("install.istio.io", "v1alpha1", "IstioOperator")
 ARGO_ROLLOUT = loose("argoproj.io", "v1alpha1", "Rollout")
+MONITORS = [loose("monitoring.coreos.com", "v1", kind) for kind in ("ServiceMonitor", "PodMonitor")]

@@ -16,6 +16,9 @@ VERSIONS = {
     **dict.fromkeys(("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"), "apps/v1"),
     **dict.fromkeys(("VirtualService", "ServiceEntry", "Gateway"), "networking.istio.io/v1beta1"),
     **dict.fromkeys(("Job", "CronJob"), "batch/v1"),
+    "NetworkPolicy": "networking.k8s.io/v1",
+    "AuthorizationPolicy": "security.istio.io/v1",
+    **dict.fromkeys(("ServiceMonitor", "PodMonitor"), "monitoring.coreos.com/v1"),
     "Package": "uds.dev/v1alpha1",
     "IstioOperator": "install.istio.io/v1alpha1",
 }

@@ -55,6 +55,8 @@ def namespaces(kube):
             "Pod",
             "VirtualService",
             "ServiceEntry",
+            "NetworkPolicy",
+            "AuthorizationPolicy",
             "Gateway",
             "Service",
             "ConfigMap",

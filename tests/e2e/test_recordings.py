@@ -8,7 +8,6 @@ import os
 
 import pytest
 
-from meshhooks.cli import preview
 from meshhooks.cli.hooks import HOOKS
 from meshhooks.cli.recording import Recording
 from meshhooks.engine import clock, settings
@@ -25,7 +24,7 @@ from tests.builders import (
     service_entry,
     virtual_service,
 )
-from tests.dumps import WholeDump
+from tests.dumps import snapshots_of
 from tests.e2e import recorded
 from tests.e2e.kube import eventually, kubectl
 from tests.e2e.routes import expose, reaches
@@ -218,7 +217,8 @@ def test_recorded_context_has_the_snapshots_that_plan_builds(
     (taps / f"{name}.py").chmod(0o755)
     start(name, settings=given, hooks_dir=taps)
     bindings = hook.bindings(settings.section(given, hook.section))
-    kinds = ",".join(sorted({binding.kind for binding in bindings if binding.kind != "Rollout"}))
+    installed = [each for each in bindings if kube.api.plural(each.api_version, each.kind)]
+    kinds = ",".join(sorted({each.watch.resource for each in installed if not each.opportunistic}))
 
     def agree():
         contexts = json.loads(kept.read_text())[-1:]
@@ -229,7 +229,7 @@ def test_recorded_context_has_the_snapshots_that_plan_builds(
         }
         assert {key: sorted(found, key=by_name) for key, found in delivered.items()} == {
             key: sorted(found, key=by_name)
-            for key, found in preview.look(hook, WholeDump(dump, delivered), given).results.items()
+            for key, found in snapshots_of(hook, dump, given, delivered).items()
         }
         assert any(delivered.values())
         assert contexts[0]["binding"] == "sweep"

@@ -1,10 +1,8 @@
 """A whole upgrade on the real Istio, under steady requests."""
 
 import json
-import threading
-from collections import Counter
-from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 from itertools import pairwise
 
 import pytest
@@ -17,6 +15,7 @@ from tests.e2e.workloads import become_available, container, deployment, pods_of
 from tests.mesh.gateways import Gateway
 from tests.mesh.pods import IMAGE
 from tests.mesh.revisions import script
+from tests.mesh.traffic import steady
 
 OPT, WAVE = "meshhooks.dev/refresh-proxies", "meshhooks.dev/wave"
 SOAK_SECONDS = 6
@@ -53,27 +52,6 @@ def edge(kube, istiod, revisions):
     yield gateway
     kube.empty(gateway.namespace, ["Deployment", "ReplicaSet", "Pod", "Gateway"])
     kubectl("delete", "namespace", gateway.namespace, "--wait=false")
-
-
-@contextmanager
-def steady_requests(gateway, hosts):
-    outcomes, done = Counter(), threading.Event()
-
-    def send():
-        while not done.wait(0.05):
-            for host in hosts:
-                try:
-                    outcomes[gateway.request(f"http://{host}", timeout=10).status] += 1
-                except OSError as error:
-                    outcomes[repr(error)] += 1
-
-    sender = threading.Thread(target=send)
-    sender.start()
-    try:
-        yield outcomes
-    finally:
-        done.set()
-        sender.join()
 
 
 def survey(*options):
@@ -117,7 +95,9 @@ def test_three_waves_and_a_gateway_go_in_order_and_lose_no_request(
         "refresh_proxies", settings={"proxies": {"soakSeconds": SOAK_SECONDS, "maxRollouts": 4}}
     )
 
-    with steady_requests(edge, hosts) as outcomes:
+    with steady(
+        *(partial(edge.request, f"http://{host}", timeout=10) for host in hosts)
+    ) as outcomes:
         revisions.point_tag_at("green")
         eventually(lambda: kube.events(apps[1]["metadata"]["namespace"], "ProxyRefreshed"), 180)
         hooks.restart()  # in the second wave's soak

@@ -10,11 +10,11 @@ import pytest
 import yaml
 from syrupy.extensions.json import JSONSnapshotExtension
 
-from meshhooks.cli import preview, process
+from meshhooks.cli import process
 from meshhooks.cli.recording import CONTEXT_FILE, Recording, cases_under
 from meshhooks.engine import clock
 from tests.builders import ROOT
-from tests.dumps import WholeDump
+from tests.dumps import snapshots_of
 
 SNAPSHOTS = ROOT / "snapshots"
 OBJECTS_FILE = "objects.yaml"
@@ -74,7 +74,7 @@ def test_the_selectors_and_filters_make_the_recorded_context(case):
     [context] = json.loads((case / CONTEXT_FILE).read_text())
     delivered = context["snapshots"].items()
     recorded = {name: [item["filterResult"] for item in items] for name, items in delivered}
-    assert preview.look(hook, WholeDump(objects, recorded), given).results == recorded
+    assert snapshots_of(hook, objects, given, recorded) == recorded
 
 
 def test_a_users_recording_has_no_objects_and_is_a_case_all_the_same(meshhooks, tmp_path):

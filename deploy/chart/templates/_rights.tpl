@@ -7,6 +7,25 @@
 {{- end -}}
 {{- end -}}
 
+{{/*
+The kinds beside routes that expose_packages may write. What the installed settings switch on keeps its rights for one
+more upgrade, so that the hook can clear it away. Where `lookup` gives nothing, as in Argo CD, rbac.clearAway does that.
+*/}}
+{{- define "meshhooks.ownedKinds" -}}
+{{- $all := .Values.rbac.clearAway -}}
+{{- $kinds := dict "networkPolicies" $all "authorizationPolicies" $all "monitors" $all -}}
+{{- $installed := lookup "v1" "ConfigMap" .Release.Namespace (include "meshhooks.name" .) | default dict | dig "data" "settings.json" "{}" -}}
+{{- range list (include "meshhooks.settings" .) $installed -}}
+  {{- $packages := (fromJson .).packages | default dict -}}
+  {{- $policies := $packages.policies | default dict -}}
+  {{- range $layer := list "networkPolicies" "authorizationPolicies" -}}
+    {{- if and $policies.enabled (dig $layer true $policies) }}{{ $_ := set $kinds $layer true }}{{ end -}}
+  {{- end -}}
+  {{- if ($packages.monitors | default dict).enabled }}{{ $_ := set $kinds "monitors" true }}{{ end -}}
+{{- end -}}
+{{- toJson $kinds -}}
+{{- end -}}
+
 {{/* The rules by namespace, where `*` is the whole cluster. A test holds this to lib/meshhooks/cli/rights.py. */}}
 {{- define "meshhooks.rights" -}}
 {{- $hooks := include "meshhooks.hooks" . | fromJson -}}
@@ -64,6 +83,26 @@
     {{- include "meshhooks.grant" (list $table list "uds.dev" "packages/status" "patch") -}}
     {{- include "meshhooks.grant" (list $table list "networking.istio.io" $routes "get create patch delete") -}}
     {{- include "meshhooks.grant" (list $table list "" "events" "create") -}}
+  {{- end -}}
+  {{- $verbs := ternary "list watch" "list watch get create patch delete" .dryRun -}}
+  {{- $owned := include "meshhooks.ownedKinds" $ | fromJson -}}
+  {{- if $owned.networkPolicies -}}
+    {{- include "meshhooks.grant" (list $table list "networking.k8s.io" "networkpolicies" $verbs) -}}
+  {{- end -}}
+  {{- if $owned.authorizationPolicies -}}
+    {{- include "meshhooks.grant" (list $table list "security.istio.io" "authorizationpolicies" $verbs) -}}
+  {{- end -}}
+  {{- if $owned.monitors -}}
+    {{- include "meshhooks.grant" (list $table list "monitoring.coreos.com" "servicemonitors podmonitors" $verbs) -}}
+  {{- end -}}
+  {{- if .policies.enabled -}}
+    {{- include "meshhooks.grant" (list $table list "" "namespaces" "list watch") -}}
+    {{- if not .policies.kubeApiCIDRs -}}
+      {{- include "meshhooks.grant" (list $table (list "default") "discovery.k8s.io" "endpointslices" "list watch") -}}
+    {{- end -}}
+    {{- if not .policies.nodeCIDRs -}}
+      {{- include "meshhooks.grant" (list $table list "" "nodes" "list watch") -}}
+    {{- end -}}
   {{- end -}}
 {{- end -}}
 

@@ -25,7 +25,9 @@ spec:
         {{- /* It must start when the mesh is broken. */}}
         {{- merge (include "meshhooks.selector" . | fromYaml) .Values.podLabels (dict "sidecar.istio.io/inject" "false") | toYaml | nindent 8 }}
       annotations:
-        {{- merge (dict "meshhooks.dev/settings" (include "meshhooks.settings" . | sha256sum)) .Values.podAnnotations | toYaml | nindent 8 }}
+        {{- /* The hooks ask for their rights as they start. */}}
+        {{- $read := print (include "meshhooks.settings" .) (ternary "clearAway" "" .Values.rbac.clearAway) }}
+        {{- merge (dict "meshhooks.dev/settings" (sha256sum $read)) .Values.podAnnotations | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ include "meshhooks.name" . | quote }}
       enableServiceLinks: false

@@ -52,7 +52,7 @@ def show(previews: Sequence[Preview], source: Source | None, *, everything: bool
             show_finding(finding, "  ")
         quiet: dict[str, list[str]] = {}
         for case in preview.cases:
-            if everything or case.busy or case.findings:
+            if everything or case.busy or case.findings or case.details:
                 say("  ", (str(case.subject), "bold"), f": {case.verdict}")
                 show_consequences(case, source)
             else:
@@ -78,6 +78,8 @@ def show_consequences(case: Report, source: Source | None) -> None:
         _show_write(write, source)
     for finding in case.findings:
         show_finding(finding, "    ")
+    for line in case.details:
+        say("    ", line)
     for line in case.traceback.splitlines():
         say(("      " + line, "dim"))
 

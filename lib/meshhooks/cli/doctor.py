@@ -7,7 +7,16 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
 
 from meshhooks import packages
-from meshhooks.cli import display, gateway_advice, hooks, preview, pruning, releases, rights
+from meshhooks.cli import (
+    display,
+    gateway_advice,
+    hooks,
+    policy_advice,
+    preview,
+    pruning,
+    releases,
+    rights,
+)
 from meshhooks.cli.releases import Release
 from meshhooks.cli.sources import Cluster
 from meshhooks.cli.terminal import say
@@ -132,11 +141,13 @@ class _Doctor:
         if packages.HOOK in enabled:
             self.report("the Package CRD", self._package_crd)
             self.report("the gateways", self._gateways, settings.section(given, "packages"))
+            own = settings.section(given, "packages")
+            self.report("the policies", policy_advice.check, self.cluster, own)
 
     def _kinds(self, hook: Hook, given: Json) -> Iterator[Line]:
-        present, absent = startup.resolve(
-            hook.bindings(settings.section(given, hook.section)), self.cluster.served
-        )
+        bindings = hook.bindings(settings.section(given, hook.section))
+        wanted = [binding for binding in bindings if not binding.opportunistic]
+        present, absent = startup.resolve(wanted, self.cluster.served)
         if kinds := ", ".join(dict.fromkeys(b.kind for b in absent if b.skippable)):
             yield "note", f"{hook.name} works without the CRDs that are not installed: {kinds}."
         if kinds := ", ".join(dict.fromkeys(b.kind for b in absent if not b.skippable)):

@@ -10,7 +10,7 @@ from meshhooks.cli.terminal import say
 from meshhooks.engine import settings
 from meshhooks.engine.hook import Hook
 from meshhooks.errors import InputError
-from meshhooks.protocol.bindings import Binding
+from meshhooks.protocol.bindings import Binding, plural_of
 from meshhooks.protocol.objects import Json, Ref, group_of
 
 _SHORT_NAMES = {
@@ -25,7 +25,8 @@ _SHORT_NAMES = {
     "ns": "namespace",
     "vs": "virtualservice",
     "se": "serviceentry",
-    "serviceentries": "serviceentry",
+    "netpol": "networkpolicy",
+    "ap": "authorizationpolicy",
     "gw": "gateway",
     "svc": "service",
 }
@@ -77,7 +78,7 @@ def _find(target: str, source: Source, bindings: list[Binding], namespace: str) 
     word, _, name = target.partition("/")
     word, _, qualifier = word.lower().partition(".")
     word = _SHORT_NAMES.get(word, word)
-    binding = next((b for b in bindings if word in (b.kind.lower(), f"{b.kind.lower()}s")), None)
+    binding = next((b for b in bindings if word in (b.kind.lower(), plural_of(b.kind))), None)
     if binding is None or not name:
         raise InputError(
             f"cannot explain {target!r}: "

@@ -53,12 +53,13 @@ def look(
     gaps = [
         (b.watch, Finding("info", "KindMissing", f"The cluster has no {b.kind} kind."))
         for b in absent
+        if not b.opportunistic
     ]
     results: dict[str, list[Json]] = {}
     skipped = []
     blocked = False
     for binding in (*present, *extra, pause.binding()):
-        if (binding.skippable or binding.unknown_in_files) and not source.covers(binding):
+        if binding.unknown_in_files and not source.covers(binding):
             continue
         if namespace and binding.local:
             if binding.namespaces and namespace not in binding.namespaces:
@@ -70,6 +71,8 @@ def look(
         except ApiError as error:
             if error.status != 403:
                 raise
+            if binding.opportunistic:
+                continue
             if binding in extra:
                 message = f"Nothing is forecast for {binding.kind} objects: {error}"
                 gaps.append((binding.watch, Finding("info", "KindForbidden", message)))

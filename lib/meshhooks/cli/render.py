@@ -6,14 +6,18 @@ from meshhooks import packages
 from meshhooks.cli import display, preview
 from meshhooks.cli.sources import Files
 from meshhooks.cli.terminal import say
+from meshhooks.engine import settings
 from meshhooks.errors import InputError
 from meshhooks.packages.model import PAUSED, RELEASE
 from meshhooks.protocol import operations
-from meshhooks.protocol.objects import Json
+from meshhooks.protocol.objects import Json, Ref
+
+# Policies take selectors, modes and addresses from these.
+_SURROUNDINGS = ("Service", "Namespace", "Node", "EndpointSlice")
 
 
 def run(objects: list[Json], given: Json, now: datetime) -> int:
-    """As on an empty cluster: whatever else the files hold plays no part."""
+    """As on a cluster with no route and no policy, once nothing more would be written."""
     fresh = [
         _fresh(each)
         for each in objects
@@ -21,10 +25,22 @@ def run(objects: list[Json], given: Json, now: datetime) -> int:
     ]
     if not fresh:
         raise InputError("the files hold no Package (uds.dev/v1alpha1)")
-    [seen] = preview.of([packages.HOOK], Files(fresh), given, now)
-    writes = [write for case in seen.cases for write in case.writes if not write.event]
-    created = filter(None, (operations.created(write.operation) for write in writes))
-    print(display.as_yaml(*map(_for_gitops, created)), end="")
+    in_stages = settings.section(given, "packages")["policies"]["enabled"]
+    if in_stages:
+        fresh += [each for each in objects if each["kind"] in _SURROUNDINGS]
+
+    made: dict[Ref, Json] = {}
+    while True:
+        [seen] = preview.of([packages.HOOK], Files([*fresh, *made.values()]), given, now)
+        before = list(made)
+        for write in (write for case in seen.cases for write in case.writes if not write.event):
+            if manifest := operations.created(write.operation):
+                made[write.target] = manifest
+            elif doomed := operations.deleted(write.operation):
+                del made[doomed]
+        if not in_stages or list(made) == before:
+            break
+    print(display.as_yaml(*map(_for_gitops, made.values())), end="")
     for case in seen.cases:
         for finding in case.findings:
             say(

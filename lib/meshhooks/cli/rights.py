@@ -7,6 +7,7 @@ from meshhooks.cluster import live
 from meshhooks.cluster.api import Api
 from meshhooks.engine import settings
 from meshhooks.engine.hook import Hook
+from meshhooks.packages.features import FEATURES
 from meshhooks.protocol.bindings import Binding, plural_of
 from meshhooks.protocol.objects import Json, group_of
 from meshhooks.proxies.model import WORKLOADS
@@ -37,7 +38,7 @@ def dispensable(hook: Hook, given: Json) -> set[Right]:
     essential = [
         binding
         for binding in hook.bindings(settings.section(given, hook.section))
-        if not binding.skippable
+        if not (binding.skippable and binding.unknown_in_files)  # it only feeds checks
     ]
     required = {right for right in _of_bindings(hook, essential, given) if right[:3] != _READ_A_JOB}
     return needed(hook, given) - required
@@ -52,6 +53,8 @@ def _of_bindings(hook: Hook, bindings: Sequence[Binding], given: Json) -> set[Ri
     }
     rights: set[Right] = set()
     for binding in bindings:
+        if binding.opportunistic:
+            continue
         plural = plurals.get(binding.kind) or plural_of(binding.kind)
         uses = [(verb, group_of(binding.api_version), plural) for verb in ("list", "watch")]
         if hook.section == "sidecars":
@@ -81,7 +84,7 @@ def _writes(hook: Hook, binding: Binding, plural: str, own: Json) -> Iterator[tu
             yield from (("get", group, plural), ("patch", group, plural), events)
         case "packages", "Package":
             yield from (("get", group, plural), ("patch", group, f"{plural}/status"), events)
-        case "packages", "VirtualService" | "ServiceEntry":
+        case "packages", kind if any(feature.kind == kind for feature in FEATURES):
             yield from ((verb, group, plural) for verb in ("get", "create", "patch", "delete"))
         case "proxies", _ if binding.name in WORKLOADS.values() and own["maxRollouts"]:
             yield from (("get", group, plural), ("patch", group, plural), events)

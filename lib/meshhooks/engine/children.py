@@ -37,6 +37,7 @@ class Desired(NamedTuple):
     annotations: Texts  # its feature and key among them
     name: Callable[[set[str]], str]  # for a new object, given the names that are taken
     stage: int = 0  # it waits until the children of every lower stage are seen as desired
+    labels: Texts | None = None  # of the owner's own choosing, set only as it is made
 
 
 class Observed(Protocol):
@@ -70,11 +71,13 @@ def diff(
     desired: Sequence[tuple[Desired, Observed | None]],
     unmatched: Sequence[Observed],
     taken: Callable[[str], set[str]],
+    urgent: Sequence[Observed] = (),
 ) -> list[Change]:
     """Say what becomes of each child of one feature.
 
     `desired` pairs each with the object that is there for it, and `unmatched` are the owner's
-    other objects. `taken` gives the names in use for a kind, and gains those of new objects.
+    other objects, which go last. Those in `urgent` go without waiting for any stage.
+    `taken` gives the names in use for a kind, and gains those of new objects.
     """
     changes = [
         _create(owner, wanted, taken(wanted.kind)) if seen is None else _update(owner, wanted, seen)
@@ -82,12 +85,12 @@ def diff(
     ]
     changes += [_remove(owner, seen) for seen in unmatched]
     stages = {_stage(change) for change in changes if change.operation}
-    if len(stages) < 2:
-        return changes
-    return [
-        _postponed(change) if change.operation and _stage(change) > min(stages) else change
-        for change in changes
-    ]
+    if len(stages) > 1:
+        changes = [
+            _postponed(change) if change.operation and _stage(change) > min(stages) else change
+            for change in changes
+        ]
+    return changes + [_remove(owner, seen) for seen in urgent]
 
 
 def spec_differs(spec: Json, observed: Observed) -> bool:
@@ -122,7 +125,7 @@ def _create(owner: Owner, desired: Desired, taken: set[str]) -> Change:
     metadata: Json = {
         "name": name,
         "namespace": owner.ref.namespace,
-        "labels": {**owner.labels, **owner.stamp},
+        "labels": {**(desired.labels or {}), **owner.labels, **owner.stamp},
         "annotations": {key: value for key, value in desired.annotations.items() if value},
     }
     if owner.ref.uid:

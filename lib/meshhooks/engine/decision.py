@@ -152,3 +152,4 @@ class Decision(NamedTuple):
     note: str  # for the next run's `Snapshots.notes`
     traceback: str  # of the exception that cut it short
     reporter: Reporter | None
+    details: tuple[str, ...] = ()

@@ -34,6 +34,7 @@ class Report(NamedTuple):
     pending: bool
     traceback: str
     results: tuple[Result, ...]
+    details: tuple[str, ...] = ()
 
     @property
     def writes(self) -> list[Write]:
@@ -69,6 +70,8 @@ def run(
     """Decide, execute and report. A `preview` has no cap, and reports on quiet objects too."""
     cache = cache or RunCache()
     plan, _, spent = lookups.decide(hook, snapshots, settings, now, cache, read)
+    for describe in plan.for_previews if preview else ():
+        describe()
     wanted = (case for case in plan.cases if preview or not case.is_quiet)
     decisions = [case.freeze() for case in wanted if snapshots.in_scope(case.subject)]
     switches = pause.switches(hook.name, snapshots)
@@ -195,6 +198,7 @@ def _report(
         pending=final.pending,
         traceback=decision.traceback,
         results=first + second,
+        details=final.details,
     )
 
 

@@ -3,7 +3,7 @@
 These are builders, which only the hook touches. The engine freezes each case into a `Decision`.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from types import TracebackType
 from typing import NamedTuple
@@ -77,6 +77,7 @@ class Case:
     findings: tuple[Finding, ...] = ()
     related: tuple[Ref, ...] = ()
     pending = False
+    details: tuple[str, ...] = ()  # lines that a preview shows with it
     note = ""  # the next run finds it in `Snapshots.notes`, unless the run cache is lost
     reporter: Reporter | None = None
     _steps: tuple[StepBuilder, ...] = ()
@@ -96,6 +97,7 @@ class Case:
         case.verdict, case.checks = decision.verdict, list(decision.checks)
         case.findings, case.related = decision.findings, decision.related
         case.pending, case.note = decision.pending, decision.note
+        case.details = decision.details
         case._gauges, case._traceback = decision.gauges, decision.traceback
         return case
 
@@ -168,6 +170,11 @@ class Case:
         return bool(self._steps or self._writes)
 
     @property
+    def written_kinds(self) -> set[str]:
+        """The kinds of the objects that its steps write."""
+        return {write.target.kind for builder in self._steps for write in builder.step.writes}
+
+    @property
     def is_quiet(self) -> bool:
         """Whether a run has nothing to write, log, count or keep for it."""
         said = self.findings or self._gauges or self.note or self.reporter
@@ -193,6 +200,7 @@ class Case:
             note=self.note,
             traceback=self._traceback,
             reporter=self.reporter,
+            details=self.details,
         )
 
 
@@ -215,6 +223,7 @@ class Plan:
         self.cases: list[Case] = []
         self.gauges: dict[Series, float] = {}
         self.questions: set[Question] = set()
+        self.for_previews: list[Callable[[], None]] = []  # work that only a person gains by
 
     def about(self, subject: Ref) -> Case:
         """Open the case of one object."""

@@ -35,11 +35,17 @@ def config(hook: Hook, *, module: bool, online: bool) -> Json:
     wanted = hook.bindings(hook_settings)
     if namespace := os.environ.get("MESHHOOKS_NAMESPACE"):
         wanted.append(pause.binding(namespace))
+    extra = [binding for binding in wanted if binding.opportunistic]
+    wanted = [binding for binding in wanted if not binding.opportunistic]
     ask = online and any(binding.optional for binding in wanted)
     present, absent = resolve(wanted, _discovery(_PATIENCE_SECONDS) if ask else lambda *_: True)
     skipped: list[Watch] = []
     if online and any(binding.skippable for binding in present):
         present, skipped = skip_forbidden(present, _review(_PATIENCE_SECONDS))
+    if online and extra:
+        permitted = _review(patience=0)
+        served, _ = resolve(extra, _discovery(patience=0))
+        present += [binding for binding in served if permitted(binding.watch)]
     return bindings.config(hook.name, present, hook_settings["schedule"], absent, skipped)
 
 

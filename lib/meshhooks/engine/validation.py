@@ -52,6 +52,7 @@ class Validator:
         formats.checks("jmespath", raises=ValueError)(lambda text: _try(expressions.check, text))
         formats.checks("time-zone", raises=ValueError)(lambda text: _try(_check_zone, text))
         formats.checks("crontab", raises=ValueError)(lambda text: _try(_check_crontab, text))
+        formats.checks("cidr", raises=ValueError)(lambda text: _try(_check_range, text))
         strict = validators.extend(Draft7Validator, {"pattern": _pattern})  # type: ignore[no-untyped-call]
         self._validator = strict(schema, format_checker=formats)
 
@@ -116,6 +117,15 @@ def _check_zone(name: str) -> None:
         ZoneInfo(name)
     except (KeyError, OSError, ValueError):
         raise ValueError(f"{name!r} is not a time zone; write it as in Europe/Berlin") from None
+
+
+def _check_range(text: str) -> None:
+    from ipaddress import ip_network
+
+    try:
+        ip_network(text, strict=False)
+    except ValueError:
+        raise ValueError(f"{text!r} is not a range; write it as in 10.0.0.0/24") from None
 
 
 def _check_crontab(text: str) -> None:

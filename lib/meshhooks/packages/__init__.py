@@ -3,7 +3,8 @@
 watch -> model, inventory (what it sees) -> validation -> features (what a Package wants)
       -> hosts (who gets what) -> reconcile (the steps) -> resolution, status
 
-`decide` takes every Package along that path.
+`decide` takes every Package along that path. `extras` and `policies/` serve the features that
+can be switched off.
 """
 
 from datetime import datetime

@@ -39,7 +39,7 @@ spec:
                 name: {type: string}
             spec:
               type: object
-              description: Only network.expose is handled. Other sections are kept, and named in the status.
+              description: Sections that the settings do not switch on are kept, and named in the status.
               x-kubernetes-preserve-unknown-fields: true
               properties:
                 network:

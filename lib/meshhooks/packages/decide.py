@@ -6,17 +6,29 @@ assigned. Last, each gets its steps and its status.
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 from meshhooks.engine.children import FEATURE
 from meshhooks.engine.plan import Case, Plan
 from meshhooks.packages import hosts, reconcile, status
-from meshhooks.packages.feature import ROUTES, Context, Feature, Part, Want, mark_of
+from meshhooks.packages.extras import Extras
+from meshhooks.packages.feature import (
+    POLICIES,
+    ROUTES,
+    Context,
+    Faults,
+    Feature,
+    Part,
+    Want,
+    mark_of,
+)
 from meshhooks.packages.features import FEATURES
 from meshhooks.packages.gateways import Gateways
 from meshhooks.packages.inventory import Inventory, owns
 from meshhooks.packages.matching import is_egress
 from meshhooks.packages.model import PACKAGE_API, PAUSED, RELEASE, VIRTUAL_SERVICE, Child, Package
+from meshhooks.packages.policies.changeover import is_opening
 from meshhooks.packages.resolution import References
 from meshhooks.packages.settings import Settings
 from meshhooks.packages.status import Checked, Conclusion, State
@@ -35,6 +47,7 @@ class _Admitted(NamedTuple):
     package: Package
     had: list[str]  # the hosts that it was last known to have
     parts: dict[str, Part]  # by kind
+    faults: Faults
 
 
 def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
@@ -43,14 +56,23 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
     for record in sorted(snapshots["packages"], key=_age):
         with plan.about(Ref.of(PACKAGE_API, "Package", record)) as case:
             package = Package(**record)
-            passed, *unseen = snapshots.notes.get(package.uid, "").split(" ")
-            if run.admit(case, package, spec_passed=passed == _passed(package)):
+            verdict, *unseen = snapshots.notes.get(package.uid, "").split(" ")
+            generation, *sections = verdict.split("+")
+            spec_passed = generation == _passed(package)
+            if run.admit(case, package, spec_passed=spec_passed):
                 had = package.status["endpoints"] + unseen
-                admitted.append(_Admitted(case, package, had, {}))
+                faults = run.extras.faults(package, sections if spec_passed else ())
+                admitted.append(_Admitted(case, package, had, {}, faults))
 
-    for feature in run.features:
+    for feature in run.routes:
         admitted = run.ask(feature, admitted)
         run.assign_hosts(feature, admitted)
+    admitted = run.prepare(admitted)
+    for feature in run.others:
+        admitted = run.ask(feature, admitted)
+    if settings["policies"]["enabled"]:
+        described = [(each.case, each.package, each.parts) for each in admitted]
+        plan.for_previews.append(partial(run.extras.describe, described))
 
     # The runtime writes one object at a time, so in a flood the routes must not queue behind a
     # passing "Pending".
@@ -68,11 +90,18 @@ class _Run:
         self.gateways = Gateways(settings)
         self.rules = Rules(self.gateways)
         self.references = References(snapshots)
-        # A feature that lacks one of its CRDs is left out whole, and holds up no other.
+        self.extras = Extras(snapshots, settings, FEATURES)
         missing = [each for each in FEATURES if each.snapshot not in snapshots]
         self.absent_from_istio = [each.kind for each in missing if each.name == ROUTES]
-        short = {each.name for each in missing}
-        self.features = [each for each in FEATURES if each.name not in short]
+        # A feature that lacks one of its CRDs is left out whole, and holds up no other.
+        usable = [
+            each
+            for each in FEATURES
+            if not self.extras.lacks_a_kind(each.name)
+            and (each.is_on(settings) or snapshots[each.snapshot])
+        ]
+        self.routes = [each for each in usable if each.name == ROUTES]
+        self.others = [each for each in usable if each.name != ROUTES]
         self.api_versions = {
             each.kind: snapshots.api_version(each.snapshot, each.api_version) for each in FEATURES
         }
@@ -108,7 +137,9 @@ class _Run:
             return False
         if not case.check("Does it keep its objects?", not package.has(RELEASE)):
             case.verdict = "it releases its objects"
-            reconcile.let_go(case, package, self._own(package))
+            # One that only keeps the pods open for a moment is left to go with the Package.
+            lasting = [child for child in self._own(package) if not is_opening(child)]
+            reconcile.let_go(case, package, lasting)
             state = status.RECONCILING if case.has_steps else status.RELEASED
             self._conclude_unchecked(case, package, state)
             return False
@@ -117,28 +148,32 @@ class _Run:
         if refusal:
             case.find(*refusal)
             name_rejected_routes(case, self._own(package))
+            self._clear_away(case, package)
             self._conclude_unchecked(case, package, status.EXPOSED)
             return False
-        name_what_is_not_handled(case, package)
+        name_what_is_not_handled(
+            case,
+            package,
+            has_policies=self.extras.book.covers(package),
+            has_monitors=self.gateways.settings["monitors"]["enabled"],
+        )
         return True
+
+    def prepare(self, admitted: Sequence[_Admitted]) -> list[_Admitted]:
+        """Do what comes between the routes and the other features."""
+        prepared = []
+        for each in admitted:
+            with each.case:
+                self.extras.prepare(each.case, each.package, each.parts, each.faults)
+                prepared.append(each)
+        return prepared
 
     def ask(self, feature: Feature, admitted: Sequence[_Admitted]) -> list[_Admitted]:
         """Add what each Package wants of a feature. One on which that fails is left out."""
         asked = []
-        kind, mark = feature.kind, mark_of(feature.name)
         for each in admitted:
-            case, package, _, parts = each
-            with case:
-                context = Context(case, package, self.gateways, parts)
-                wants = feature.wants(context)
-                if wants is not None:
-                    candidates = [
-                        child
-                        for child in self.inventory.candidates(package)
-                        if child.kind == kind and child.annotation(FEATURE) == mark
-                    ]
-                    matches = feature.match(context, wants, candidates)
-                    parts[kind] = Part(feature.name, self.api_versions[kind], kind, *matches)
+            with each.case:
+                self._add_part(feature, each)
                 asked.append(each)
         return asked
 
@@ -146,7 +181,7 @@ class _Run:
         """Give each want of a feature its grant."""
         claimants: list[hosts.Claimant] = []
         places: list[tuple[Case, list[Want], int]] = []
-        for case, package, had, parts in admitted:
+        for case, package, had, parts, _ in admitted:
             wants = parts[feature.kind].wants if feature.kind in parts else []
             for index, want in enumerate(wants):
                 claimants.append(hosts.Claimant(package, want, had))
@@ -161,7 +196,7 @@ class _Run:
 
     def finish(self, admitted: _Admitted, *, tells_progress: bool) -> None:
         """Add a Package's steps, and its status."""
-        case, package, _, parts = admitted
+        case, package, _, parts, faults = admitted
         conflicts = [finding for finding in case.findings if finding.reason == "HostConflict"]
         case.check("Is every host its own?", not conflicts)
         stored_as = reconcile.converge(case, package, list(parts.values()), self.inventory)
@@ -179,15 +214,54 @@ class _Run:
             if want.route and want.grant == "owner" and want.route.host not in routed
         ]
         # The next run need not validate this spec again, and knows whose those hosts are.
-        case.note = " ".join([_passed(package), *unseen])
+        wanted = self.extras.wanted_by(package)
+        sections = [name for name in wanted if not getattr(faults, name)]
+        case.note = " ".join(["+".join([_passed(package), *sections]), *unseen])
         case.pending = case.has_steps
-        state = status.RECONCILING if case.has_steps else status.EXPOSED
+        state = status.PROTECTED if POLICIES in wanted else status.EXPOSED
+        state = status.RECONCILING if case.has_steps else state
+        features = self.extras.statuses(case, package, checked=True)
         checked = self._checked(self.references.sees_all)
-        _conclude(case, Conclusion(package, state, endpoints, checked, tells_progress, stored_as))
+        _conclude(
+            case,
+            Conclusion(package, state, endpoints, checked, tells_progress, stored_as, features),
+        )
 
     def _conclude_unchecked(self, case: Case, package: Package, state: State) -> None:
         endpoints = list(dict.fromkeys(self._routed(package)))
-        _conclude(case, Conclusion(package, state, endpoints, self._checked(False)))
+        features = self.extras.statuses(case, package, checked=False)
+        _conclude(
+            case, Conclusion(package, state, endpoints, self._checked(False), features=features)
+        )
+
+    def _clear_away(self, case: Case, package: Package) -> None:
+        """Even a refused Package loses its policies once they are switched off."""
+        if self.extras.book.covers(package):
+            return
+        refused = _Admitted(case, package, [], {}, Faults())
+        for feature in self.others:
+            if feature.name == POLICIES:
+                self._add_part(feature, refused)
+        if any(part.unmatched for part in refused.parts.values()):
+            reconcile.converge(case, package, list(refused.parts.values()), self.inventory)
+
+    def _add_part(self, feature: Feature, admitted: _Admitted) -> None:
+        case, package, _, parts, faults = admitted
+        context = Context(
+            case, package, self.gateways, parts, self.inventory, self.extras.book, faults
+        )
+        wants = feature.wants(context)
+        if wants is None:
+            return
+        kind, marks = feature.kind, (mark_of(feature.name), "")  # UDS Core's objects have none
+        candidates = [
+            child
+            for child in self.inventory.candidates(package)
+            if child.kind == kind and child.annotation(FEATURE) in marks
+        ]
+        wants, unmatched = feature.match(context, wants, candidates)
+        urgent = [child for child in unmatched if feature.is_urgent(package, child)]
+        parts[kind] = Part(feature.name, self.api_versions[kind], kind, wants, unmatched, urgent)
 
     def _checked(self, in_full: bool) -> Checked:
         if not self.references.sees_any:

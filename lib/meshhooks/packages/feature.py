@@ -1,16 +1,20 @@
 """What a feature is given, and how it says what it wants."""
 
-from collections.abc import Callable, Mapping
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from meshhooks.engine.children import KEY
 from meshhooks.engine.plan import Case
-from meshhooks.packages import inventory
 from meshhooks.packages.gateways import Gateway, Gateways
+from meshhooks.packages.inventory import Inventory, owns
 from meshhooks.packages.model import Child, Claim, Package
+from meshhooks.packages.settings import Settings
 from meshhooks.protocol.objects import Json
 
-ROUTES = "routes"
+if TYPE_CHECKING:
+    from meshhooks.packages.policies.book import Book
+
+ROUTES, POLICIES, MONITORS = "routes", "policies", "monitors"
 
 Grant = Literal[
     "owner",
@@ -39,12 +43,12 @@ class Want(NamedTuple):
     grant: Grant = "owner"
     observed: Child | None = None
     stage: int = 0
+    labels: Mapping[str, str] | None = None
 
     def served_by(self, child: Child | None) -> "Want":
         """Pair it with an object. `_replace` would take four times as long, for every child."""
-        return Want(
-            self.key, self.spec, self.names, self.route, self.claim, self.grant, child, self.stage
-        )
+        key, spec, names, route, claim, grant, _, stage, labels = self
+        return Want(key, spec, names, route, claim, grant, child, stage, labels)
 
 
 class Part(NamedTuple):
@@ -55,6 +59,14 @@ class Part(NamedTuple):
     kind: str
     wants: list[Want]
     unmatched: list[Child]
+    urgent: Sequence[Child] = ()  # those of `unmatched` that may not wait for a stage
+
+
+class Faults(NamedTuple):
+    """What is wrong with the sections that only some features read."""
+
+    policies: str = ""
+    monitors: str = ""
 
 
 class Context(NamedTuple):
@@ -62,6 +74,9 @@ class Context(NamedTuple):
     package: Package
     gateways: Gateways
     earlier: Mapping[str, Part]  # by kind
+    inventory: Inventory
+    book: "Book"
+    faults: Faults
 
 
 # The wants, each with the object that is there for it, and the Package's other objects.
@@ -70,7 +85,7 @@ Matches = tuple[list[Want], list[Child]]
 
 def match_by_key(context: Context, wants: list[Want], candidates: list[Child]) -> Matches:
     """Pair each want with the Package's own object of its key."""
-    own = [child for child in candidates if child.marked and inventory.owns(context.package, child)]
+    own = [child for child in candidates if child.marked and owns(context.package, child)]
     by_key = {child.annotation(KEY): child for child in own}
     matched = [want.served_by(by_key.get(want.key)) for want in wants]
     used = {want.observed.name for want in matched if want.observed}
@@ -88,6 +103,10 @@ class Feature(NamedTuple):
     wants: Callable[[Context], list[Want] | None]
     match: Callable[[Context, list[Want], list[Child]], Matches] = match_by_key
     older_versions: tuple[str, ...] = ()
+    # While it is off, it is only asked to clear away what it once wrote.
+    is_on: Callable[[Settings], bool] = lambda _: True
+    is_urgent: Callable[[Package, Child], bool] = lambda *_: False  # to delete
+    foreign_jq: str = ""  # a file with what it needs to know of objects that are not ours
 
 
 def mark_of(feature: str) -> str:

@@ -21,6 +21,8 @@ class Gateway(NamedTuple):
     namespaces: list[str] | None  # None lets all use it
     service_entry_port: int | None  # None where its hosts get no ServiceEntry
     service_entry_protocol: str
+    pod_labels: dict[str, str]
+    account: str
 
 
 class Gateways:
@@ -69,4 +71,7 @@ class Gateways:
             namespaces=given.get("allowedNamespaces"),
             service_entry_port=port if service_entry.get("enabled", True) else None,
             service_entry_protocol=service_entry.get("protocol", "HTTP" if port == 80 else "HTTPS"),
+            # Istio's chart gives its Service, its pods' label and their account one name.
+            pod_labels=given.get("podLabels", {"app": service}),
+            account=given.get("serviceAccount", service),
         )

@@ -20,6 +20,7 @@ class Inventory:
         self.by_kind, self._names_by_uid = by_kind, names_by_uid
         self.packages: dict[tuple[str, str], Package] = {}  # by namespace and name
         self._candidates: dict[tuple[str, str], list[Child]] = {}
+        self._by_namespace: dict[str, dict[str, list[Child]]] = {}
         self._taken: dict[str, dict[str, set[str]]] = {}
         for children in by_kind.values():
             for child in children:
@@ -29,6 +30,14 @@ class Inventory:
     def candidates(self, package: Package) -> list[Child]:
         """List the objects in a Package's namespace that name it in any way."""
         return self._candidates.get((package.namespace, package.name), [])
+
+    def in_namespace(self, kind: str, namespace: str) -> list[Child]:
+        """List a namespace's objects of one kind, whoever wrote them."""
+        if kind not in self._by_namespace:
+            self._by_namespace[kind] = {}
+            for child in self.by_kind[kind]:
+                self._by_namespace[kind].setdefault(child.namespace, []).append(child)
+        return self._by_namespace[kind].get(namespace, [])
 
     def taken(self, namespace: str, kind: str) -> set[str]:
         """Return the names that are in use, for the caller to add to."""

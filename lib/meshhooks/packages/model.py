@@ -10,6 +10,7 @@ from meshhooks.protocol.objects import Json, Ref
 PACKAGE_API = "uds.dev/v1alpha1"
 ISTIO_API, OLDER_ISTIO_APIS = "networking.istio.io/v1", ("networking.istio.io/v1beta1",)
 VIRTUAL_SERVICE, SERVICE_ENTRY = "VirtualService", "ServiceEntry"
+NETWORK_POLICY, AUTHORIZATION_POLICY = "NetworkPolicy", "AuthorizationPolicy"
 
 # On what we write or adopt, beside the annotations of `engine.children`.
 NAME_LABEL, GENERATION_LABEL = "uds/package", "uds/generation"
@@ -56,6 +57,10 @@ class Package(NamedTuple):
     authservice: bool
     status: Status
     slips: Json = {}  # noqa: RUF012  # what the filter finds beside the known keys, for validation
+    # Only where a feature reads them, and any value at all until they are validated.
+    allow: list[Json] = []  # noqa: RUF012
+    serviceMesh: Json = {}  # noqa: RUF012
+    monitor: list[Json] = []  # noqa: RUF012
 
     @property
     def ref(self) -> Ref:
@@ -63,10 +68,13 @@ class Package(NamedTuple):
 
     @property
     def ready(self) -> Condition:
-        """The Ready condition, if it is about this generation."""
+        return self.condition("Ready")
+
+    def condition(self, kind: str) -> Condition:
+        """Return one of its conditions, if that is about this generation."""
         if self.status["observedGeneration"] != self.generation:
             return {}
-        return next((c for c in self.status["conditions"] if c["type"] == "Ready"), Condition())
+        return next((c for c in self.status["conditions"] if c["type"] == kind), Condition())
 
     @property
     def was_refused(self) -> bool:

@@ -9,12 +9,12 @@ from meshhooks.protocol.objects import Json
 
 def of_virtual_services(package: str, entries: list[Json]) -> list[str]:
     """Name the VirtualService that UDS Core makes of each entry."""
-    return [_sanitised(package, _gateway(entry), *_tail(entry)) for entry in entries]
+    return [sanitised(package, _gateway(entry), *_tail(entry)) for entry in entries]
 
 
 def of_service_entries(package: str, entries: list[Json]) -> list[str]:
     """Name the ServiceEntry that UDS Core makes of each entry."""
-    return [_sanitised(package, _gateway(entry), _host(entry)) for entry in entries]
+    return [sanitised(package, _gateway(entry), _host(entry)) for entry in entries]
 
 
 def free(name: str, package: str, identity: Claim | str, taken: set[str]) -> str:
@@ -47,5 +47,6 @@ def _host(entry: Json) -> str:
     return "root-domain" if entry["host"] == "." else str(entry["host"])
 
 
-def _sanitised(*parts: object) -> str:
+def sanitised(*parts: object) -> str:
+    """Join parts into a name, as UDS Core does."""
     return re.sub("[^a-z0-9]+", "-", "-".join(map(str, parts)).lower())[:250].strip("-0123456789")

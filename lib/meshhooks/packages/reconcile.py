@@ -7,7 +7,7 @@ from meshhooks.engine import children
 from meshhooks.engine.children import FEATURE, KEY, Change, Desired, Owner
 from meshhooks.engine.plan import Case, StepBuilder
 from meshhooks.packages import names
-from meshhooks.packages.feature import Part, Want, mark_of
+from meshhooks.packages.feature import ROUTES, Part, Want, mark_of
 from meshhooks.packages.inventory import Inventory, as_owner, is_ahead
 from meshhooks.packages.model import GUEST, TAKE_OVER, Child, Package
 from meshhooks.protocol.objects import Json, Ref
@@ -23,7 +23,8 @@ def converge(
     """
     owner, taken = as_owner(package), partial(inventory.taken, package.namespace)
     by_feature: dict[str, list[Part]] = {}
-    for part in parts:
+    # Routes go last, so that a new backend is open to its gateway before it is sent a request.
+    for part in sorted(parts, key=lambda part: part.feature == ROUTES):
         by_feature.setdefault(part.feature, []).append(part)
     changes: list[Change] = []
     for group in by_feature.values():
@@ -33,7 +34,10 @@ def converge(
             for want in part.wants
             if want.grant in ("owner", "guest")
         ]
-        changes += children.diff(owner, desired, _unwanted(case, package, group), taken)
+        unwanted = _unwanted(case, package, group)
+        urgent = [child for part in group for child in part.urgent if child in unwanted]
+        later = [child for child in unwanted if child not in urgent]
+        changes += children.diff(owner, desired, later, taken, urgent)
 
     stored_as: dict[Ref, Operation] = {}
     for change in changes:
@@ -64,7 +68,9 @@ def _desired(package: Package, part: Part, want: Want) -> Desired:
 
     guest = "true" if want.grant == "guest" else ""
     annotations = {KEY: want.key, GUEST: guest, FEATURE: mark_of(part.feature)}
-    return Desired(part.api_version, part.kind, want.spec, annotations, name, want.stage)
+    return Desired(
+        part.api_version, part.kind, want.spec, annotations, name, want.stage, want.labels
+    )
 
 
 def _moves(change: Change, parts: Sequence[Part]) -> bool:

@@ -14,7 +14,13 @@ GATEWAYS = Binding(
     optional=True,
     older_versions=(f"{model.ISTIO_API}beta1",),
     skippable=True,
+    unknown_in_files=True,
 )
-SERVICES = Binding("services", "v1", "Service", read_jq(__file__, "service.jq"), skippable=True)
 
-BINDINGS = (GATEWAYS, SERVICES)
+
+def services(*, for_policies: bool) -> Binding:
+    """Watch Services. Policies also need their selectors and target ports."""
+    program = read_jq(__file__, "service.jq")
+    if for_policies:
+        program += read_jq(__file__, "policies/service.jq")
+    return Binding("services", "v1", "Service", program, skippable=True, unknown_in_files=True)

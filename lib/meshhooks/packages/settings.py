@@ -2,7 +2,7 @@
 
 from typing import Literal, NotRequired, TypedDict
 
-from meshhooks.engine.settings import HookSettings
+from meshhooks.engine.settings import HookSettings, Namespaces
 
 
 class ServiceEntrySettings(TypedDict, total=False):
@@ -23,7 +23,46 @@ class GatewaySettings(TypedDict, total=False):
     domain: str
     passthrough: bool
     allowedNamespaces: list[str]
+    podLabels: dict[str, str]
+    serviceAccount: str
     serviceEntry: ServiceEntrySettings
+
+
+class Pods(TypedDict):
+    namespace: str
+    podLabels: NotRequired[dict[str, str]]
+
+
+class Dns(Pods):
+    ports: list[int]
+    cidrs: list[str]
+
+
+class Istiod(Pods):
+    port: int
+
+
+class Prometheus(Pods):
+    serviceAccount: str
+
+
+class PolicySettings(TypedDict):
+    enabled: bool
+    namespaces: Namespaces
+    networkPolicies: bool
+    authorizationPolicies: bool
+    trustDomain: str
+    rootNamespace: str
+    kubeApiCIDRs: list[str]
+    nodeCIDRs: list[str]
+    dns: Dns
+    istiod: Istiod
+    prometheus: Prometheus
+
+
+class MonitorSettings(TypedDict):
+    enabled: bool
+    labels: dict[str, str]
 
 
 class Settings(HookSettings):
@@ -36,3 +75,5 @@ class Settings(HookSettings):
     exportTo: ExportTo
     listedGatewaysOnly: bool
     gateways: dict[str, GatewaySettings]
+    policies: PolicySettings
+    monitors: MonitorSettings

@@ -7,10 +7,13 @@ from meshhooks.engine import clock
 from meshhooks.engine.decision import Finding, Result
 from meshhooks.engine.plan import Case
 from meshhooks.packages import resolution
+from meshhooks.packages.feature_status import CONDITIONS, FeatureStatus
 from meshhooks.packages.model import Condition, Package, Phase
 from meshhooks.protocol import operations
 from meshhooks.protocol.objects import Ref
 from meshhooks.protocol.operations import Operation, patch_item
+
+ONLY_IN_PREVIEWS = "CallNotAdmitted"
 
 _MAX_MESSAGE = 4000
 # A refusal may carry a request's number, and each new message wakes the hook.
@@ -31,6 +34,7 @@ EXPOSED = State(
     "Exposed",
     "Every route is in place. meshhooks writes no network or authorization policy.",
 )
+PROTECTED = State("Ready", "Exposed", "Every route is in place, and its policies are stored.")
 RECONCILING = State("Pending", "Reconciling", "Its objects have not yet been seen as desired.")
 RELEASED = State(
     "Pending", "Released", "Its objects no longer belong to it, and it can be deleted."
@@ -47,6 +51,7 @@ class Conclusion(NamedTuple):
     checked: Checked
     tells_progress: bool = True
     stored_as: Mapping[Ref, Operation] = {}
+    features: Sequence[FeatureStatus] = ()
 
     def report(self, case: Case, results: Sequence[Result]) -> None:
         """Count the Package, and write its status if that has changed."""
@@ -68,6 +73,10 @@ class Conclusion(NamedTuple):
             return  # nothing was learned of the refusal
         if self.tells_progress or state != RECONCILING:
             conditions = _conditions(case, self.package, state, resolved)
+            conditions += [
+                _condition(CONDITIONS[each.name], *each.verdict(case.findings, results))
+                for each in self.features
+            ]
             if not self._is_stored(state.phase, conditions):
                 self._write(case, state, conditions)
 
@@ -132,7 +141,11 @@ def _resolved(findings: Sequence[Finding], checked: Checked) -> Condition | None
 def _conditions(
     case: Case, package: Package, state: State, resolved: Condition | None
 ) -> list[Condition]:
-    warnings = [finding for finding in case.findings if finding.severity == "warning"]
+    warnings = [
+        finding
+        for finding in case.findings
+        if finding.severity == "warning" and finding.reason != ONLY_IN_PREVIEWS
+    ]
     message = " ".join([state.message, *(warning.message for warning in warnings)])
     if state.reason == "WriteRefused" and package.was_refused:
         age = clock.seconds_since(package.ready["lastTransitionTime"], case.now)

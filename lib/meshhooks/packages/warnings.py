@@ -10,11 +10,24 @@ _ENTRY_KEYS = {
     *("host", "gateway", "domain", "service", "port", "description", "protocol"),
     *("match", "advancedHTTP", "targetPort", "selector", "podLabels", "annotations"),
 }
+_INSTEAD = {
+    "host": " Calls to a remoteHost are blocked: write remoteCidr, or remoteGenerated: Anywhere, "
+    "with its port.",
+    "udp": " UDP from a gateway is blocked: allow Ingress from the gateway's namespace, with "
+    "remoteProtocol: UDP.",
+    "login": " Calls to Authservice and Keycloak are blocked: allow Egress to their namespaces.",
+}
 
 
-def name_what_is_not_handled(case: Case, package: Package) -> None:
+def name_what_is_not_handled(
+    case: Case, package: Package, *, has_policies: bool, has_monitors: bool
+) -> None:
     """Warn of each part of a valid Package that has no effect."""
-    parts = list(package.unhandled)
+    handled = ["network.allow", "network.serviceMesh"] if has_policies else []
+    handled += ["monitor"] if has_monitors else []
+    parts = [part for part in package.unhandled if part not in handled]
+    hosts = _rules_by_host(package) if has_policies else []
+    parts += hosts
     for position, entry in enumerate(package.expose):
         where = f"network.expose[{position}]"
         if is_udp(entry):
@@ -31,7 +44,20 @@ def name_what_is_not_handled(case: Case, package: Package) -> None:
         message = (
             f"Not handled, so not in force: {', '.join(sorted(parts))}. Provide these another way."
         )
+        if has_policies:
+            has_udp = any(map(is_udp, package.expose))
+            blocked = {"host": bool(hosts), "udp": has_udp, "login": package.authservice}
+            message += "".join(_INSTEAD[what] for what, applies in blocked.items() if applies)
         case.find("warning", "NotHandled", message)
+
+
+def _rules_by_host(package: Package) -> list[str]:
+    entries = package.allow if isinstance(package.allow, list) else []
+    return [
+        f"network.allow[{position}] (remoteHost)"
+        for position, entry in enumerate(entries)
+        if isinstance(entry, dict) and entry.get("remoteHost")
+    ]
 
 
 def name_rejected_routes(case: Case, kept: Sequence[Child]) -> None:

@@ -1,9 +1,13 @@
 """What expose_packages watches. It needs every route, since any of them may hold a host."""
 
+import json
+from collections.abc import Iterator
+
 from meshhooks.engine import children
 from meshhooks.packages import model, references
+from meshhooks.packages.feature import ROUTES, Feature
 from meshhooks.packages.features import FEATURES
-from meshhooks.packages.settings import Settings
+from meshhooks.packages.settings import PolicySettings, Settings
 from meshhooks.protocol.bindings import Binding, read_jq
 
 _CHILD_ANNOTATIONS = [
@@ -13,10 +17,23 @@ _CHILD_ANNOTATIONS = [
 
 
 def bindings(settings: Settings) -> list[Binding]:
-    package = read_jq(
-        __file__, "package.jq", annotation_names=[model.PAUSED, model.RELEASE, model.SHARE_WITH]
-    )
-    child = read_jq(
+    policies = settings["policies"]
+    marks = [model.PAUSED, model.RELEASE, model.SHARE_WITH]
+    package = read_jq(__file__, "package.jq", annotation_names=marks)
+    if policies["enabled"] or settings["monitors"]["enabled"]:
+        package = f"def with_policies: {json.dumps(policies['enabled'])};\n{package}"
+        package += read_jq(__file__, "sections.jq")
+    return [
+        Binding("packages", model.PACKAGE_API, "Package", package, optional=True),
+        *(_owned(feature, settings) for feature in FEATURES),
+        references.GATEWAYS,
+        references.services(for_policies=policies["enabled"]),
+        *(_for_policies(policies) if policies["enabled"] else ()),
+    ]
+
+
+def _owned(feature: Feature, settings: Settings) -> Binding:
+    program = read_jq(
         __file__,
         "child.jq",
         label_names=[model.NAME_LABEL, model.GENERATION_LABEL, model.MARK_LABEL],
@@ -24,16 +41,30 @@ def bindings(settings: Settings) -> list[Binding]:
         mark=model.MARK_LABEL,
         take_over=model.TAKE_OVER,
     )
-    owned = [
-        Binding(
-            feature.snapshot,
-            feature.api_version,
-            feature.kind,
-            child,
-            optional=True,
-            older_versions=feature.older_versions,
-        )
-        for feature in FEATURES
-    ]
-    packages = Binding("packages", model.PACKAGE_API, "Package", package, optional=True)
-    return [packages, *owned, *references.BINDINGS]
+    if feature.foreign_jq:
+        program = f"{read_jq(__file__, feature.foreign_jq)} + ({program})"
+    is_on = feature.is_on(settings)
+    return Binding(
+        feature.snapshot,
+        feature.api_version,
+        feature.kind,
+        program,
+        optional=True,
+        older_versions=feature.older_versions,
+        skippable=feature.name != ROUTES,
+        # A feature that is off needs no right, but uses what it has to clear its objects away.
+        opportunistic=not is_on,
+    )
+
+
+def _for_policies(policies: PolicySettings) -> Iterator[Binding]:
+    def source(name: str, api_version: str, kind: str, file: str) -> Binding:
+        program = read_jq(__file__, f"policies/{file}.jq")
+        return Binding(name, api_version, kind, program, skippable=True, unknown_in_files=True)
+
+    yield source("namespaces", "v1", "Namespace", "namespace")
+    if not policies["kubeApiCIDRs"]:
+        slices = source("api-endpoints", "discovery.k8s.io/v1", "EndpointSlice", "endpoints")
+        yield slices._replace(namespaces=("default",))
+    if not policies["nodeCIDRs"]:
+        yield source("nodes", "v1", "Node", "node")

@@ -60,6 +60,7 @@ class Binding(NamedTuple):
     )
     skippable: bool = False  # the hook runs without it, where RBAC forbids the watch
     unknown_in_files: bool = False  # files that lack the kind leave its snapshot absent
+    opportunistic: bool = False  # left out in silence where its kind is absent or forbidden
 
     @property
     def program(self) -> str:

@@ -45,7 +45,7 @@ def bindings(settings: Settings) -> list[Binding]:
             for kind, name in WORKLOADS.items()
             if kind != "Rollout"
         ),
-        rollouts._replace(optional=True, skippable=True),
+        rollouts._replace(optional=True, skippable=True, unknown_in_files=True),
         Binding(
             "proxyconfigs",
             "networking.istio.io/v1beta1",
@@ -53,6 +53,14 @@ def bindings(settings: Settings) -> list[Binding]:
             read_jq(__file__, "proxyconfig.jq"),
             optional=True,
             skippable=True,
+            unknown_in_files=True,
         ),
-        Binding("nodes", "v1", "Node", read_jq(__file__, "node.jq"), skippable=True),
+        Binding(
+            "nodes",
+            "v1",
+            "Node",
+            read_jq(__file__, "node.jq"),
+            skippable=True,
+            unknown_in_files=True,
+        ),
     ]

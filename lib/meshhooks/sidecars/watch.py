@@ -53,7 +53,7 @@ def bindings(settings: Settings) -> list[Binding]:
 def previewed(settings: Settings) -> list[Binding]:
     program = _definitions(settings) + read_jq(__file__, "template.jq")
     return [
-        _binding(settings, name, "batch/v1", kind, program, ())._replace(skippable=True)
+        _binding(settings, name, "batch/v1", kind, program, ())._replace(unknown_in_files=True)
         for name, kind in TEMPLATES.items()
     ]
 

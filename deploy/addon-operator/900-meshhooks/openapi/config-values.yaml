@@ -264,6 +264,24 @@ properties:
                   enum:
                   - HTTPS
                   - HTTP
+            podLabels:
+              description: 'For policies: the labels of its pods. If not given, `app` with the name of its Service.'
+              type: object
+              propertyNames:
+                type: string
+                pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                maxLength: 253
+                title: a label's key such as app.kubernetes.io/name
+              additionalProperties:
+                type: string
+                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                title: a label's value such as helm-test
+              minProperties: 1
+            serviceAccount:
+              description: 'For policies: the account of its pods. If not given, the name of its Service.'
+              type: string
+              pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+              title: a service account's name
   proxies:
     type: object
     additionalProperties: false

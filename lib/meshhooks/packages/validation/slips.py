@@ -96,17 +96,18 @@ def _key_faults(outer: Path, key: str, here: _Level) -> Iterator[Fault]:
     if key in _NEVER_SLIPS or len(key) > _MAX_KEY:
         return
     path = (*outer, key)
-    if meant := _nearest(key, here.keys, at_home=True):
+    if meant := nearest(key, here.keys, at_home=True):
         yield Fault(path, f"is not a known key: did you mean `{meant}`?")
         return
     elsewhere = [level for level in _levels().values() if level != here]
     movable = [each for level in elsewhere for each in level.keys if each not in _NOTES]
-    if meant := _nearest(key, tuple(movable), at_home=False):
+    if meant := nearest(key, tuple(movable), at_home=False):
         places = " or ".join(level.place for level in elsewhere if meant in level.keys)
         yield Fault(path, f"is at the wrong level; put `{meant}` {places}")
 
 
-def _nearest(key: str, known: tuple[str, ...], *, at_home: bool) -> str | None:
+def nearest(key: str, known: tuple[str, ...], *, at_home: bool) -> str | None:
+    """Find the known key that this one is a slip for."""
     letters = re.sub(r"[\W_]", "", key.lower())
     for candidate in known:
         if _SYNONYMS.get(_stem(letters)) == candidate or _stem(letters) == _stem(candidate.lower()):

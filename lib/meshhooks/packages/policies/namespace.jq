@@ -1,0 +1,5 @@
+# Any `istio-injection` label hides the revision label.
+identity + {
+  ambient: (labelled("istio.io/dataplane-mode") == "ambient"),
+  sidecar: (if labelled("istio-injection") == "" then labelled("istio.io/rev") != "" else labelled("istio-injection") == "enabled" end)
+}

@@ -1,0 +1,61 @@
+"""Packages with policies, and the cluster around them."""
+
+from meshhooks.packages import HOOK
+from tests.builders import manifest, stored
+from tests.unit.connections import End
+from tests.unit.harness import Run
+
+ON = {"policies": {"enabled": True}}
+KINDS = ("NetworkPolicy", "AuthorizationPolicy")
+WEB, DB = End("shop", "web", "ambient"), End("shop", "db", "ambient")
+GATEWAY = End("istio-tenant-gateway", "tenant-ingressgateway", "sidecar", "tenant-ingressgateway")
+PROMETHEUS = End("monitoring", "prometheus", "ambient", "kube-prometheus-stack-prometheus")
+DNS = End("kube-system", "kube-dns", key="k8s-app")
+STRANGER, INTERNET = End("other", "web", "ambient"), End(ip="203.0.113.9")
+EXPOSED = {"host": "app", "service": "web", "port": 80, "targetPort": 8080}
+
+
+def package(*allow, namespace="shop", name="web", expose=(), mode=None, **spec):
+    network = {"allow": list(allow), "expose": list(expose)}
+    network |= {"serviceMesh": {"mode": mode}} if mode else {}
+    return stored(
+        manifest("uds.dev/v1alpha1", "Package", namespace, name, spec={"network": network, **spec})
+    )
+
+
+def changed(objects, *allow, **options):
+    """The objects after an edit of the Package, which is the first."""
+    old, *rest = objects
+    meta = {**old["metadata"], "generation": old["metadata"]["generation"] + 1}
+    return [{**old, "metadata": meta, "spec": package(*allow, **options)["spec"]}, *rest]
+
+
+def ingress(app="web", **rule):
+    return {"direction": "Ingress", "selector": {"app": app}, **rule}
+
+
+def egress(app="web", **rule):
+    return {"direction": "Egress", "selector": {"app": app}, **rule}
+
+
+def settle(objects, own=ON, after_each_write=None):
+    """Run until nothing is written. The last run has the `objects`, and all `runs` before it."""
+    runs = []
+    while (run := Run(HOOK, objects, own)).operations:
+        runs.append(run)
+        assert len(runs) < 12, "it does not converge"
+        for count in range(len(run.operations) + 1) if after_each_write else ():
+            after_each_write(run.after(count))
+        objects = run.after()
+    assert "Unreadable" not in run.reasons, run.cases[0].traceback
+    run.runs = runs
+    return run
+
+
+def policies_in(objects):
+    return sorted(item["metadata"]["name"] for item in objects if item["kind"] in KINDS)
+
+
+def conditions(objects):
+    listed = objects[0]["status"]["conditions"]
+    return {each["type"]: (each["status"], each["reason"]) for each in listed}
