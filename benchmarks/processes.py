@@ -24,6 +24,7 @@ from tests.builders import (
     istio_operator,
     stored,
 )
+from tests.unit import policies
 from tests.unit.packages import settled, stored_package
 from tests.unit.world import container, istiod, namespace, operator_pod, pod, pods_of, workload
 
@@ -53,6 +54,18 @@ def converged_packages(count: int) -> list[Json]:
             [stored_package(entry(f"app{n}"), namespace=f"team-{n}") for n in range(count)]
         ).objects
     )
+
+
+def packages_with_policies(count: int) -> list[Json]:
+    """Each has ten objects: a route, a ServiceEntry, and policies in both layers."""
+    rule = policies.ingress(remoteNamespace="billing", port=8080)
+    wanted = [
+        policies.package(rule, namespace=f"team-{n}", expose=[entry(f"app{n}")])
+        for n in range(count)
+    ]
+    objects = policies.settle(wanted).objects
+    assert len(objects) == count * 11
+    return list(objects)
 
 
 def healthy_operators(count: int) -> list[Json]:
@@ -101,11 +114,11 @@ class Bench:
             "KUBERNETES_SERVICE_HOST": "127.0.0.1",
             "KUBERNETES_SERVICE_PORT": str(self.listener.getsockname()[1]),
         }
-        (folder / "MESHHOOKS_CONFIG").write_text(json.dumps(SETTINGS))
 
-    def hook(self, name: str, objects: list[Json]) -> list[str]:
+    def hook(self, name: str, objects: list[Json], given: Json = SETTINGS) -> list[str]:
+        (self.folder / "MESHHOOKS_CONFIG").write_text(json.dumps(given))
         context = Snapshots(
-            preview.look(HOOKS[name], Files(objects), SETTINGS).results or {}
+            preview.look(HOOKS[name], Files(objects), given).results or {}
         ).as_context(name)
         (self.folder / "BINDING_CONTEXT_PATH").write_text(
             json.dumps(context, separators=(",", ":"))
@@ -153,10 +166,14 @@ def idle(folder: Path) -> Iterator[str]:
 
 def converged(folder: Path) -> Iterator[str]:
     bench = Bench(folder)
-    for name in ("expose_packages", "stop_sidecars"):
-        make, count, what = USUAL[name]
+    with_policies = packages_with_policies, 1000, "Packages with policies"
+    for name, (make, count, what), given in (
+        ("expose_packages", USUAL["expose_packages"], SETTINGS),
+        ("expose_packages", with_policies, {"packages": policies.ON}),
+        ("stop_sidecars", USUAL["stop_sidecars"], SETTINGS),
+    ):
         ours, parse = bench.costs(
-            bench.hook(name, make(count)), [bench.python, "-c", PARSE], rounds=20
+            bench.hook(name, make(count), given), [bench.python, "-c", PARSE], rounds=20
         )
         assert not (folder / "KUBERNETES_PATCH_PATH").read_text()
         yield within(

@@ -155,7 +155,9 @@ def test_every_hook_works_from_inside_and_uses_every_verb_it_is_granted(
             job(ns, "by-ephemeral", container("vault-agent", "standin", "vault"), **as_user)
         ),
     ]
-    for each in jobs:
+    fails = job(ns, "fails", cloud_sql(), work="sleep 3; exit 1")
+    fails["spec"]["backoffLimit"] = 0
+    for each in (*jobs, kube.create(fails)):
         work_has_ended(kube, each)
     web = kube.create(package(entry("app"), entry("docs"), namespace=ns))
     settings = {
@@ -195,7 +197,33 @@ def test_every_hook_works_from_inside_and_uses_every_verb_it_is_granted(
     assert {right for right in unused if release.has_runtime or right[0] != "watch"} == {
         ("create", "", "pods/exec"),
         ("create", "", "pods/portforward"),
+        # This cluster has no Argo. test_proxies.py uses these, under the same rights.
+        *((verb, "argoproj.io", "rollouts") for verb in ("list", "get", "patch")),
+        *([("watch", "argoproj.io", "rollouts")] if release.has_runtime else ()),
     }
+
+
+def test_an_upgrade_that_switches_policies_off_keeps_the_rights_to_clear_them_away(
+    kube, ns, release
+):
+    def install(enabled):
+        packages = {"domain": "uds.dev", "policies": {"enabled": enabled}}
+        release.install({"settings": {"packages": packages}})
+        release.work("expose_packages")
+
+    def may_delete():
+        question = "auth", "can-i", "delete", "networkpolicies", "--as", release.user
+        return kubectl(*question, check=False).stdout == "yes\n"
+
+    web = kube.create(package(entry(), namespace=ns))
+    install(enabled=True)
+    reaches(kube, web)
+    assert kube.all("NetworkPolicy", ns)
+
+    install(enabled=False)
+    eventually(lambda: not kube.all("NetworkPolicy", ns) + kube.all("AuthorizationPolicy", ns))
+    install(enabled=False)
+    eventually(lambda: not may_delete())
 
 
 def test_port_forward_alone_completes_a_job_with_roles_in_one_namespace(kube, ns, release):

@@ -56,6 +56,7 @@ def test_every_kind_of_rule_is_stored_as_sent_and_then_left_alone_and_cleared_aw
     assert {item["metadata"]["generation"] for item in stored} == {1}
     assert "stored-as" not in str(stored)
     assert "10.96.0.1/32" in str(stored)
+    hooks.sweep()  # a run that was already queued may write the status again
     writes = len(hooks.account.writes())
     kubectl("annotate", "node", "node1", f"test-{ns}=beat")
     hooks.sweep()

@@ -27,6 +27,11 @@ class Scene:
             kube.create(manifest("v1", "ServiceAccount", ns, "clerk"))
         backends(kube, self.home, "web", "secret")
         backends(kube, self.outside, "bank", "casino")
+        # A firewall judges only new connections, so a pool would hide both gaps and leaks.
+        no_pool = {"connectionPool": {"http": {"maxRequestsPerConnection": 1}}}
+        for ns in (self.home, self.outside):
+            spec = {"host": f"*.{ns}.svc.cluster.local", "trafficPolicy": no_pool}
+            kube.create(manifest("networking.istio.io/v1", "DestinationRule", ns, "all", spec=spec))
         self.worker = client(kube, self.home, "worker")
         self.clerk = client(kube, self.till, "clerk", serviceAccountName="clerk")
         self.guest = client(kube, self.till, "guest")

@@ -18,10 +18,24 @@ DATABASES = {
     "podLabels": {"a": "b"},
 }
 EVERYTHING = {"packages": {"domain": "a.example"}, "proxies": {"enabled": True}}
+POLICIES = {"domain": "a.example", "policies": {"enabled": True}}
 PROFILES = {
     "default": {},
     "everything": {**EVERYTHING, "sidecars": {"methods": ["signal", "ephemeral"]}},
     "dry run": {**EVERYTHING, "dryRun": True},
+    "policies and monitors": {"packages": {**POLICIES, "monitors": {"enabled": True}}},
+    "policies in a dry run": {"packages": POLICIES, "dryRun": True},
+    "one layer, with ranges": {
+        "packages": {
+            "domain": "a.example",
+            "policies": {
+                "enabled": True,
+                "authorizationPolicies": False,
+                "nodeCIDRs": ["10.0.0.0/8"],
+                "kubeApiCIDRs": ["10.0.0.0/8"],
+            },
+        }
+    },
     "dry run but for one": {"dryRun": True, "punch": {"dryRun": False}},
     "port-forward only": {"sidecars": {"methods": ["http"]}, "punch": {"enabled": False}},
     "no methods": {"sidecars": {"methods": []}},
@@ -73,6 +87,13 @@ def test_by_default_it_needs_no_namespace_but_its_own_and_packages_are_off():
     assert {item["metadata"].get("namespace") for item in objects} == {None, "home"}
     assert settings_in(objects)["packages"] == {"enabled": False}
     assert "packages" not in {right.resource for right in granted(objects)}
+
+
+def test_clear_away_keeps_the_rights_over_what_is_switched_off_and_restarts_the_pod():
+    plain, clearing = ({"settings": EVERYTHING, "rbac": {"clearAway": on}} for on in (False, True))
+    kept = {right.resource for right in granted(render(clearing)) - granted(render(plain))}
+    assert kept == {"networkpolicies", "authorizationpolicies", "servicemonitors", "podmonitors"}
+    assert pod_of(plain) != pod_of(clearing)
 
 
 def test_a_dry_run_gets_no_write_verb():

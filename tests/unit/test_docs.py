@@ -71,6 +71,15 @@ def test_the_package_in_the_docs_gets_its_routes(tmp_path):
     assert len([operation for operation in plan["operations"] if "object" in operation]) == 4
 
 
+def test_the_table_of_connections_in_the_docs_is_the_real_one(meshhooks, tmp_path):
+    page = ROOT / "docs/policies.md"
+    (tmp_path / "package.yaml").write_text(blocks(page, "yaml")[0])
+    (tmp_path / "settings.yaml").write_text("packages: {policies: {enabled: true}}")
+    _, out, _ = meshhooks("plan", tmp_path / "package.yaml", "--config", tmp_path / "settings.yaml")
+    [table] = re.findall(r"```text\n(.*?) *```", page.read_text(), re.DOTALL)
+    assert "".join(f" {line}\n" for line in table.splitlines()) in out
+
+
 @each_page
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):

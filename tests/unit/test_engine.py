@@ -121,7 +121,7 @@ def test_truth_is_jmespaths():
     ],
 )
 def test_a_kind_is_bound_at_the_newest_version_that_is_served(answers, version):
-    routes = HOOK.bindings({})[1]
+    routes = HOOK.bindings(settings.section({}, "packages"))[1]
     present, absent = startup.resolve(
         [routes], lambda asked, _: answers[routes.versions.index(asked)]
     )

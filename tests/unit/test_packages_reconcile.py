@@ -3,6 +3,7 @@
 import pytest
 
 from meshhooks.cluster.api import UnavailableError
+from meshhooks.engine import settings
 from meshhooks.packages import HOOK
 from meshhooks.protocol import operations
 from tests.builders import (
@@ -401,4 +402,5 @@ def test_a_refusal_is_the_reason_even_beside_another_error():
 
 
 def test_a_cluster_may_lack_any_of_the_kinds():
-    assert all(binding.optional for binding in HOOK.bindings({}) if binding.api_version != "v1")
+    bindings = HOOK.bindings(settings.section({}, "packages"))
+    assert all(binding.optional for binding in bindings if binding.api_version != "v1")

@@ -9,13 +9,15 @@ from meshhooks.cli import preview, process, rights
 from meshhooks.cli.sources import Files
 from meshhooks.engine import startup
 from meshhooks.packages import HOOK
-from meshhooks.packages.references import BINDINGS, GATEWAYS, SERVICES
+from meshhooks.packages.references import GATEWAYS, services
 from meshhooks.protocol import bindings
 from meshhooks.protocol.bindings import Watch
 from meshhooks.protocol.context import Snapshots
 from tests.builders import ROOT, entry, manifest, package
 
 ISTIO, GATEWAY_API = "networking.istio.io/v1", "gateway.networking.k8s.io/v1"
+SERVICES = services(for_policies=False)
+BINDINGS = GATEWAYS, SERVICES
 SKIPPED = [GATEWAYS.watch, Watch("v1", "Service", ("a", "b"))]
 
 

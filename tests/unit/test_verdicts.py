@@ -95,7 +95,7 @@ def test_workloads():
             "job": (
                 "reported only: it cannot be rolled",
                 stale,
-                "Is it a Deployment, a StatefulSet or a DaemonSet?",
+                "Is it a Deployment, a StatefulSet, a DaemonSet or an Argo Rollout?",
             ),
         }.items()
     )

@@ -36,8 +36,8 @@ more upgrade, so that the hook can clear it away. Where `lookup` gives nothing, 
 {{- with $hooks.stop_sidecars -}}
   {{- $in := .namespaces.include -}}
   {{- include "meshhooks.grant" (list $table $in "" "pods" "list watch") -}}
-  {{- include "meshhooks.grant" (list $table $in "batch" "jobs" "get") -}}
   {{- if not .dryRun -}}
+    {{- include "meshhooks.grant" (list $table $in "batch" "jobs" "get") -}}
     {{- include "meshhooks.grant" (list $table $in "" "pods" "get patch") -}}
     {{- include "meshhooks.grant" (list $table $in "" "events" "create") -}}
     {{- if or (has "exec" .methods) (has "signal" .methods) -}}

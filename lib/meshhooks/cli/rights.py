@@ -57,8 +57,6 @@ def _of_bindings(hook: Hook, bindings: Sequence[Binding], given: Json) -> set[Ri
             continue
         plural = plurals.get(binding.kind) or plural_of(binding.kind)
         uses = [(verb, group_of(binding.api_version), plural) for verb in ("list", "watch")]
-        if hook.section == "sidecars":
-            uses.append(_READ_A_JOB)
         if not own["dryRun"]:
             uses += _writes(hook, binding, plural, own)
         rights |= {
@@ -72,7 +70,7 @@ def _writes(hook: Hook, binding: Binding, plural: str, own: Json) -> Iterator[tu
     group, events = group_of(binding.api_version), ("create", "", "events")
     match hook.section, binding.kind:
         case "sidecars", _:
-            yield from (("get", "", "pods"), ("patch", "", "pods"), events)
+            yield from (("get", "", "pods"), ("patch", "", "pods"), events, _READ_A_JOB)
             for method in own["methods"]:
                 if method in _STREAMS:
                     yield from ((verb, "", _STREAMS[method]) for verb in ("get", "create"))

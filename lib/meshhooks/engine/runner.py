@@ -83,15 +83,15 @@ def _run(hook: Hook, module: str) -> None:
     now, run = clock.now(), flow.Run([], {})
     if hook_settings["enabled"]:
         snapshots = context.Snapshots(delivered.results, _scope(), run_cache.get("notes"))
-        connect = partial(_connect, hook_settings["callTimeoutSeconds"])
+        connect = partial(_connect, hook_settings["callTimeoutSeconds"]) if mode == "live" else None
         run = flow.run(
             hook,
             snapshots,
             hook_settings,
             now,
             cache=run_cache,
-            connect=connect if mode == "live" else None,
-            read=(lambda ref: connect().get(ref)) if online else None,
+            connect=connect,
+            read=(lambda ref: connect().get(ref)) if connect else None,
             skipped=delivered.skipped,
         )
     emit(hook.name, run, mode, run_cache, now)
