@@ -50,6 +50,9 @@ def files() -> dict[str, str]:
     for section in module["properties"].values():
         for key in SHAPE_BINDINGS:
             section.get("properties", {}).pop(key, None)
+    gateway = module["properties"]["packages"]["properties"]["gateways"]["additionalProperties"]
+    for key in ("api", "kubernetesGateway"):
+        del gateway["properties"][key]
     introduction = (
         (ROOT / "docs/settings.md").read_text(encoding="utf-8").partition(TABLES_START)[0]
     )

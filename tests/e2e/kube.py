@@ -19,6 +19,7 @@ VERSIONS = {
     "NetworkPolicy": "networking.k8s.io/v1",
     "AuthorizationPolicy": "security.istio.io/v1",
     **dict.fromkeys(("ServiceMonitor", "PodMonitor"), "monitoring.coreos.com/v1"),
+    **dict.fromkeys(("HTTPRoute", "TLSRoute"), "gateway.networking.k8s.io/v1"),
     "Package": "uds.dev/v1alpha1",
     "IstioOperator": "install.istio.io/v1alpha1",
 }

@@ -55,6 +55,8 @@ def namespaces(kube):
             "Pod",
             "VirtualService",
             "ServiceEntry",
+            "HTTPRoute",
+            "TLSRoute",
             "NetworkPolicy",
             "AuthorizationPolicy",
             "Gateway",

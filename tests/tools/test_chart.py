@@ -24,6 +24,7 @@ PROFILES = {
     "everything": {**EVERYTHING, "sidecars": {"methods": ["signal", "ephemeral"]}},
     "dry run": {**EVERYTHING, "dryRun": True},
     "policies and monitors": {"packages": {**POLICIES, "monitors": {"enabled": True}}},
+    "gateway api": {"packages": {"domain": "a.example", "gateways": {"tenant": {"api": "both"}}}},
     "policies in a dry run": {"packages": POLICIES, "dryRun": True},
     "one layer, with ranges": {
         "packages": {
@@ -92,7 +93,10 @@ def test_by_default_it_needs_no_namespace_but_its_own_and_packages_are_off():
 def test_clear_away_keeps_the_rights_over_what_is_switched_off_and_restarts_the_pod():
     plain, clearing = ({"settings": EVERYTHING, "rbac": {"clearAway": on}} for on in (False, True))
     kept = {right.resource for right in granted(render(clearing)) - granted(render(plain))}
-    assert kept == {"networkpolicies", "authorizationpolicies", "servicemonitors", "podmonitors"}
+    assert kept == {
+        *("networkpolicies", "authorizationpolicies", "servicemonitors", "podmonitors"),
+        *("httproutes", "tlsroutes", "grpcroutes", "gateways"),
+    }
     assert pod_of(plain) != pod_of(clearing)
 
 

@@ -8,18 +8,21 @@
 {{- end -}}
 
 {{/*
-The kinds beside routes that expose_packages may write. What the installed settings switch on keeps its rights for one
+The further kinds that expose_packages may write. What the installed settings switch on keeps its rights for one
 more upgrade, so that the hook can clear it away. Where `lookup` gives nothing, as in Argo CD, rbac.clearAway does that.
 */}}
 {{- define "meshhooks.ownedKinds" -}}
 {{- $all := .Values.rbac.clearAway -}}
-{{- $kinds := dict "networkPolicies" $all "authorizationPolicies" $all "monitors" $all -}}
+{{- $kinds := dict "networkPolicies" $all "authorizationPolicies" $all "monitors" $all "gatewayApi" $all -}}
 {{- $installed := lookup "v1" "ConfigMap" .Release.Namespace (include "meshhooks.name" .) | default dict | dig "data" "settings.json" "{}" -}}
 {{- range list (include "meshhooks.settings" .) $installed -}}
   {{- $packages := (fromJson .).packages | default dict -}}
   {{- $policies := $packages.policies | default dict -}}
   {{- range $layer := list "networkPolicies" "authorizationPolicies" -}}
     {{- if and $policies.enabled (dig $layer true $policies) }}{{ $_ := set $kinds $layer true }}{{ end -}}
+  {{- end -}}
+  {{- range $packages.gateways | default dict -}}
+    {{- if and . (or (hasKey . "kubernetesGateway") (ne (.api | default "istio") "istio")) }}{{ $_ := set $kinds "gatewayApi" true }}{{ end -}}
   {{- end -}}
   {{- if ($packages.monitors | default dict).enabled }}{{ $_ := set $kinds "monitors" true }}{{ end -}}
 {{- end -}}
@@ -86,6 +89,10 @@ more upgrade, so that the hook can clear it away. Where `lookup` gives nothing, 
   {{- end -}}
   {{- $verbs := ternary "list watch" "list watch get create patch delete" .dryRun -}}
   {{- $owned := include "meshhooks.ownedKinds" $ | fromJson -}}
+  {{- if $owned.gatewayApi -}}
+    {{- include "meshhooks.grant" (list $table list "gateway.networking.k8s.io" "httproutes tlsroutes" $verbs) -}}
+    {{- include "meshhooks.grant" (list $table list "gateway.networking.k8s.io" "gateways grpcroutes" "list watch") -}}
+  {{- end -}}
   {{- if $owned.networkPolicies -}}
     {{- include "meshhooks.grant" (list $table list "networking.k8s.io" "networkpolicies" $verbs) -}}
   {{- end -}}

@@ -24,9 +24,11 @@ from meshhooks.cluster.api import ApiError
 from meshhooks.engine import pause, settings, startup
 from meshhooks.engine.hook import Hook
 from meshhooks.errors import InputError
+from meshhooks.packages.gateways import Gateways
+from meshhooks.packages.model import GATEWAY_API
 from meshhooks.packages.references import GATEWAYS
 from meshhooks.packages.settings import Settings
-from meshhooks.protocol.objects import Json
+from meshhooks.protocol.objects import Json, Ref
 
 Line = tuple[Literal["ok", "note", "unknown", "problem", "yaml"], str]
 
@@ -142,6 +144,7 @@ class _Doctor:
             self.report("the Package CRD", self._package_crd)
             self.report("the gateways", self._gateways, settings.section(given, "packages"))
             own = settings.section(given, "packages")
+            self.report("Gateway API", self._gateway_api, own)
             self.report("the policies", policy_advice.check, self.cluster, own)
 
     def _kinds(self, hook: Hook, given: Json) -> Iterator[Line]:
@@ -205,6 +208,23 @@ class _Doctor:
             yield from _proposal(block)
         elif not missing:
             yield "ok", "The settings lead to every Istio Gateway that takes routes."
+
+    def _gateway_api(self, own: Settings) -> Iterator[Line]:
+        gateways = [each for each in Gateways(own).on_gateway_api() if each.api != "istio"]
+        if gateways and not self.cluster.served(GATEWAY_API, "TLSRoute"):
+            yield "problem", "Gateway API v1.5 or later is not installed: there is no TLSRoute v1."
+            return
+        for gateway in gateways:
+            namespace, name, listener = gateway.parent[:3]
+            setting = f"packages.gateways.{gateway.name}.kubernetesGateway"
+            found = self.api.get(Ref(GATEWAY_API, "Gateway", namespace, name))
+            listeners = [each["name"] for each in found["spec"]["listeners"]] if found else []
+            if not found or listener not in ("", *listeners):
+                yield "problem", f"{setting} names a Gateway or a listener that is not there."
+            elif not listener and len(listeners) > 1:
+                yield "note", f"{setting} has no `listener`, so routes join all, plain HTTP too."
+            else:
+                yield "ok", f"{setting} names a Gateway that exists."
 
     def _pauses(self, release: Release | None) -> Iterator[Line]:
         binding = pause.binding(release.ref.namespace) if release else pause.binding()

@@ -17,7 +17,8 @@ def missing(settings: Settings, found: Sequence[Json]) -> dict[str, str]:
     """Return each listed gateway whose Gateway is not among `found`, with the one it names."""
     gateways = Gateways(settings)
     present = {_path(gateway) for gateway in found}
-    refs = {name: gateways.of({"gateway": name}).ref for name in settings["gateways"]}
+    listed = [gateways.of({"gateway": name}) for name in settings["gateways"]]
+    refs = {each.name: each.ref for each in listed if each.api != "gateway-api"}
     return {name: ref for name, ref in refs.items() if ref not in present}
 
 

@@ -36,6 +36,8 @@ def check(cluster: Cluster, settings: Settings) -> Iterator[Line]:
     gateways = Gateways(settings)
     for name in dict.fromkeys(("tenant", *settings["gateways"])):
         gateway = gateways.of({"gateway": name})
+        if gateway.api == "gateway-api":  # istiod names those pods
+            continue
         fault = _fault(cluster, gateway.namespace, gateway.pod_labels, gateway.account)
         level: Literal["note", "problem"] = "problem" if name in settings["gateways"] else "note"
         yield _line(f"packages.gateways.{name}", fault, level)

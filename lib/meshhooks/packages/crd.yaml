@@ -71,9 +71,10 @@ spec:
                               || has(self.match) || has(self.advancedHTTP) || has(self.uptime) || has(self.podLabels))
                           - message: an entry needs a host
                             rule: has(self.host) || has(self.protocol) && self.protocol == 'UDP'
-                          - message: an entry needs service and port, unless it has a redirect or a directResponse
+                          - message: an entry needs service and port, unless it has backends, a redirect or a directResponse
                             rule: >-
-                              has(self.service) && has(self.port) || has(self.advancedHTTP)
+                              has(self.service) && has(self.port) || !has(self.service) && has(self.backends)
+                              || has(self.advancedHTTP)
                               && (has(self.advancedHTTP.redirect) || has(self.advancedHTTP.directResponse))
                           - message: domain is for custom gateways, not for tenant, admin or passthrough
                             rule: >-
@@ -112,6 +113,10 @@ spec:
                             maxLength: 63
                             pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
                           port: &port {type: integer, minimum: 1, maximum: 65535}
+                          backends:
+                            type: array
+                            description: In place of service and port. Each has a service, a port and a weight.
+                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
                           description: {type: string, maxLength: 1024, description: Names the VirtualService.}
                           protocol: {type: string, maxLength: 4, enum: [HTTP, UDP]}
                           # These four are for UDS Core's policies and its portal.

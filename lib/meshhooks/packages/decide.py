@@ -9,7 +9,7 @@ from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
-from meshhooks.engine.children import FEATURE
+from meshhooks.engine.children import FEATURE, spec_differs
 from meshhooks.engine.plan import Case, Plan
 from meshhooks.packages import hosts, reconcile, status
 from meshhooks.packages.extras import Extras
@@ -22,18 +22,31 @@ from meshhooks.packages.feature import (
     Part,
     Want,
     mark_of,
+    route_wants,
 )
 from meshhooks.packages.features import FEATURES
+from meshhooks.packages.gateway_api.parents import AWAITING, Parents
 from meshhooks.packages.gateways import Gateways
 from meshhooks.packages.inventory import Inventory, owns
 from meshhooks.packages.matching import is_egress
-from meshhooks.packages.model import PACKAGE_API, PAUSED, RELEASE, VIRTUAL_SERVICE, Child, Package
+from meshhooks.packages.model import (
+    ESSENTIAL_KINDS,
+    KUBERNETES_ROUTES,
+    PACKAGE_API,
+    PAUSED,
+    RELEASE,
+    ROUTE_KINDS,
+    SERVICE_ENTRY,
+    Child,
+    Package,
+)
 from meshhooks.packages.policies.changeover import is_opening
 from meshhooks.packages.resolution import References
 from meshhooks.packages.settings import Settings
 from meshhooks.packages.status import Checked, Conclusion, State
 from meshhooks.packages.validation import RULES_VERSION, Rules
 from meshhooks.packages.warnings import name_rejected_routes, name_what_is_not_handled
+from meshhooks.protocol.bindings import plural_of
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Json, Ref
 
@@ -64,9 +77,10 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
                 faults = run.extras.faults(package, sections if spec_passed else ())
                 admitted.append(_Admitted(case, package, had, {}, faults))
 
-    for feature in run.routes:
-        admitted = run.ask(feature, admitted)
-        run.assign_hosts(feature, admitted)
+    for rivals in run.contests:
+        for feature in rivals:
+            admitted = run.ask(feature, admitted)
+        run.assign_hosts(rivals, admitted)
     admitted = run.prepare(admitted)
     for feature in run.others:
         admitted = run.ask(feature, admitted)
@@ -90,9 +104,10 @@ class _Run:
         self.gateways = Gateways(settings)
         self.rules = Rules(self.gateways)
         self.references = References(snapshots)
+        self.parents = Parents(snapshots, self.gateways)
         self.extras = Extras(snapshots, settings, FEATURES)
         missing = [each for each in FEATURES if each.snapshot not in snapshots]
-        self.absent_from_istio = [each.kind for each in missing if each.name == ROUTES]
+        self.absent_from_istio = [each.kind for each in missing if each.kind in ESSENTIAL_KINDS]
         # A feature that lacks one of its CRDs is left out whole, and holds up no other.
         usable = [
             each
@@ -100,7 +115,11 @@ class _Run:
             if not self.extras.lacks_a_kind(each.name)
             and (each.is_on(settings) or snapshots[each.snapshot])
         ]
-        self.routes = [each for each in usable if each.name == ROUTES]
+        # The kinds that compete for the same hosts.
+        self.contests = [
+            [each for each in usable if each.kind in kinds]
+            for kinds in (ROUTE_KINDS, (SERVICE_ENTRY,))
+        ]
         self.others = [each for each in usable if each.name != ROUTES]
         self.api_versions = {
             each.kind: snapshots.api_version(each.snapshot, each.api_version) for each in FEATURES
@@ -111,7 +130,11 @@ class _Run:
                 for record in snapshots[each.snapshot]
             ]
             for each in FEATURES
+            if each.kind not in KUBERNETES_ROUTES
         }
+        for kind in KUBERNETES_ROUTES:
+            records = snapshots[plural_of(kind)]
+            by_kind[kind] = [self.parents.child(kind, record) for record in records]
         names = {each["uid"]: each["name"] for each in snapshots["packages"] if each["uid"]}
         self.inventory = Inventory(by_kind, names)
 
@@ -177,22 +200,27 @@ class _Run:
                 asked.append(each)
         return asked
 
-    def assign_hosts(self, feature: Feature, admitted: Sequence[_Admitted]) -> None:
-        """Give each want of a feature its grant."""
+    def assign_hosts(self, rivals: Sequence[Feature], admitted: Sequence[_Admitted]) -> None:
+        """Give each want of these features its grant."""
         claimants: list[hosts.Claimant] = []
-        places: list[tuple[Case, list[Want], int]] = []
-        for case, package, had, parts, _ in admitted:
-            wants = parts[feature.kind].wants if feature.kind in parts else []
-            for index, want in enumerate(wants):
-                claimants.append(hosts.Claimant(package, want, had))
-                places.append((case, wants, index))
-        objects = self.inventory.by_kind[feature.kind]
+        places: list[tuple[_Admitted, Feature, int]] = []
+        for each in admitted:
+            for feature in rivals:
+                for index, want in enumerate(each.parts[feature.kind].wants):
+                    claimants.append(hosts.Claimant(each.package, want, each.had))
+                    places.append((each, feature, index))
+        kinds = (SERVICE_ENTRY,) if rivals and rivals[0].kind == SERVICE_ENTRY else ROUTE_KINDS
+        objects = [child for kind in kinds for child in self.inventory.by_kind[kind]]
         facts = hosts.Facts(objects, self.inventory.owner_of, self.references.shut_out)
         for position, award in sorted(hosts.assign(claimants, facts).items()):
-            case, wants, index = places[position]
-            wants[index] = wants[index]._replace(grant=award.grant)
+            each, feature, index = places[position]
+            wants = each.parts[feature.kind].wants
+            want = wants[index] = wants[index]._replace(grant=award.grant)
             for finding in award.findings:
-                case.find(*finding)
+                each.case.find(*finding)
+            if award.grant == "guest" and feature.as_guest:
+                others = [child for child in objects if want.claim in child.claims]
+                wants[index] = feature.as_guest(self._context(each), want, others)
 
     def finish(self, admitted: _Admitted, *, tells_progress: bool) -> None:
         """Add a Package's steps, and its status."""
@@ -200,10 +228,11 @@ class _Run:
         conflicts = [finding for finding in case.findings if finding.reason == "HostConflict"]
         case.check("Is every host its own?", not conflicts)
         stored_as = reconcile.converge(case, package, list(parts.values()), self.inventory)
-        wants = parts[VIRTUAL_SERVICE].wants
+        wants = route_wants(parts)
         routes = [want.route for want in wants if want.route and want.grant != "lost"]
         for finding in self.references.problems(package, routes):
             case.find(*finding)
+        on_gateway_api = self._pass_on_verdicts(case, wants)
 
         routed = self._routed(package)
         in_order = [route.host for route in routes if route.host in routed]
@@ -217,15 +246,30 @@ class _Run:
         wanted = self.extras.wanted_by(package)
         sections = [name for name in wanted if not getattr(faults, name)]
         case.note = " ".join(["+".join([_passed(package), *sections]), *unseen])
-        case.pending = case.has_steps
+        reasons = {finding.reason for finding in case.findings} if on_gateway_api else set()
+        case.pending = case.has_steps or reasons >= {"MoveWaiting", AWAITING}
         state = status.PROTECTED if POLICIES in wanted else status.EXPOSED
         state = status.RECONCILING if case.has_steps else state
         features = self.extras.statuses(case, package, checked=True)
-        checked = self._checked(self.references.sees_all)
+        # A Gateway of Gateway API judges the backends too.
+        judged = bool(wants) and on_gateway_api == len(wants)
+        checked: Checked = "all" if judged else self._checked(self.references.sees_all)
         _conclude(
             case,
             Conclusion(package, state, endpoints, checked, tells_progress, stored_as, features),
         )
+
+    def _pass_on_verdicts(self, case: Case, wants: Sequence[Want]) -> int:
+        """Add what each Gateway of Gateway API says. Return the number of such routes."""
+        asked = 0
+        for want in wants:
+            route, seen = want.route, want.observed
+            if route and route.gateway.is_kubernetes and want.grant in ("owner", "guest"):
+                current = seen if seen and not spec_differs(want.spec, seen) else None
+                for finding in self.parents.problems(route.gateway, route.host, current):
+                    case.find(*finding)
+                asked += 1
+        return asked
 
     def _conclude_unchecked(self, case: Case, package: Package, state: State) -> None:
         endpoints = list(dict.fromkeys(self._routed(package)))
@@ -245,11 +289,15 @@ class _Run:
         if any(part.unmatched for part in refused.parts.values()):
             reconcile.converge(case, package, list(refused.parts.values()), self.inventory)
 
-    def _add_part(self, feature: Feature, admitted: _Admitted) -> None:
+    def _context(self, admitted: _Admitted) -> Context:
         case, package, _, parts, faults = admitted
-        context = Context(
-            case, package, self.gateways, parts, self.inventory, self.extras.book, faults
+        shared = self.inventory, self.extras.book
+        return Context(
+            case, package, self.gateways, parts, *shared, faults, self.parents, self.references
         )
+
+    def _add_part(self, feature: Feature, admitted: _Admitted) -> None:
+        package, parts, context = admitted.package, admitted.parts, self._context(admitted)
         wants = feature.wants(context)
         if wants is None:
             return
@@ -279,7 +327,7 @@ class _Run:
         return [
             host
             for child in self.inventory.candidates(package)
-            if child.kind == VIRTUAL_SERVICE and owns(package, child)
+            if child.kind in ROUTE_KINDS and owns(package, child)
             for host in child.hosts
         ]
 

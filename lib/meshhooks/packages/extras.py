@@ -3,9 +3,17 @@
 from collections.abc import Mapping, Sequence
 
 from meshhooks.engine.plan import Case
-from meshhooks.packages.feature import MONITORS, POLICIES, ROUTES, Faults, Feature, Part
+from meshhooks.packages.feature import (
+    MONITORS,
+    POLICIES,
+    ROUTES,
+    Faults,
+    Feature,
+    Part,
+    route_wants,
+)
 from meshhooks.packages.feature_status import CONDITIONS, FeatureStatus
-from meshhooks.packages.model import AUTHORIZATION_POLICY, NETWORK_POLICY, VIRTUAL_SERVICE, Package
+from meshhooks.packages.model import AUTHORIZATION_POLICY, NETWORK_POLICY, Package
 from meshhooks.packages.policies.book import Book
 from meshhooks.packages.policies.rules import Rule
 from meshhooks.packages.settings import Settings
@@ -25,7 +33,7 @@ class Extras:
             self._kinds[feature.name] = (*self._kinds.get(feature.name, ()), feature.kind)
             if feature.snapshot in snapshots:
                 self._seen.add(feature.name)
-            elif feature.is_on(settings):
+            elif feature.name != ROUTES and feature.is_on(settings):
                 self._missing.setdefault(feature.name, feature.kind)
 
     def lacks_a_kind(self, name: str) -> bool:
@@ -62,7 +70,7 @@ class Extras:
         if POLICIES in wanted and POLICIES in self._missing:
             case.find("error", "PolicyKindMissing", self._unusable(POLICIES))
         elif POLICIES in wanted:
-            self.book.read(case, package, parts[VIRTUAL_SERVICE].wants, faults.policies)
+            self.book.read(case, package, route_wants(parts), faults.policies)
         if MONITORS in wanted and MONITORS in self._missing:
             case.find("warning", "MonitorKindMissing", self._unusable(MONITORS))
 

@@ -7,12 +7,14 @@ from meshhooks.engine.children import KEY
 from meshhooks.engine.plan import Case
 from meshhooks.packages.gateways import Gateway, Gateways
 from meshhooks.packages.inventory import Inventory, owns
-from meshhooks.packages.model import Child, Claim, Package
+from meshhooks.packages.model import ROUTE_KINDS, Child, Claim, Package
 from meshhooks.packages.settings import Settings
 from meshhooks.protocol.objects import Json
 
 if TYPE_CHECKING:
+    from meshhooks.packages.gateway_api.parents import Parents
     from meshhooks.packages.policies.book import Book
+    from meshhooks.packages.resolution import References
 
 ROUTES, POLICIES, MONITORS = "routes", "policies", "monitors"
 
@@ -77,6 +79,8 @@ class Context(NamedTuple):
     inventory: Inventory
     book: "Book"
     faults: Faults
+    parents: "Parents"
+    references: "References"
 
 
 # The wants, each with the object that is there for it, and the Package's other objects.
@@ -107,6 +111,13 @@ class Feature(NamedTuple):
     is_on: Callable[[Settings], bool] = lambda _: True
     is_urgent: Callable[[Package, Child], bool] = lambda *_: False  # to delete
     foreign_jq: str = ""  # a file with what it needs to know of objects that are not ours
+    # Revises a want whose host turns out to be another's, given the others' objects for it.
+    as_guest: Callable[[Context, Want, list[Child]], Want] | None = None
+
+
+def route_wants(parts: Mapping[str, Part]) -> list[Want]:
+    """List the wants for routes. A host that both APIs serve has two."""
+    return [want for kind in ROUTE_KINDS if kind in parts for want in parts[kind].wants]
 
 
 def mark_of(feature: str) -> str:

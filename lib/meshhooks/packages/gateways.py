@@ -1,9 +1,11 @@
 """What a gateway's name stands for: the settings' word, or else UDS Core's conventions."""
 
 import re
+from itertools import combinations
 from typing import NamedTuple
 
-from meshhooks.packages.settings import GatewaySettings, Settings
+from meshhooks.errors import InputError
+from meshhooks.packages.settings import Api, GatewaySettings, Settings
 from meshhooks.protocol.objects import Json
 
 STANDARD = ("tenant", "admin", "passthrough")
@@ -11,10 +13,26 @@ STANDARD = ("tenant", "admin", "passthrough")
 _CONVENTIONAL_ADDRESS = re.compile(r"(.+)-ingressgateway\.istio-\1-gateway\.svc\..*")
 
 
+class Parent(NamedTuple):
+    """A Gateway of Gateway API. What the settings do not say is empty."""
+
+    namespace: str
+    name: str
+    listener: str = ""
+    service: str = ""
+    pod_labels: dict[str, str] | None = None
+    account: str = ""
+
+    def overlaps(self, other: "Parent") -> bool:
+        """Say whether routes on the two can share a listener."""
+        listeners = {self.listener, other.listener} - {""}
+        return (self.namespace, self.name) == (other.namespace, other.name) and len(listeners) < 2
+
+
 class Gateway(NamedTuple):
     name: str
     namespace: str
-    ref: str  # as a VirtualService names it
+    ref: str  # as a VirtualService names it, and as every claim does
     address: str
     domain: str
     passthrough: bool
@@ -23,6 +41,9 @@ class Gateway(NamedTuple):
     service_entry_protocol: str
     pod_labels: dict[str, str]
     account: str
+    api: Api
+    parent: Parent
+    is_kubernetes: bool = False  # the address and the pods are those of `parent`
 
 
 class Gateways:
@@ -36,6 +57,18 @@ class Gateways:
         if name not in self._known:
             self._known[name] = self._describe(name)
         return self._known[name]
+
+    def on_gateway_api(self) -> list[Gateway]:
+        """List those that have a Gateway of Gateway API, and refuse two that would share one."""
+        listed = self.settings["gateways"]
+        found = [self._known[name] for name, given in listed.items() if _has_parent(given)]
+        for one, other in combinations(found, 2):
+            if one.parent.overlaps(other.parent) and one.ref != other.ref:
+                raise InputError(
+                    f"packages.gateways.{one.name} and {other.name} name one kubernetesGateway; "
+                    "give each its own `listener`"
+                )
+        return found
 
     def host(self, entry: Json) -> str:
         domain = entry.get("domain") or self.of(entry).domain
@@ -60,10 +93,14 @@ class Gateways:
         service = given.get("service", f"{name}-ingressgateway")
         service_entry = given.get("serviceEntry", {})
         port = service_entry.get("port", 443)
+        istio_name, parent = (
+            given.get("name", f"{name}-gateway"),
+            given.get("kubernetesGateway", {}),
+        )
         return Gateway(
             name=name,
             namespace=namespace,
-            ref=f"{namespace}/{given.get('name', f'{name}-gateway')}",
+            ref=f"{namespace}/{istio_name}",
             address=f"{service}.{namespace}.svc.{self.settings['clusterDomain']}",
             domain=given.get("domain")
             or (self._admin_domain if admin else self.settings["domain"]),
@@ -74,4 +111,22 @@ class Gateways:
             # Istio's chart gives its Service, its pods' label and their account one name.
             pod_labels=given.get("podLabels", {"app": service}),
             account=given.get("serviceAccount", service),
+            api=given.get("api", "istio"),
+            parent=Parent(
+                parent.get("namespace", namespace),
+                parent.get("name", istio_name),
+                parent.get("listener", ""),
+                parent.get("service", ""),
+                parent.get("podLabels"),
+                parent.get("serviceAccount", ""),
+            ),
         )
+
+
+def uses_gateway_api(settings: Settings) -> bool:
+    """Say whether any gateway is on Gateway API, or names a Gateway there that it may move to."""
+    return any(map(_has_parent, settings["gateways"].values()))
+
+
+def _has_parent(given: GatewaySettings) -> bool:
+    return given.get("api", "istio") != "istio" or "kubernetesGateway" in given

@@ -7,8 +7,17 @@ from meshhooks.engine.children import KEY
 from meshhooks.engine.decision import Finding
 from meshhooks.packages import hostnames
 from meshhooks.packages.feature import Grant, Want
+from meshhooks.packages.gateway_api import parents
 from meshhooks.packages.matching import describe
-from meshhooks.packages.model import GUEST, SHARE_WITH, TAKE_OVER, Child, Claim, Package
+from meshhooks.packages.model import (
+    GUEST,
+    SHARE_WITH,
+    TAKE_OVER,
+    VIRTUAL_SERVICE,
+    Child,
+    Claim,
+    Package,
+)
 from meshhooks.packages.visibility import is_visible
 from meshhooks.protocol.objects import Ref
 
@@ -27,7 +36,7 @@ class Award(NamedTuple):
 class Facts(NamedTuple):
     """What is known of the cluster besides the claimants."""
 
-    objects: Sequence[Child]  # of the claimants' kind, whoever wrote them
+    objects: Sequence[Child]  # of the kinds that compete, whoever wrote them
     owner_of: Callable[[Child], Package | None]
     shut_out: Callable[[str, Claim], bool]  # whether the Gateway refuses a namespace that host
 
@@ -37,7 +46,7 @@ _SERVING, _SERVED_BEFORE, _GUEST, _NEW, _SHUT_OUT = range(5)
 
 
 def assign(claimants: Sequence[Claimant], facts: Facts) -> dict[int, Award]:
-    """Judge the claimants of one kind, which come oldest first.
+    """Judge the claimants of kinds that compete, which come oldest first.
 
     The awards are by position. One who has none simply gets what it asked for.
     """
@@ -69,6 +78,8 @@ def _holds(child: Child, claim: Claim, facts: Facts) -> bool:
     gateway, _ = claim
     if not gateway:  # a ServiceEntry
         return child.exported
+    if child.kind != VIRTUAL_SERVICE:  # Gateway API, whose Gateways give their own verdict
+        return not (child.marked and parents.is_refused(child))
     visible = is_visible(child.namespace, child.exportTo, gateway.partition("/")[0])
     return visible and not facts.shut_out(child.namespace, claim)
 
@@ -83,14 +94,19 @@ def _judge(
 
     awards: dict[int, Award] = {}
     winner: Package | None = None
+    granted: dict[Ref, Grant] = {}
     for position in sorted(contest, key=standings.__getitem__):
         package, want, _ = contest[position]
+        if package.ref in granted:  # its route under the other API
+            awards[position] = Award(granted[package.ref])
+            continue
         serving = standings[position] == _SERVING
         incumbents, findings = _meet(contest[position], bystanders, facts, serving=serving)
         if winner:
             incumbents.append((winner.ref, _shares(winner, package.ref)))
         award = _award(package, want, claim, incumbents)
         awards[position] = Award(award.grant, (*findings, *award.findings))
+        granted[package.ref] = award.grant
         if not incumbents:
             winner = package
     return awards
@@ -99,7 +115,10 @@ def _judge(
 def _standing(claimant: Claimant, claim: Claim, facts: Facts) -> int:
     package, want, had = claimant
     observed = want.observed
-    if facts.shut_out(package.namespace, claim):
+    if want.route and want.route.gateway.is_kubernetes and claim[0]:
+        if observed and parents.is_refused(observed):
+            return _SHUT_OUT
+    elif facts.shut_out(package.namespace, claim):
         return _SHUT_OUT
     if want.grant == "guest" or (observed and observed.annotation(GUEST)):
         return _GUEST

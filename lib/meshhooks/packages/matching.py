@@ -86,7 +86,8 @@ def _has_claim(want: Want, child: Child) -> bool:
 
 def _has_name(want: Want, child: Child) -> bool:
     """An object that is no longer wanted is changed in place, but adoption never changes a host."""
-    return (child.marked or child.hosts == want.spec["hosts"]) and child.name == want.names()[0]
+    hosts = [want.route.host] if want.route else []
+    return (child.marked or child.hosts == hosts) and child.name == want.names()[0]
 
 
 def _is_on_offer(package: Package, child: Child, wants: list[Want]) -> bool:

@@ -10,6 +10,10 @@ from meshhooks.protocol.objects import Json, Ref
 PACKAGE_API = "uds.dev/v1alpha1"
 ISTIO_API, OLDER_ISTIO_APIS = "networking.istio.io/v1", ("networking.istio.io/v1beta1",)
 VIRTUAL_SERVICE, SERVICE_ENTRY = "VirtualService", "ServiceEntry"
+ESSENTIAL_KINDS = (VIRTUAL_SERVICE, SERVICE_ENTRY)  # without these the hook does nothing
+GATEWAY_API = "gateway.networking.k8s.io/v1"
+HTTP_ROUTE, TLS_ROUTE, GRPC_ROUTE = KUBERNETES_ROUTES = "HTTPRoute", "TLSRoute", "GRPCRoute"
+ROUTE_KINDS = (VIRTUAL_SERVICE, *KUBERNETES_ROUTES)  # all that can hold a host on a gateway
 NETWORK_POLICY, AUTHORIZATION_POLICY = "NetworkPolicy", "AuthorizationPolicy"
 
 # On what we write or adopt, beside the annotations of `engine.children`.
@@ -110,6 +114,7 @@ class Child(NamedTuple):
     packageUid: str = ""
     packageName: str = ""
     spec: Json = {}  # noqa: RUF012
+    parents: tuple[Json, ...] = ()  # of a Gateway API route, each with its verdicts
 
     @property
     def ref(self) -> Ref:
@@ -129,9 +134,10 @@ class Child(NamedTuple):
     def claims(self) -> list[Claim]:
         if self.kind == SERVICE_ENTRY:
             return [("", host) for host in self.hosts]
+        unbound = ["mesh"] if self.kind == VIRTUAL_SERVICE else []
         return [
             (self._qualified(gateway), host)
-            for gateway in self.gateways or ["mesh"]
+            for gateway in self.gateways or unbound
             for host in self.hosts
         ]
 

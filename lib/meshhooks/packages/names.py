@@ -34,8 +34,9 @@ def _tail(entry: Json) -> list[object]:
     if entry.get("description"):
         return [entry["description"]]
     matches = entry.get("match", entry.get("advancedHTTP", {}).get("match", ()))
-    port = int(entry["port"]) if "port" in entry else "undefined"
-    service = entry.get("service", "undefined")
+    backend = entry if "service" in entry else (entry.get("backends") or [entry])[0]
+    port = int(backend["port"]) if "port" in backend else "undefined"
+    service = backend.get("service", "undefined")
     return [_host(entry), port, service, *(match.get("name", "") for match in matches)]
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from meshhooks.engine.decision import Finding
-from meshhooks.packages import hostnames
+from meshhooks.packages import hostnames, rules
 from meshhooks.packages.feature import Route
 from meshhooks.packages.model import Claim, Package
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Json
 
-REASONS = ("GatewayNotFound", "HostNotAdmitted", "BackendNotFound")
+REASONS = ("GatewayNotFound", "HostNotAdmitted", "RouteNotAccepted", "BackendNotFound")
 
 _HTTP_PROTOCOLS = ("HTTP", "HTTPS", "HTTP2", "GRPC", "GRPC-WEB")
 
@@ -33,15 +33,19 @@ class References:
 
     def problems(self, package: Package, routes: Sequence[Route]) -> Iterator[Finding]:
         """Warn of everything that keeps a request from reaching its backend."""
-        if self._sees_gateways:
-            for route in routes:
-                yield from self._of_gateway(package, route)
+        for route in routes:
+            if not route.gateway.is_kubernetes:
+                yield from self.of_gateway(package, route)
         if self._sees_services:
             for route in routes:
                 for entry in route.entries:
-                    yield from self._of_backend(package, entry)
+                    for backend in rules.backends_of(entry):
+                        yield from self._of_backend(package, entry, backend)
 
-    def _of_gateway(self, package: Package, route: Route) -> Iterator[Finding]:
+    def of_gateway(self, package: Package, route: Route) -> Iterator[Finding]:
+        """Warn if the Istio Gateway would not serve a route's VirtualService."""
+        if not self._sees_gateways:
+            return
         name, ref = route.gateway.name, route.gateway.ref
         gateway = self._gateways.get(ref)
         if gateway is None:
@@ -65,11 +69,8 @@ class References:
             return
         yield Finding("warning", "HostNotAdmitted", f"The Gateway {ref} {cause}. {fix}.")
 
-    def _of_backend(self, package: Package, entry: Json) -> Iterator[Finding]:
-        http = entry.get("advancedHTTP", ())
-        if "redirect" in http or "directResponse" in http:
-            return
-        name, port = entry["service"], int(entry["port"])
+    def _of_backend(self, package: Package, entry: Json, backend: Json) -> Iterator[Finding]:
+        name, port = backend["service"], int(backend["port"])
         service = self._services.get((package.namespace, name))
         if service is None:
             cause = f"the Service {name}, which does not exist. Create it, or correct the name"

@@ -23,13 +23,27 @@ def of_entry(entry: Json, service_suffix: str) -> Json:
     rule = {key: http[key] for key in _COPIED if key in http} if http else {}
     if "match" in entry:
         rule["match"] = entry["match"]
-    if "directResponse" not in rule and "redirect" not in rule:
+    routed = []
+    for backend in backends_of(entry):
         destination = {
-            "host": entry["service"] + service_suffix,
-            "port": {"number": int(entry["port"])},
+            "host": backend["service"] + service_suffix,
+            "port": {"number": int(backend["port"])},
         }
-        rule["route"] = [{"destination": destination}]
+        weight = {"weight": int(backend["weight"])} if backend.get("weight") else {}
+        routed.append({"destination": destination, **weight})
+    if routed:
+        rule["route"] = routed
     return rule
+
+
+def backends_of(entry: Json) -> list[Json]:
+    """List where an entry sends requests. Its own `service` comes before any `backends`."""
+    http = entry.get("advancedHTTP", ())
+    if "redirect" in http or "directResponse" in http:
+        return []
+    if "service" in entry:
+        return [{"service": entry["service"], "port": entry["port"]}]
+    return list(entry["backends"])
 
 
 def matches_everything(rule: Json) -> bool:

@@ -16,7 +16,21 @@ class ExportTo(TypedDict):
     serviceEntries: list[str]
 
 
+class KubernetesGateway(TypedDict, total=False):
+    namespace: str
+    name: str
+    listener: str
+    service: str
+    podLabels: dict[str, str]
+    serviceAccount: str
+
+
+Api = Literal["istio", "gateway-api", "both"]
+
+
 class GatewaySettings(TypedDict, total=False):
+    api: Api
+    kubernetesGateway: KubernetesGateway
     namespace: str
     name: str
     service: str

@@ -8,6 +8,7 @@ from meshhooks.engine.decision import Finding, Result
 from meshhooks.engine.plan import Case
 from meshhooks.packages import resolution
 from meshhooks.packages.feature_status import CONDITIONS, FeatureStatus
+from meshhooks.packages.gateway_api.parents import AWAITING
 from meshhooks.packages.model import Condition, Package, Phase
 from meshhooks.protocol import operations
 from meshhooks.protocol.objects import Ref
@@ -126,11 +127,13 @@ def _failure(findings: Sequence[Finding]) -> State | None:
 
 
 def _resolved(findings: Sequence[Finding], checked: Checked) -> Condition | None:
-    if checked == "unseen":
-        return None
     if problems := [finding for finding in findings if finding.reason in resolution.REASONS]:
         message = " ".join(problem.message for problem in problems)
         return _condition("Resolved", "False", problems[0].reason, message)
+    if awaited := [finding for finding in findings if finding.reason == AWAITING]:
+        return _condition("Resolved", "Unknown", AWAITING, awaited[0].message)
+    if checked == "unseen":
+        return None
     if checked == "all":
         message = "Each route's Gateway admits it, and each backend exists."
         return _condition("Resolved", "True", "Resolved", message)

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from meshhooks.engine.plan import Case
+from meshhooks.packages import rules
 from meshhooks.packages.model import VIRTUAL_SERVICE, Child, Package
 from meshhooks.packages.validation import envoy_problems, is_udp
 
 _ENTRY_KEYS = {
     *("host", "gateway", "domain", "service", "port", "description", "protocol"),
-    *("match", "advancedHTTP", "targetPort", "selector", "podLabels", "annotations"),
+    *("match", "advancedHTTP", "targetPort", "selector", "podLabels", "annotations", "backends"),
 }
 _INSTEAD = {
     "host": " Calls to a remoteHost are blocked: write remoteCidr, or remoteGenerated: Anywhere, "
@@ -34,6 +35,8 @@ def name_what_is_not_handled(
             parts.append(f"{where} (UDP)")
         else:
             parts += [f"{where}.{key}" for key in entry if key not in _ENTRY_KEYS]
+            if "backends" in entry and ("service" in entry or not rules.backends_of(entry)):
+                parts.append(f"{where}.backends")
         if "match" in entry and "match" in entry.get("advancedHTTP", ()):
             message = f"spec.{where}.match replaces its advancedHTTP.match. Keep only one of them."
             case.find("warning", "MatchReplaced", message)

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 
 from meshhooks.engine import children
 from meshhooks.packages import model, references
-from meshhooks.packages.feature import ROUTES, Feature
+from meshhooks.packages.feature import Feature
 from meshhooks.packages.features import FEATURES
+from meshhooks.packages.gateway_api import parents
+from meshhooks.packages.gateways import Gateways, uses_gateway_api
 from meshhooks.packages.settings import PolicySettings, Settings
 from meshhooks.protocol.bindings import Binding, read_jq
 
@@ -27,12 +29,13 @@ def bindings(settings: Settings) -> list[Binding]:
         Binding("packages", model.PACKAGE_API, "Package", package, optional=True),
         *(_owned(feature, settings) for feature in FEATURES),
         references.GATEWAYS,
+        *(_for_gateway_api(settings) if uses_gateway_api(settings) else ()),
         references.services(for_policies=policies["enabled"]),
         *(_for_policies(policies) if policies["enabled"] else ()),
     ]
 
 
-def _owned(feature: Feature, settings: Settings) -> Binding:
+def _child_filter(foreign_jq: str) -> str:
     program = read_jq(
         __file__,
         "child.jq",
@@ -41,20 +44,32 @@ def _owned(feature: Feature, settings: Settings) -> Binding:
         mark=model.MARK_LABEL,
         take_over=model.TAKE_OVER,
     )
-    if feature.foreign_jq:
-        program = f"{read_jq(__file__, feature.foreign_jq)} + ({program})"
+    return f"({read_jq(__file__, foreign_jq)}) + ({program})" if foreign_jq else program
+
+
+def _owned(feature: Feature, settings: Settings) -> Binding:
     is_on = feature.is_on(settings)
     return Binding(
         feature.snapshot,
         feature.api_version,
         feature.kind,
-        program,
+        _child_filter(feature.foreign_jq),
         optional=True,
         older_versions=feature.older_versions,
-        skippable=feature.name != ROUTES,
+        skippable=feature.kind not in model.ESSENTIAL_KINDS,
         # A feature that is off needs no right, but uses what it has to clear its objects away.
         opportunistic=not is_on,
     )
+
+
+def _for_gateway_api(settings: Settings) -> Iterator[Binding]:
+    Gateways(settings).on_gateway_api()  # so that a fault in the settings shows at the start
+    for name, kind, program in (
+        (parents.SNAPSHOT, "Gateway", read_jq(__file__, "gateway_api/gateway.jq")),
+        ("grpcroutes", model.GRPC_ROUTE, _child_filter("gateway_api/route.jq")),
+    ):
+        binding = Binding(name, model.GATEWAY_API, kind, program, optional=True)
+        yield binding._replace(skippable=True, unknown_in_files=True)
 
 
 def _for_policies(policies: PolicySettings) -> Iterator[Binding]:

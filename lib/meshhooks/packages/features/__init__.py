@@ -2,6 +2,7 @@
 
 from meshhooks.packages.features import (
     authorization,
+    gateway_api,
     monitor,
     network_policy,
     service_entry,
@@ -11,6 +12,7 @@ from meshhooks.packages.features import (
 # In order, since a feature may read what those before it were granted.
 FEATURES = [
     virtual_service.FEATURE,
+    *gateway_api.FEATURES,
     service_entry.FEATURE,
     network_policy.FEATURE,
     authorization.FEATURE,

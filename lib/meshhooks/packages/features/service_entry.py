@@ -3,24 +3,26 @@
 from functools import partial
 
 from meshhooks.packages import hostnames, matching, names
-from meshhooks.packages.feature import ROUTES, Context, Feature, Matches, Route, Want
+from meshhooks.packages.feature import ROUTES, Context, Feature, Matches, Route, Want, route_wants
 from meshhooks.packages.model import (
     ISTIO_API,
     OLDER_ISTIO_APIS,
     SERVICE_ENTRY,
-    VIRTUAL_SERVICE,
     Child,
 )
 from meshhooks.packages.visibility import export_to
-from meshhooks.protocol.objects import Json
+from meshhooks.protocol.objects import Json, dig
 
 
 def wants(context: Context) -> list[Want]:
     """Ask for one object for each host, which points at the gateway of its first route."""
     by_host: dict[str, Want] = {}
-    routes = context.earlier[VIRTUAL_SERVICE].wants
+    routes = route_wants(context.earlier)
     if len(routes) > 1:
-        routes = sorted(routes, key=lambda want: want.grant == "withheld")
+        # Gateway by gateway, in the order of the entries. While both APIs serve, it stays put.
+        places = {id(entry): position for position, entry in enumerate(context.package.expose)}
+        in_use = _addresses(context)
+        routes.sort(key=lambda want: _preference(want, places, in_use))
     for want in routes:
         route = want.route
         if route is None or want.grant == "lost" or route.host in by_host:
@@ -41,6 +43,27 @@ def match(context: Context, wants: list[Want], candidates: list[Child]) -> Match
     """Pair the wants with objects, and leave UDS Core's egress entries out of it."""
     ingress = [child for child in candidates if not matching.is_egress(child, context.gateways)]
     return matching.match_routes(context, wants, ingress)
+
+
+def _addresses(context: Context) -> set[tuple[str, str]]:
+    """List each host with the address that its ServiceEntry has now."""
+    return {
+        (host, str(dig(endpoint, "address")))
+        for child in context.inventory.candidates(context.package)
+        if child.kind == SERVICE_ENTRY and isinstance(child.spec.get("endpoints"), list)
+        for host in child.hosts
+        for endpoint in child.spec["endpoints"]
+    }
+
+
+def _preference(
+    want: Want, places: dict[int, int], in_use: set[tuple[str, str]]
+) -> tuple[int, ...]:
+    assert want.route is not None
+    gateway, host, entries = want.route
+    stays = (host, gateway.address) in in_use
+    is_held = want.grant == "withheld" and not (stays and gateway.is_kubernetes)
+    return is_held, places[id(entries[0])], not stays
 
 
 def _spec(context: Context, route: Route) -> Json:

@@ -10,6 +10,7 @@ from meshhooks.packages.model import Package
 from meshhooks.packages.policies import peers
 from meshhooks.packages.policies.addresses import Addresses, ranges
 from meshhooks.packages.policies.peers import Remote
+from meshhooks.packages.rules import backends_of
 from meshhooks.packages.settings import PolicySettings
 from meshhooks.protocol.objects import Json
 
@@ -71,8 +72,10 @@ class Rulebook:
                 rules.append(rule)
         for route in routes:
             for entry in route.entries:
-                if rule := self._expose(case, package, route, entry, unknown):
-                    rules.append(rule)
+                for backend in backends_of(entry):
+                    where = package.path_of(entry)
+                    if rule := self._expose(case, where, package, route, entry | backend, unknown):
+                        rules.append(rule)
         rules += map(self._scrape, package.monitor)
         # Of rules that say the same, the first gives the name.
         distinct: dict[str, Rule] = {}
@@ -166,17 +169,20 @@ class Rulebook:
         )
 
     def _expose(
-        self, case: Case, package: Package, route: Route, entry: Json, unknown: list[str]
+        self,
+        case: Case,
+        where: str,
+        package: Package,
+        route: Route,
+        entry: Json,
+        unknown: list[str],
     ) -> Rule | None:
-        http = entry.get("advancedHTTP", ())
-        if "redirect" in http or "directResponse" in http:
-            return None
         service = (self.services or {}).get((package.namespace, entry["service"]), {})
         own = entry.get("podLabels") or entry.get("selector") or service.get("selector")
         if not own:
             unknown += [EXPOSE] if self.services is None else []
             message = (
-                f"{package.path_of(entry)} opens nothing new, since no Service {entry['service']} "
+                f"{where} opens nothing new, since no Service {entry['service']} "
                 "with a selector was seen. Give the entry a `selector`."
             )
             case.find("warning", "BackendNotSelected", message)
@@ -186,7 +192,7 @@ class Rulebook:
         target = entry.get("targetPort") or service.get("targets", {}).get(str(port), port)
         if isinstance(target, str):  # an AuthorizationPolicy knows only numbers
             message = (
-                f"{package.path_of(entry)} opens port {port}, but its Service leads to the port "
+                f"{where} opens port {port}, but its Service leads to the port "
                 f"named {target}. Give the entry that port's number as `targetPort`."
             )
             case.find("warning", "TargetPortAssumed", message)
@@ -194,7 +200,7 @@ class Rulebook:
         gateway = route.gateway
         source = peers.account(self.settings["trustDomain"], gateway.namespace, gateway.account)
         remote = peers.pods(gateway.namespace, gateway.pod_labels, source)
-        key = f"{EXPOSE}/{records.digest(gateway.name, own, int(target))}"
+        key = f"{EXPOSE}/{records.digest(gateway.name, gateway.is_kubernetes, own, int(target))}"
         return Rule(key, "Ingress", own, remote, [int(target)], ("TCP",), entry)
 
     def _scrape(self, entry: Json) -> Rule:

@@ -14,7 +14,7 @@ from meshhooks.protocol.objects import Json
 
 __all__ = ["RULES_VERSION", "Rules", "crd_text", "envoy_problems", "is_udp"]
 
-RULES_VERSION = 2  # raise it when a spec that passed may now fail
+RULES_VERSION = 3  # raise it when a spec that passed may now fail
 
 _NAME_LETTERS = "-.abcdefghijklmnopqrstuvwxyz0123456789"
 _RESERVED_NAMESPACES = ("", "kube-system", "kube-public", "pepr-system")

@@ -12,8 +12,9 @@ from ipaddress import ip_network
 from typing import Any
 
 from meshhooks.engine.validation import Validator
+from meshhooks.packages import rules
 from meshhooks.packages.model import Package
-from meshhooks.packages.validation import slips
+from meshhooks.packages.validation import is_udp, slips
 from meshhooks.packages.validation.faults import Fault, Path, quoted
 from meshhooks.protocol.objects import Json
 
@@ -43,6 +44,9 @@ def _policy_faults(package: Package) -> Iterator[Fault]:
     for index, entry in enumerate(package.expose):
         for key in ("selector", "podLabels"):
             yield from _shape_faults("labels", entry.get(key, {}), (*slips.EXPOSE, index, key))
+        for position, backend in enumerate(rules.backends_of(entry) if not is_udp(entry) else ()):
+            path = (*slips.EXPOSE, index, "backends", position, "selector")
+            yield from _shape_faults("labels", backend.get("selector", {}), path)
     protocols: dict[tuple[str, int], str] = {}
     is_ambient = package.serviceMesh.get("mode") != "sidecar"
     for index, entry in enumerate(package.allow):

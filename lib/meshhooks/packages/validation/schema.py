@@ -17,6 +17,22 @@ def faults(expose: Any) -> Iterator[Fault]:
         yield Fault(problem.path, problem.cause)
 
 
+def backend_faults(backends: Any) -> Iterator[Fault]:
+    """List what is wrong in an entry's `backends`."""
+    for problem in _backend_validator().problems(backends):
+        yield Fault(problem.path, problem.cause)
+
+
+@cache
+def _backend_validator() -> Validator:
+    """The CRD is looser, since an entry with a `service` may hold anything there."""
+    entry = of_expose()["items"]["properties"]
+    known = {key: entry[key] for key in ("service", "port", "targetPort", "selector")}
+    known["weight"] = {"type": "integer", "minimum": 0, "maximum": 1_000_000}
+    backend = {"properties": known, "required": ["service", "port"], "additionalProperties": False}
+    return Validator({"minItems": 1, "maxItems": 16, "items": backend})
+
+
 @cache
 def of_expose() -> Json:
     """Read the schema of the list of entries."""

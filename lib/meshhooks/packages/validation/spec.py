@@ -47,8 +47,11 @@ def _http_faults(entry: Json) -> Iterator[Fault]:
     if "host" not in entry:
         yield Fault((), "needs a host")
     answers_itself = "redirect" in http or "directResponse" in http
-    if not answers_itself and not ("service" in entry and "port" in entry):
-        yield Fault((), "needs service and port, unless it has a redirect or a directResponse")
+    if "backends" in entry and "service" not in entry:
+        yield from _backend_faults(entry)
+    elif not answers_itself and not ("service" in entry and "port" in entry):
+        cause = "needs service and port, unless it has backends, a redirect or a directResponse"
+        yield Fault((), cause)
     extra = [key for key in _NOT_WITH_DIRECT_RESPONSE if key in entry]
     if "directResponse" in http and extra:
         yield Fault((), f"has a directResponse, so it cannot have {', '.join(extra)}")
@@ -59,6 +62,17 @@ def _http_faults(entry: Json) -> Iterator[Fault]:
     for fault in _rule_faults(rules.of_entry(entry, "")):
         is_old_match = fault.path[0] == "match" and "match" in entry
         yield fault if is_old_match else fault.under("advancedHTTP")
+
+
+def _backend_faults(entry: Json) -> Iterator[Fault]:
+    backends = entry["backends"]
+    yield from (fault.under("backends") for fault in schema.backend_faults(backends))
+    if "port" in entry:
+        yield Fault(("port",), "cannot go with backends; give each backend its own")
+    if len(backends) > 1 and not all("weight" in backend for backend in backends):
+        yield Fault(("backends",), "needs a weight for each")
+    if not any(backend.get("weight", 1) for backend in backends):
+        yield Fault(("backends",), "needs a weight above 0")
 
 
 def _rule_faults(rule: Json) -> Iterator[Fault]:

@@ -1,0 +1,271 @@
+"""Packages on a Gateway of Gateway API, beside the same Packages on an Istio Gateway."""
+
+from collections import Counter
+from functools import partial
+
+import pytest
+
+from tests import overlapping
+from tests.builders import entry, manifest, package
+from tests.e2e.command import meshhooks
+from tests.e2e.kube import eventually, kubectl
+from tests.e2e.routes import reaches
+from tests.e2e.scopes import namespaces
+from tests.mesh.gateways import Gateway
+from tests.mesh.pods import INJECTED, backends, client
+from tests.mesh.traffic import steady
+
+API, HOME = "gateway.networking.k8s.io/v1", "istio-next-gateway"
+HOSTS = 30
+
+
+def on(api, listener="https", **more):
+    parent = {"namespace": HOME, "name": "next"}
+    gateways = {
+        "tenant": {"api": api, "kubernetesGateway": {**parent, "listener": listener}},
+        "passthrough": {"api": api, "kubernetesGateway": {**parent, "listener": "tls"}},
+    }
+    return {"packages": {"gateways": gateways, **more}}
+
+
+@pytest.fixture(scope="module")
+def successor(kube, istiod):
+    """The gateway that istiod deploys. Its listener `private` admits only its own namespace."""
+    everyone = {"allowedRoutes": {"namespaces": {"from": "All"}}}
+    secure = {"port": 443, "protocol": "HTTPS", "tls": {"certificateRefs": [{"name": "tls"}]}}
+    by_name = {"port": 443, "protocol": "TLS", "tls": {"mode": "Passthrough"}}
+    listeners = [
+        {"name": "https", "hostname": "*.uds.dev", **secure, **everyone},
+        {"name": "tls", "hostname": "*.pages.uds.dev", **by_name, **everyone},
+        {"name": "private", "port": 80, "protocol": "HTTP"},
+    ]
+    annotations = {
+        "networking.istio.io/service-type": "ClusterIP",
+        "gateway.istio.io/name-override": "next-ingressgateway",
+    }
+    with namespaces(kube) as new_namespace:
+        new_namespace(HOME)
+        files = f"--cert={kube.folder}/tls/tls.crt", f"--key={kube.folder}/tls/tls.key"
+        kubectl("-n", HOME, "create", "secret", "tls", "tls", *files)
+        spec = {"gatewayClassName": "istio", "listeners": listeners}
+        made = kube.create(
+            manifest(API, "Gateway", HOME, "next", annotations=annotations, spec=spec)
+        )
+        kubectl("-n", HOME, "wait", "gtw/next", "--for=condition=Programmed", "--timeout=170s")
+        yield Gateway(kube, istiod, "next")
+        kube.delete(made)
+
+
+@pytest.fixture(scope="module")
+def home(kube, shared_ns):
+    backends(kube, shared_ns, *overlapping.SERVICES, sidecar=True)
+    return shared_ns
+
+
+@pytest.fixture(autouse=True)
+def _with_no_package_left(kube, home):
+    yield
+    kinds = "Package", "VirtualService", "ServiceEntry", "HTTPRoute", "TLSRoute"
+    kube.empty(home, (*kinds, "NetworkPolicy", "AuthorizationPolicy"))
+
+
+def resolved(kube, item):
+    conditions = kube.fresh(item).get("status", {}).get("conditions", ())
+    return next((each for each in conditions if each["type"] == "Resolved"), {"reason": ""})
+
+
+def outcome(gateway, host, method, path, headers):
+    reply = gateway.request(f"https://{host}{path}", method, headers)
+    seen = reply.echo if "x-echo" in reply.headers else {}
+    got = seen.get("service"), seen.get("host"), seen.get("path")
+    return reply.status, reply.headers.get("location"), reply.headers.get("x-rule"), *got
+
+
+def test_the_same_requests_get_the_same_answers_and_then_nothing_is_written(
+    kube, home, start, tenant, successor
+):
+    made = [
+        kube.create(package(*overlapping.entries(f"seed{n}", n), namespace=home, name=f"p{n}"))
+        for n in range(HOSTS)
+    ]
+    hooks = start("expose_packages", settings=on("both"))
+    for each in made:
+        reaches(kube, each)
+    eventually(lambda: all(resolved(kube, each)["reason"] == "Resolved" for each in made))
+    tenant.sync()
+    routes = kube.all("HTTPRoute", home)
+    forms = Counter(route["spec"]["rules"][0]["matches"][0]["path"]["type"] for route in routes)
+    assert 0 < forms["RegularExpression"] < HOSTS
+
+    statuses = Counter()
+    for host in (f"seed{n}.uds.dev" for n in range(HOSTS)):
+        expected = [outcome(tenant, host, *request) for request in overlapping.REQUESTS]
+        statuses.update(each[0] for each in expected)
+
+        def agrees(host=host, expected=expected):
+            assert [
+                outcome(successor, host, *request) for request in overlapping.REQUESTS
+            ] == expected
+            return True
+
+        eventually(agrees, 15)
+    print(forms, statuses)
+    assert set(statuses) == {200, 301, 302, 307, 404}
+
+    assert {route["metadata"]["generation"] for route in routes} == {1}
+    assert "stored-as" not in str(routes)
+    hooks.sweep()
+    writes = len(hooks.account.writes())
+    hooks.sweep()
+    assert len(hooks.account.writes()) == writes
+
+
+def test_headers_cors_a_timeout_and_passthrough_mean_the_same(
+    kube, home, start, tenant, passthrough, successor
+):
+    http = {
+        "timeout": "0.5s",
+        "headers": {
+            "request": {"set": {"x-set": "a"}, "add": {"x-add": "b"}, "remove": ["x-drop"]}
+        },
+        "corsPolicy": {
+            "allowOrigins": [{"exact": "https://shop.example.com"}],
+            "allowMethods": ["PUT"],
+            "allowCredentials": True,
+            "maxAge": "1m",
+            "unmatchedPreflights": "IGNORE",
+        },
+    }
+    entries = entry("rich", service="red", advancedHTTP=http)
+    sealed = entry("sealed.pages", gateway="passthrough", service="blue", port=443)
+    made = kube.create(package(entries, sealed, namespace=home))
+    start("expose_packages", settings=on("both"))
+    reaches(kube, made)
+    preflight = {"origin": "https://shop.example.com", "access-control-request-method": "PUT"}
+
+    def answers(gateway, by_name):
+        sent = gateway.request("https://rich.uds.dev", headers={"x-drop": "c", "x-add": "d"}).echo
+        allowed = gateway.request("https://rich.uds.dev", "OPTIONS", preflight).headers
+        return (
+            {name: sent["headers"].get(name) for name in ("x-set", "x-add", "x-drop")},
+            {name: value for name, value in allowed.items() if name.startswith("access-control")},
+            gateway.request("https://rich.uds.dev?delay=2s").status,
+            by_name.request("https://sealed.pages.uds.dev").echo["sni"],
+        )
+
+    expected = eventually(lambda: answers(tenant, passthrough))
+    assert expected[0] == {"x-set": "a", "x-add": "d,b", "x-drop": None}
+    assert expected[1]["access-control-max-age"] == "60"
+    assert expected[2:] == (504, "sealed.pages.uds.dev")
+    assert eventually(lambda: answers(successor, successor)) == expected
+
+
+def test_a_host_moves_there_and_back_behind_its_policies_and_loses_no_request(
+    kube, home, new_namespace, start, tenant, successor
+):
+    inside = client(kube, new_namespace(labels=INJECTED))
+    mode = {"serviceMesh": {"mode": "sidecar"}}
+    made = kube.create(
+        package(entry("mover", service="red", selector=None), namespace=home, network=mode)
+    )
+    url, dns = "https://mover.uds.dev", [tenant]
+    hooks = start("expose_packages", settings=on("istio", policies={"enabled": True}))
+    reaches(kube, made)
+    eventually(lambda: tenant.request(url).status == inside.request(url).status == 200)
+
+    def set_api(api, kinds, service):
+        hooks.restart(on(api))
+
+        def is_over():
+            assert [
+                kind for kind in ("VirtualService", "HTTPRoute") if kube.all(kind, home)
+            ] == kinds
+            [inner] = kube.all("ServiceEntry", home)
+            return inner["spec"]["endpoints"][0]["address"].startswith(service)
+
+        eventually(is_over)
+        hooks.sweep()
+        reaches(kube, made)
+
+    def move_dns(gateway):
+        eventually(lambda: gateway.request(url, timeout=2).status == 200)
+        dns[0] = gateway
+
+    with steady(lambda: dns[0].request(url, timeout=5), partial(inside.request, url)) as outcomes:
+        set_api("both", ["VirtualService", "HTTPRoute"], "tenant")
+        move_dns(successor)
+        set_api("gateway-api", ["HTTPRoute"], "next")
+        eventually(lambda: tenant.request(url).status == 404)
+        set_api("both", ["VirtualService", "HTTPRoute"], "next")
+        move_dns(tenant)
+        set_api("istio", ["VirtualService"], "tenant")
+        eventually(lambda: successor.request(url).status == 404)
+
+    print(outcomes)
+    assert set(outcomes) == {200}
+    assert outcomes[200] > 100
+
+
+def test_a_split_and_a_canary_do_what_they_say_under_both_apis(
+    kube, home, start, tenant, successor
+):
+    weighted = [
+        {"service": "red", "port": 80, "weight": 90},
+        {"service": "green", "port": 80, "weight": 10},
+    ]
+    by_header = {"match": [{"headers": {"x-canary": {"exact": "yes"}}}]}
+    entries = (
+        {"host": "split", "backends": weighted},
+        entry("split", service="blue", selector=None, advancedHTTP=by_header),
+    )
+    made = kube.create(
+        package(*entries, namespace=home, network={"serviceMesh": {"mode": "sidecar"}})
+    )
+    start("expose_packages", settings=on("both", policies={"enabled": True}))
+    reaches(kube, made)
+
+    for gateway in (tenant, successor):
+
+        def served_by(count, headers=None, gateway=gateway):
+            replies = (
+                gateway.request("https://split.uds.dev", headers=headers, timeout=2)
+                for _ in range(count)
+            )
+            return Counter(reply.echo["service"] for reply in replies)
+
+        shares = eventually(partial(served_by, 1000))
+        print(shares)
+        assert set(shares) == {"red", "green"}
+        assert 55 < shares["green"] < 150  # about five standard deviations
+        assert eventually(partial(served_by, 20, {"x-canary": "yes"})) == {"blue": 20}
+
+
+def test_a_listener_that_refuses_shows_in_the_status_and_the_old_route_stays(
+    kube, home, start, tenant, successor
+):
+    made = kube.create(package(entry("refused", service="red"), namespace=home))
+    hooks = start("expose_packages", settings=on("istio"))
+    reaches(kube, made)
+
+    hooks.restart(on("gateway-api", listener="private"))
+    eventually(lambda: resolved(kube, made)["reason"] == "RouteNotAccepted")
+    assert "NotAllowedByListeners" in resolved(kube, made)["message"]
+    hooks.sweep()
+    assert eventually(lambda: tenant.request("https://refused.uds.dev").status == 200)
+    assert "names a Gateway that exists" in meshhooks("doctor", "--config", hooks.settings).stdout
+
+    hooks.restart(on("gateway-api"))
+    eventually(lambda: resolved(kube, made)["reason"] == "Resolved")
+    eventually(lambda: not kube.all("VirtualService", home))
+
+
+def test_a_hand_written_route_keeps_its_host(kube, home, ns, start, successor):
+    spec = {"parentRefs": [{"namespace": HOME, "name": "next"}], "hostnames": ["taken.uds.dev"]}
+    theirs = kube.create(manifest(API, "HTTPRoute", ns, "theirs", spec=spec))
+    made = kube.create(package(entry("taken", service="red"), namespace=home))
+    start("expose_packages", settings=on("both"))
+    reaches(kube, made, "HostConflict")
+    assert kube.all("VirtualService", home) == kube.all("HTTPRoute", home) == []
+
+    kube.delete(theirs)
+    reaches(kube, made)
