@@ -13,6 +13,7 @@ from benchmarks.report import MissingProgramError
 BENCHMARKS = {
     "idle": processes.idle,
     "converged": processes.converged,
+    "dump": processes.dump,
     "scale": processes.scale,
     "resting": cluster.resting,
     "burst": cluster.burst,

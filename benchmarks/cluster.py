@@ -20,9 +20,9 @@ from pathlib import Path
 from benchmarks.report import MissingProgramError, clean_python, faster, within
 from meshhooks import testing
 from meshhooks.cli import rights
-from meshhooks.cli.hooks import HOOKS
 from meshhooks.cluster import streams
 from meshhooks.engine.settings import merged
+from meshhooks.previews.hooks import HOOKS
 from meshhooks.protocol.objects import Json
 from tests.builders import NOW, ROOT, entry, gateway, manifest, package, service
 from tests.e2e import crds

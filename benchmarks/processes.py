@@ -1,6 +1,7 @@
 """The cost of one process: a hook's run or a `plan`, with no cluster."""
 
 import json
+import resource
 import socket
 import statistics
 import subprocess
@@ -9,10 +10,11 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.pods import injected_pod
 from benchmarks.report import clean_python, within
-from meshhooks.cli import preview
-from meshhooks.cli.hooks import HOOKS
-from meshhooks.cli.sources import Files
+from meshhooks.previews import preview
+from meshhooks.previews.hooks import HOOKS
+from meshhooks.previews.sources import Files
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Json
 from tests.builders import (
@@ -138,6 +140,13 @@ class Bench:
             ]
         raise AssertionError("a hook with nothing to do called the API server")
 
+    def cpu(self, command: Sequence[str]) -> float:
+        """Run a command, and return the seconds that it spent on a processor."""
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        self._time(command)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
     def _time(self, command: Sequence[str]) -> float:
         start = time.perf_counter()
         subprocess.run(command, env=self.env, check=True, stdout=subprocess.DEVNULL)
@@ -183,6 +192,22 @@ def converged(folder: Path) -> Iterator[str]:
             parse.seconds,
             5,
         )
+
+
+def dump(folder: Path) -> Iterator[str]:
+    bench, file = Bench(folder), folder / "dump.json"
+    (folder / "MESHHOOKS_CONFIG").write_text(json.dumps(SETTINGS))
+    plan = [bench.python, "-c", "from meshhooks.cli.main import main; main()", "plan", str(file)]
+    load = [bench.python, "-c", f"import json; json.load(open({str(file)!r}))"]
+    mesh = [injector_webhooks("default"), injector_config("default", "2"), istiod("default")]
+    mesh.append(namespace("billing", {"istio-injection": "enabled"}))
+    for workloads, target in ((100, 2), (1000, None), (10_000, None)):
+        pods = [injected_pod(n, workload=n % workloads) for n in range(10_000)]
+        file.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": mesh + pods}))
+        rounds = [(bench.cpu(plan), bench.cpu(load)) for _ in range(3 if target else 1)]
+        ours, theirs = map(statistics.median, zip(*rounds, strict=True))
+        work = f"`plan`, 10,000 pods of {workloads:,} workloads: processor time"
+        yield within(work, ours, "`json.load`", theirs, target)
 
 
 def scale(folder: Path) -> Iterator[str]:

@@ -8,16 +8,25 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from meshhooks.cli.display import as_yaml
-from meshhooks.cli.hooks import HOOKS
+from meshhooks.cli.reasons import registry
+from meshhooks.cli.yaml_text import as_yaml
 from meshhooks.documents import yaml_values
 from meshhooks.engine import settings
 from meshhooks.packages.validation import crd_text
+from meshhooks.previews.hooks import HOOKS
 from meshhooks.protocol.objects import Json
 from meshhooks.punch.rules import BUILT_IN
 
 ROOT = Path(__file__).parent.parent
 TABLES_START = "<!-- From here on, `make generate` writes this page. -->\n"
+FINDINGS_START = """# Findings
+
+<!-- `make generate` writes this page from lib/meshhooks/cli/reasons.yaml. -->
+
+A finding is something that a hook wants a person to know about one object. It shows in `plan`, in
+`explain` and in the log, and is counted in `meshhooks_findings`. Its reason never changes, so
+`--fail-on` and alerts can name it.
+"""
 # addon-operator asks for bindings before it has values, so these can come only from the settings
 # file.
 SHAPE_BINDINGS = (
@@ -66,8 +75,18 @@ def files() -> dict[str, str]:
         "deploy/addon-operator/900-meshhooks/openapi/config-values.yaml": (
             "# From `make generate`.\n" + as_yaml(module)
         ),
+        "docs/findings.md": "".join(_findings()),
         "docs/settings.md": introduction + TABLES_START + "".join(_tables(schema)),
     }
+
+
+def _findings() -> Iterator[str]:
+    yield FINDINGS_START
+    for heading, reasons in registry().items():
+        yield f"\n## {heading}\n\n| Reason | Severity | Meaning | What to do |\n"
+        yield "| --- | --- | --- | --- |\n"
+        for reason, (severity, meaning, fix) in reasons.items():
+            yield f"| `{reason}` | {severity} | {meaning} | {fix or 'Nothing.'} |\n"
 
 
 def _without(schema: Any, keywords: tuple[str, ...]) -> Any:

@@ -1,8 +1,8 @@
 """A dump that is known to hold all that a hook watched."""
 
-from meshhooks.cli import preview
-from meshhooks.cli.sources import Files
 from meshhooks.engine import settings
+from meshhooks.previews import preview
+from meshhooks.previews.sources import Files
 
 
 def snapshots_of(hook, objects, given, delivered):

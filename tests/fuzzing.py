@@ -3,9 +3,9 @@
 Also settings that reach every branch of the filters.
 """
 
-from meshhooks.cli import manifests
-from meshhooks.cli.hooks import HOOKS
 from meshhooks.engine import pause, settings
+from meshhooks.previews import manifests
+from meshhooks.previews.hooks import HOOKS
 from tests.builders import ROOT, entry, manifest
 from tests.package_cases import EVERY_KEY
 from tests.unit.packages import settled, stored_package
@@ -48,7 +48,7 @@ _GATEWAY = {"selector": {"istio": "edge"}, "servers": [_SERVER]}
 _SERVICE = {"type": "ClusterIP", "ports": [{"port": 80, "protocol": "TCP"}]}
 
 WORLD = [
-    *manifests.read([str(ROOT / "examples/cluster")], "default"),
+    *manifests.read([str(ROOT / "examples/cluster")], "default").objects,
     *settled(
         [stored_package(entry(advancedHTTP=EVERY_KEY), entry("b"), sso=[{"clientId": "a"}])]
     ).objects,

@@ -2,8 +2,8 @@
 
 import json
 
+from meshhooks.cli.live import Cluster
 from meshhooks.cli.rights import lacked_by_caller
-from meshhooks.cli.sources import Cluster
 from meshhooks.protocol.objects import Ref
 from tests.builders import manifest
 from tests.e2e.kube import eventually

@@ -3,7 +3,7 @@
 import os
 
 from meshhooks.cli import rights
-from meshhooks.cli.hooks import HOOKS
+from meshhooks.previews.hooks import HOOKS
 from tests.builders import entry, manifest, package
 from tests.e2e.command import at_the_prompt, meshhooks
 from tests.e2e.routes import hosts

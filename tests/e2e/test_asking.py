@@ -8,9 +8,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import yaml
 
-from meshhooks.cli.hooks import HOOKS
 from meshhooks.cli.rights import Right
 from meshhooks.engine import clock
+from meshhooks.previews.hooks import HOOKS
 from meshhooks.protocol import operations
 from tests.builders import entry, gateway, istio_operator, manifest, package, virtual_service
 from tests.e2e import crds
@@ -70,7 +70,11 @@ def test_the_live_plan_the_plan_of_a_dump_and_the_real_run_agree(
 
     live = plan("-A", "--kubeconfig", reader.kubeconfig, *options)
     (dump := tmp_path / "dump.yaml").write_text(kubectl("get", KINDS, "-A", "-o", "yaml").stdout)
-    assert plan(dump, *options) == live
+    dumped = plan(dump, *options)
+    for finding in dumped["findings"]:
+        assert finding.pop("file") == str(dump)
+        assert finding.pop("line") > 1
+    assert dumped == live
 
     hooks = start(*HOOKS)
     stopped = {completes_once(kube, each)["metadata"]["name"] for each in jobs}
@@ -103,7 +107,7 @@ def test_explain_doctor_and_record_need_only_to_read(kube, ns, reader, tmp_path)
     as_reader = ("--kubeconfig", reader.kubeconfig)
 
     explained = meshhooks("explain", f"pod/{pod}", "-n", ns, *as_reader)
-    assert "yes  Has all its work ended for good?" in explained.stdout
+    assert "all work has ended: yes" in explained.stdout
     assert "stop istio-proxy" in explained.stdout
 
     doctor = meshhooks("doctor", *as_reader)
@@ -199,3 +203,12 @@ def test_lists_are_paged_and_a_namespace_still_sees_the_hosts_of_others(
     assert [finding["reason"] for finding in answer["findings"]] == ["HostConflict"]
     assert {operations.target(operation).namespace for operation in answer["operations"]} == {ours}
     assert any("continue=" in request["requestURI"] for request in kube.requests(reader.user))
+
+
+@pytest.mark.parametrize("form", ["json", "yaml"])
+def test_a_cluster_info_dump_gives_the_stops_of_the_live_plan(form, kube, ns, tmp_path):
+    work_has_ended(kube, kube.create(job(ns, "stuck", istio(), work="echo '{ ---'; sleep 3")))
+    dump = kubectl("cluster-info", "dump", "--namespaces", ns, "-o", form).stdout
+    assert "{ ---\n==== END logs" in dump
+    (tmp_path / "dump").write_text(dump)
+    assert plan(tmp_path / "dump")["stops"] == plan("-n", ns)["stops"] != []

@@ -7,9 +7,9 @@ import subprocess
 
 import pytest
 
-from meshhooks.cli.hooks import HOOKS
 from meshhooks.cli.rights import Right
 from meshhooks.engine.settings import merged
+from meshhooks.previews.hooks import HOOKS
 from tests.builders import entry, istio_operator, manifest, package
 from tests.charts import CHART, granted, helm, only, render
 from tests.e2e import crds

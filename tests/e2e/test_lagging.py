@@ -4,9 +4,10 @@ import sys
 
 import pytest
 
-from meshhooks.cli import preview, process
-from meshhooks.cli.sources import Cluster
+from meshhooks.cli import process
+from meshhooks.cli.live import Cluster
 from meshhooks.packages import HOOK
+from meshhooks.previews import preview
 from meshhooks.protocol import operations
 from meshhooks.protocol.context import Snapshots
 from tests.builders import ROOT, entry, package

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from meshhooks.cli import rights
-from meshhooks.cli.hooks import HOOKS
+from meshhooks.previews.hooks import HOOKS
 from tests.builders import entry, package
 from tests.e2e.command import meshhooks, plan
 from tests.e2e.kube import eventually

@@ -1,7 +1,7 @@
 """Policies and monitors as a real API server stores them. The mesh tests what they enforce."""
 
 from meshhooks.cli import rights
-from meshhooks.cli.hooks import HOOKS
+from meshhooks.previews.hooks import HOOKS
 from tests.builders import entry, manifest
 from tests.e2e import crds
 from tests.e2e.admission import policy

@@ -8,9 +8,9 @@ import os
 
 import pytest
 
-from meshhooks.cli.hooks import HOOKS
 from meshhooks.cli.recording import Recording
 from meshhooks.engine import clock, settings
+from meshhooks.previews.hooks import HOOKS
 from tests.builders import (
     NOW,
     ROOT,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from meshhooks.cli.hooks import HOOKS
+from meshhooks.previews.hooks import HOOKS
 from tests.builders import entry, istio_operator, manifest, operator_status, package
 from tests.e2e import crds
 from tests.e2e.kube import eventually

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from meshhooks.cli import hooks, rights
+from meshhooks.cli import rights
 from meshhooks.cli.rights import Right
 from meshhooks.engine import settings
+from meshhooks.previews import hooks
 from tests.charts import CHART, granted, helm, only, render
 
 DATABASES = {

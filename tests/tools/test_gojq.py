@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from meshhooks.cli import preview
+from meshhooks.previews import filters
 from tests.fuzzing import BINDINGS, WORLD
 from tests.strategies import JUNK, mangled, paths, replaced
 
@@ -22,7 +22,7 @@ def assert_same(binding, objects):
         ["gojq", "-c", binding.program], input=text, capture_output=True, text=True
     )
     assert (gojq.returncode, gojq.stderr) == (0, "")
-    results = list(preview.filtered(binding.program, objects))
+    results = list(filters.filtered(binding.program, objects))
     assert len(results) == len(objects)
     assert [json.loads(line) for line in gojq.stdout.split("\n")[:-1]] == results
 

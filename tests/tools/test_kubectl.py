@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from meshhooks.cli.sources import Cluster
+from meshhooks.cli.live import Cluster
 from meshhooks.cluster.api import ApiError
 from meshhooks.errors import InputError
 from tests.transport import cases, sites

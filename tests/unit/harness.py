@@ -6,9 +6,9 @@ from datetime import timedelta
 
 import jsonpatch
 
-from meshhooks.cli import preview
-from meshhooks.cli.sources import Files
 from meshhooks.engine import clock, flow, settings
+from meshhooks.previews import preview
+from meshhooks.previews.sources import Files
 from meshhooks.protocol import operations
 from meshhooks.protocol.context import Snapshots
 from tests.builders import NOW, stored

@@ -27,7 +27,9 @@ def file(tmp_path):
 def test_the_json_of_a_plan_keeps_its_shape(meshhooks):
     status, output, _ = meshhooks("plan", *EXAMPLE, "-o", "json")
     plan = json.loads(output)
-    assert (status, list(plan)) == (0, ["operations", "stops", "findings"])
+    assert status == 0
+    assert list(plan)[:3] == ["operations", "stops", "findings"]
+    assert plan["hosts"] == {"gained": ["shop.example.com"], "lost": []}
     deletion = {
         "apiVersion": "v1",
         "kind": "Pod",
@@ -59,6 +61,8 @@ def test_the_json_of_a_plan_keeps_its_shape(meshhooks):
         "severity",
         "reason",
         "message",
+        "file",
+        "line",
     ]
 
 
@@ -144,27 +148,27 @@ def test_colour_is_for_terminals_and_text_from_objects_stays_text(meshhooks, fil
         (
             "pod/invoice-29f8k",
             [
-                "yes  Has all its work ended for good?",
+                "all work has ended: yes",
                 "Verdict: its work has ended.",
                 "stop istio-proxy by",
             ],
         ),
         (
             "po/reconcile-h8w3c",
-            ["no   Has all its work ended for good?", "Verdict: its work may still run."],
+            ["all work has ended: no", "Verdict: its work may still run."],
         ),
         (
             "pods/export-p4n6d",
-            ["no   Is there a safe way to stop cloud-sql-proxy?", "add --quitquitquit"],
+            ["there is a safe way to stop cloud-sql-proxy: no", "add --quitquitquit"],
         ),
         (
             "pod/istio-operator-7c9d-x2k4p",
             ["It goes with IstioOperator istio-system/control-plane", "delete Pod"],
         ),
-        ("iop/control-plane", ["yes  Is it stuck?", "yes  Is its back-off over?"]),
-        ("Package/storefront", ["yes  Is it valid?", "create VirtualService"]),
-        ("deployments.apps/storefront", ["no   Are its proxies current?", "yes  Does it opt in?"]),
-        ("ns/shop", ["yes  Does a webhook serve its revision?"]),
+        ("iop/control-plane", ["it is stuck: yes", "its back-off is over: yes"]),
+        ("Package/storefront", ["it is valid: yes", "create VirtualService"]),
+        ("deployments.apps/storefront", ["its proxies are current: no", "it opts in: yes"]),
+        ("ns/shop", ["a webhook serves its revision: yes"]),
     ],
 )
 def test_explain_shows_each_check_then_the_verdict(target, expected, meshhooks):
@@ -221,8 +225,10 @@ def test_a_recording_replays_as_the_plan_it_was_and_is_never_overwritten(meshhoo
         json.loads(meshhooks(*each, "-o", "json")[1])
         for each in (("plan", *EXAMPLE), ("replay", tmp_path))
     )
-    for key, items in planned.items():
-        assert sorted(items, key=str) == sorted(replayed[key], key=str)
+    for finding in planned["findings"]:
+        del finding["file"], finding["line"]
+    for key in ("operations", "stops", "findings"):
+        assert sorted(planned[key], key=str) == sorted(replayed[key], key=str)
     assert "exists" in meshhooks("record", "example", *EXAMPLE, "--into", tmp_path)[2]
 
     case = tmp_path / "stop_sidecars/example/case.json"

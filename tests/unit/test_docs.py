@@ -8,8 +8,8 @@ import sys
 import pytest
 
 from meshhooks import testing
-from meshhooks.cli.hooks import HOOKS
 from meshhooks.engine import settings
+from meshhooks.previews.hooks import HOOKS
 from scripts import generate
 from tests.builders import NOW, ROOT
 
@@ -57,7 +57,13 @@ def test_the_fifth_hook_and_its_test_work_as_written(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", [b for p in PAGES for b in blocks(p, "yaml") if not b.startswith(("api", "metadata"))]
+    "text",
+    [
+        b
+        for p in PAGES
+        for b in blocks(p, "yaml")
+        if not b.startswith(("api", "metadata", "- host"))
+    ],
 )
 def test_settings_in_the_docs_are_valid(text):
     given = settings.parse(text.encode(), "the page")

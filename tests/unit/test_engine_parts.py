@@ -41,7 +41,7 @@ def test_only_a_no_sets_the_verdict(case):
     assert case.verdict == "nothing to do"
     case.check("Three?", None, otherwise="third")
     assert case.verdict == "third"
-    assert case.checks == [("One?", True), ("Two?", False), ("Three?", False)]
+    assert case.checks == [("One?", True, ""), ("Two?", False, ""), ("Three?", False, "")]
 
 
 def test_findings_add_up_and_none_is_repeated(case):
@@ -449,7 +449,7 @@ def test_a_pause_holds_a_reporters_writes_and_ends_the_wait():
     assert reporting.writes == []
     assert reporting.verdict == f"left alone: {PAUSED}"
     assert waiting.pending is False
-    assert waiting.checks == (("Is the hook free to act?", False),)
+    assert waiting.checks == (("the hook is free to act", False, "the hook is paused"),)
     assert switch.verdict == "pauses this hook"
 
 

@@ -8,16 +8,17 @@ import sys
 
 import pytest
 
-from meshhooks.cli import manifests, preview, process
-from meshhooks.cli.hooks import HOOKS
-from meshhooks.cli.sources import Files
+from meshhooks.cli import process
+from meshhooks.previews import manifests, preview
+from meshhooks.previews.hooks import HOOKS
+from meshhooks.previews.sources import Files
 from meshhooks.protocol.context import Snapshots
 from tests.builders import NOW, ROOT, entry, manifest
 from tests.unit.harness import later
 from tests.unit.packages import exposing, settled, stored_package
 from tests.unit.world import container, ended, pod
 
-EXAMPLES = manifests.read([str(ROOT / "examples/cluster")], "default")
+EXAMPLES = manifests.read([str(ROOT / "examples/cluster")], "default").objects
 ALL_ON = {"proxies": {"enabled": True, "minStaleSeconds": 0}}
 MODULE = ROOT / "deploy/addon-operator/900-meshhooks"
 FAULTY = """

@@ -4,16 +4,17 @@ tests/tools compares the filters with gojq.
 """
 
 import json
+import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from meshhooks.cli import preview
-from meshhooks.cli.hooks import HOOKS
-from meshhooks.cli.sources import Files
 from meshhooks.engine import clock
 from meshhooks.engine.settings import section
+from meshhooks.previews import filters, preview
+from meshhooks.previews.hooks import HOOKS
+from meshhooks.previews.sources import Files
 from tests.builders import NOW, entry
 from tests.fuzzing import BINDINGS, GIVEN, WORLD
 from tests.strategies import JUNK, mangled
@@ -29,7 +30,7 @@ BYSTANDERS = [
 @given(JUNK)
 def test_a_filter_gives_one_object_with_a_uid_for_any_input(junk):
     for program in BINDINGS:
-        [result] = preview.filtered(program, [junk])
+        [result] = filters.filtered(program, [junk])
         assert result["uid"] == ""
 
 
@@ -47,3 +48,37 @@ def test_a_mangled_object_fails_no_run_and_delays_no_other(hook, data):
     if hook.section in ("sidecars", "packages"):
         assert [case.busy for case in seen.cases if case.subject.namespace == "calm"] == [True]
     assert len([case for case in seen.cases if "Unreadable" in str(case.findings)]) <= 1
+
+
+SHARING = {
+    binding.program: binding
+    for hook in HOOKS.values()
+    for binding in hook.bindings(section({}, hook.section))
+    if binding.reads
+}
+
+
+def keys_in(reads):
+    return {
+        *reads,
+        *(key for how in reads.values() if isinstance(how, dict) for key in keys_in(how)),
+    }
+
+
+@pytest.mark.parametrize("binding", SHARING.values(), ids=lambda binding: binding.name)
+@settings(max_examples=300)
+@given(data=st.data())
+def test_a_filter_gives_the_same_for_what_it_says_it_reads(binding, data):
+    pods = [item for item in WORLD if item["kind"] == "Pod"]
+    objects = [*pods, data.draw(st.sampled_from(pods).flatmap(mangled))]
+    whole = list(filters.filtered(binding.program, objects[-1:]))
+    assert list(filters.results(binding, objects))[-1:] == whole
+
+
+@pytest.mark.parametrize("binding", SHARING.values(), ids=lambda binding: binding.name)
+def test_a_filter_names_no_field_or_annotation_that_it_does_not_say_it_reads(binding):
+    code = re.sub(r"#.*", "", binding.jq)
+    named = set(re.findall(r"(?<![\w/-])\.([a-zA-Z]+)", re.sub(r'"[^"]*"', "", code)))
+    named |= set(re.findall(r'annotated\("([^"]+)"\)', code))
+    of_what_is_whole = {"exitCodes", "operator", "values", "value", "valueFrom", "revision"}
+    assert named - keys_in(binding.reads) - of_what_is_whole <= {"port", "paths", "containers"}

@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from meshhooks.cli.display import as_yaml
+from meshhooks.cli.yaml_text import as_yaml
 from meshhooks.documents import limits, reader
 from tests.builders import entry, package
 from tests.unit.world import container, ended, pod
@@ -188,3 +188,58 @@ def test_yaml_means_what_it_means_to_kubectl(text, value):
 def test_what_we_print_as_yaml_reads_back_the_same():
     texts = ["y", "on", "1e3", "0o17", "089", "", "22:00", "a\nb", "\x1b[31m", "*.a", "~"]
     assert reader.parse(as_yaml(texts).encode(), "")[0].value == texts
+
+
+def test_a_cluster_info_dump_is_read_past_its_logs(meshhooks, tmp_path):
+    def logs(name, text):
+        marker = f"logs for container work of pod jobs/{name} ====\n".encode()
+        return b"==== START " + marker + text + b"==== END " + marker
+
+    first, second = ({"apiVersion": "v1", "kind": "PodList", "items": [each]} for each in KINDLESS)
+    parts = [json.dumps(first, indent=4).encode() + b"\n", logs("a", b'{"level": \xff\n---\n')]
+    parts += [logs("b", b"no line end"), json.dumps(second).encode()]
+    (tmp_path / "dump").write_bytes(b"".join(parts))
+    assert stops(meshhooks, tmp_path / "dump") == ["a", "b"]
+
+    (tmp_path / "dump").write_bytes(b"".join(parts) + b"\n{")
+    last_line = b"".join(parts).count(b"\n") + 2
+    assert f"line {last_line}: not valid JSON" in meshhooks("plan", tmp_path / "dump")[2]
+
+
+def test_text_that_is_not_utf_8_is_refused_at_its_line(meshhooks, tmp_path):
+    (tmp_path / "old.yaml").write_bytes("kind: Pod\nname: café\n".encode("latin-1"))
+    assert "line 2: this is not UTF-8" in meshhooks("plan", tmp_path / "old.yaml")[2]
+
+
+def test_in_a_folder_a_broken_file_matters_only_if_it_holds_a_watched_kind(meshhooks, tmp_path):
+    event = {"kind": "Event", "involvedObject": {"kind": "Pod"}, "count": 1}
+    redacted = json.dumps({"kind": "List", "items": [event]}, indent=2).replace("1", "***HIDDEN***")
+    (tmp_path / "events.json").write_text(redacted)
+    (tmp_path / "pods.json").write_text(AS_JSON)
+    assert stops(meshhooks, tmp_path) == ["a", "b"]
+    assert f"warning: skipped {tmp_path}/events.json: line 9" in meshhooks("plan", tmp_path)[2]
+    assert meshhooks("plan", tmp_path / "events.json")[0] == 2
+
+    (tmp_path / "chart/templates").mkdir(parents=True)
+    (tmp_path / "chart/templates/job.yaml").write_text("kind: Job\nname: {{ .Values.name }}\n")
+    status, _, errors = meshhooks("plan", tmp_path)
+    assert status == 2
+    assert "It holds a Job, so mend it, or leave it out with --exclude" in errors
+    for pattern in ("templates", "./chart/", "**/templates/*.yaml", "job.*", tmp_path / "chart"):
+        assert stops(meshhooks, tmp_path, "--exclude", pattern) == ["a", "b"]
+    assert meshhooks("plan", tmp_path, "--exclude", "plates")[0] == 2
+
+
+def test_two_files_with_one_object_and_an_unused_context_get_a_warning(meshhooks, tmp_path):
+    (tmp_path / "one.json").write_text(AS_JSON)
+    assert meshhooks("plan", tmp_path, tmp_path / "one.json")[2] == ""
+    assert "Add --live" in meshhooks("plan", tmp_path, "--context", "prod")[2]
+    (tmp_path / "two.yaml").write_text(AS_YAML)
+    assert "two.yaml both hold Pod jobs/a and 1 more" in meshhooks("plan", tmp_path)[2]
+
+
+def test_a_flag_is_found_at_the_end_of_a_long_inline_script(meshhooks, tmp_path):
+    script = 'echo "é";\ttrue &&\n' * 6000 + "exec proxy '--quitquitquit'"
+    sidecar = container("cloud-sql-proxy", command=["sh", "-c"], args=[script])
+    (tmp_path / "pod.json").write_text(json.dumps(pod(container("work", ended()), sidecar)))
+    assert stops(meshhooks, tmp_path / "pod.json") == ["job-x"]

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from meshhooks.cli.sources import Cluster
+from meshhooks.cli.live import Cluster
 from meshhooks.cluster import credentials, tls
 from meshhooks.cluster.api import Api, ApiError, UnavailableError
 from meshhooks.errors import InputError

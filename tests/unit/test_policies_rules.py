@@ -401,7 +401,7 @@ def test_plan_and_explain_show_the_table_and_warn_of_a_call_that_is_not_admitted
     (tmp_path / "settings.json").write_text(json.dumps({"packages": ON}))
     options = tmp_path / "in.json", "--config", tmp_path / "settings.json"
 
-    for command in (("plan",), ("explain", "package/web")):
+    for command in (("plan", "-v"), ("explain", "package/web")):
         lines = [" ".join(line.split()) for line in meshhooks(*command, *options)[1].splitlines()]
         assert "app=web may reach any pod in till TCP 1, TCP 2" in lines
         assert "all are reached by the kubelet's probes all" in lines

@@ -102,9 +102,14 @@ def plan(meshhooks, tmp_path):
 
 
 def meaning(answer):
-    """A plan less what may change: the order of the objects, and the wording of findings."""
-    findings = [{**finding, "message": ""} for finding in answer["findings"]]
-    return {key: in_any_order(items) for key, items in {**answer, "findings": findings}.items()}
+    """A plan less what may change: the order of the objects, and the wording of findings.
+
+    Keys may be added, to the plan and to a finding.
+    """
+    keys = ("hook", "kind", "namespace", "name", "severity", "reason")
+    findings = [{key: finding[key] for key in keys} for finding in answer["findings"]]
+    parts = {"operations": answer["operations"], "stops": answer["stops"], "findings": findings}
+    return {key: in_any_order(items) for key, items in parts.items()}
 
 
 def in_any_order(items):

@@ -5,8 +5,8 @@ from typing import Literal, get_args, get_origin, get_type_hints, is_typeddict
 
 import pytest
 
-from meshhooks.cli.hooks import HOOKS
 from meshhooks.engine import settings
+from meshhooks.previews.hooks import HOOKS
 
 PLAIN = {"string": str, "integer": int, "boolean": bool}
 

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from meshhooks.cli import preview
-from meshhooks.cli.sources import Files
 from meshhooks.errors import InputError
+from meshhooks.previews import preview
+from meshhooks.previews.sources import Files
 from meshhooks.sidecars import HOOK
 from tests.builders import EARLIER, manifest, stored
 from tests.unit.harness import Run, edit
@@ -401,6 +401,6 @@ def test_the_watch_is_as_narrow_as_the_settings_allow():
 def test_a_preview_of_one_namespace_reads_no_other():
     """So the right to list pods there is enough."""
     view = preview.look(
-        HOOK, Files([pod(DONE, PROXY), pod(DONE, PROXY, namespace="other")]), {}, "jobs"
+        HOOK, Files([pod(DONE, PROXY), pod(DONE, PROXY, namespace="other")]), {}, ["jobs"]
     )
     assert [item["namespace"] for items in view.results.values() for item in items] == ["jobs"]

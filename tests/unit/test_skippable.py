@@ -5,11 +5,12 @@ import sys
 
 import pytest
 
-from meshhooks.cli import preview, process, rights
-from meshhooks.cli.sources import Files
+from meshhooks.cli import process, rights
 from meshhooks.engine import startup
 from meshhooks.packages import HOOK
 from meshhooks.packages.references import GATEWAYS, services
+from meshhooks.previews import filters, preview
+from meshhooks.previews.sources import Files
 from meshhooks.protocol import bindings
 from meshhooks.protocol.bindings import Watch
 from meshhooks.protocol.context import Snapshots
@@ -22,7 +23,7 @@ SKIPPED = [GATEWAYS.watch, Watch("v1", "Service", ("a", "b"))]
 
 
 def filtered(binding, spec):
-    [result] = preview.filtered(binding.program, [{"spec": spec}])
+    [result] = filters.filtered(binding.program, [{"spec": spec}])
     return result
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from meshhooks.cli.sources import Cluster
+from meshhooks.cli.live import Cluster
 from meshhooks.cluster import proxy
 from meshhooks.cluster.api import UnavailableError
 from meshhooks.cluster.proxy import Proxy

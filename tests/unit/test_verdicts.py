@@ -19,7 +19,10 @@ from tests.unit.world import (
 def told(run):
     """For each object, its verdict and the questions that were answered no."""
     return {
-        case.subject.name: (case.verdict, *(q for q, yes in case.checks if not yes))
+        case.subject.name: (
+            case.verdict,
+            *(each.statement for each in case.checks if not each.holds),
+        )
         for case in run.cases
     }
 
@@ -36,7 +39,7 @@ def test_pods():
     ]
     assert told(Run(sidecars.HOOK, pods)) == {
         "a": ("its work has ended",),
-        "b": ("left running", "Is there a safe way to stop cloud-sql-proxy?"),
+        "b": ("left running", "there is a safe way to stop cloud-sql-proxy"),
     }
 
 
@@ -51,7 +54,7 @@ def test_operators():
     )
     assert told(run) == {
         "a": ("stuck: restart Pod d8-istio/op-1",),
-        "b": ("it is not stuck", "Is it stuck?"),
+        "b": ("it is not stuck", "it is stuck"),
     }
     assert related(run, "a") == ["op-1"]
 
@@ -61,7 +64,7 @@ def test_packages():
     assert told(run)["a"] == ("up to date",)
     assert told(run)["b"] == (
         "failed: not all that it asks for is in place",
-        "Is every host its own?",
+        "every host is its own",
     )
     assert related(run, "a") == ["a-tenant-app-80-web", "a-tenant-app"]
     assert told(Run(packages.HOOK, exposing(run.objects)))["a"] == (
@@ -84,7 +87,7 @@ def test_workloads():
     ):
         owner = workload("shop", name, kind, labels=labels)
         objects += [owner, *pods_of(owner, f"proxyv2:{tag}")]
-    run, stale = Run(proxies.HOOK, objects, {"minStaleSeconds": 0}), "Are its proxies current?"
+    run, stale = Run(proxies.HOOK, objects, {"minStaleSeconds": 0}), "its proxies are current"
     assert (
         told(run).items()
         >= {
@@ -95,7 +98,7 @@ def test_workloads():
             "job": (
                 "reported only: it cannot be rolled",
                 stale,
-                "Is it a Deployment, a StatefulSet, a DaemonSet or an Argo Rollout?",
+                "it is a kind that can be rolled",
             ),
         }.items()
     )

@@ -11,9 +11,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from meshhooks.cli import display, preview, process, releases
-from meshhooks.cli.preview import Preview
-from meshhooks.cli.sources import Cluster
+from meshhooks.cli import display, process, releases
+from meshhooks.cli.live import Cluster
+from meshhooks.cli.page import Page
+from meshhooks.cli.setup import Setup
 from meshhooks.cli.terminal import say, warn
 from meshhooks.cluster import writes
 from meshhooks.cluster.api import ApiError, UnavailableError
@@ -21,9 +22,12 @@ from meshhooks.engine.flow import Report
 from meshhooks.engine.hook import Hook
 from meshhooks.engine.runner import SCOPE_VARIABLE
 from meshhooks.errors import InputError
+from meshhooks.previews import preview
+from meshhooks.previews.change import Outcome
+from meshhooks.previews.preview import Preview
 from meshhooks.protocol import operations
 from meshhooks.protocol.context import Snapshots
-from meshhooks.protocol.objects import Json
+from meshhooks.protocol.objects import Json, dig
 
 _PAUSE_BETWEEN_PASSES = 0.5
 # No further pass would change these, but the work is not done.
@@ -44,26 +48,32 @@ _FROM_THE_CLUSTER = ("WriteRefused", "EventRefused", "WorkHeld", "StopForbidden"
 def run(
     hooks: Sequence[Hook],
     cluster: Cluster,
-    given: Json,
+    setup: Setup,
     namespace: str,
     *,
     yes: bool,
     timeout: float,
 ) -> int:
-    if any(hook.section == "packages" for hook in hooks) and "domain" not in given.get(
-        "packages", {}
-    ):
+    given, origin = setup.given, setup.origin
+    if any(hook.section == "packages" for hook in hooks) and not dig(given, "packages", "domain"):
         raise InputError(
             "expose_packages would use the domain uds.dev; "
-            "set packages.domain in the settings (--config)"
+            "set packages.domain in the settings (--config), or take a release's (--release)"
         )
     say(
         f"Applying to {cluster.title}, "
         f"{f'namespace {namespace}' if namespace else 'all namespaces'}"
     )
+    say(f"Settings: {origin}")
     _warn_of_releases(cluster)
-    shown = preview.of(hooks, cluster, given, datetime.now(UTC), namespace, forecast=False)
-    display.show(shown, cluster)
+    namespaces = [namespace] if namespace else []
+    shown = preview.of(hooks, cluster, given, datetime.now(UTC), namespaces, forecast=False)
+    for each in shown:
+        say()
+        say(*display.heading(each))
+        display.show(display.hook(each, cluster, everything=False))
+    say()
+    say((Page("", origin, Outcome(shown, cluster), {}, []).totals(), "bold"))
     if all(each.view.results is None for each in shown):
         raise InputError(
             "no hook may read all that it watches; see above for the rights that are missing"
@@ -78,7 +88,7 @@ def run(
         say("Nothing was changed.")
         return 1
     with TemporaryDirectory(prefix="meshhooks-") as folder:
-        passes = _Passes(cluster, given, namespace, scope, Path(folder))
+        passes = _Passes(cluster, given, namespaces, scope, Path(folder))
         last = passes.until_done(
             [each.hook for each in acting if each.view.results is not None], timeout
         )
@@ -91,15 +101,10 @@ def run(
 
 class _Passes:
     def __init__(
-        self, cluster: Cluster, given: Json, namespace: str, scope: set[str], folder: Path
+        self, cluster: Cluster, given: Json, namespaces: list[str], scope: set[str], folder: Path
     ):
-        self.cluster, self.given, self.namespace, self.scope, self.folder = (
-            cluster,
-            given,
-            namespace,
-            scope,
-            folder,
-        )
+        self.cluster, self.given, self.namespaces = cluster, given, namespaces
+        self.scope, self.folder = scope, folder
         (folder / "scope.json").write_text(json.dumps(sorted(scope)), encoding="utf-8")
         self.env = {
             SCOPE_VARIABLE: str(folder / "scope.json"),
@@ -128,7 +133,7 @@ class _Passes:
             time.sleep(_PAUSE_BETWEEN_PASSES)
 
     def _decide(self, hook: Hook) -> Preview:
-        view = preview.look(hook, self.cluster, self.given, self.namespace)
+        view = preview.look(hook, self.cluster, self.given, self.namespaces)
         return preview.decide(
             hook, view, self.given, datetime.now(UTC), lambda ref: ref.uid in self.scope
         )
@@ -218,11 +223,11 @@ def _conclude(previews: Sequence[Preview]) -> None:
         say(("Done.", "bold"))
     for each in previews:
         for _, finding in each.view.gaps if each.view.results is None else ():
-            display.show_finding(finding, "  ")
+            say("  ", *display.finding(finding))
     _show_cases(_remaining(previews))
 
 
 def _show_cases(cases: Sequence[Report]) -> None:
     for case in cases:
-        say("  ", (str(case.subject), "bold"), f": {case.verdict}")
-        display.show_consequences(case, None)
+        say(*display.verdict(case))
+        display.show(display.consequences(case, None, everything=False))

@@ -1,162 +1,178 @@
-"""A plan as people read it: what would happen to each object and why, then a count of the rest."""
+"""What would happen to one object and why, as lines for people."""
 
 from collections.abc import Iterator, Sequence
 from difflib import unified_diff
 from typing import Any
 
-import yaml
-
-from meshhooks.cli.preview import Preview
-from meshhooks.cli.sources import Source
-from meshhooks.cli.terminal import say
+from meshhooks.cli.terminal import Part, say
+from meshhooks.cli.yaml_text import as_yaml
 from meshhooks.cluster.api import ApiError
-from meshhooks.documents.yaml_values import plain_value
 from meshhooks.engine.decision import Finding, Write
 from meshhooks.engine.flow import Report
+from meshhooks.previews import patches
+from meshhooks.previews.preview import Preview
+from meshhooks.previews.sources import Source
 from meshhooks.protocol import operations
 from meshhooks.protocol.objects import Json, dig
 
-_STYLES = {"error": "bold red", "warning": "yellow", "info": "cyan"}
+Line = tuple[Part, ...]
+
+STYLES = {"error": "bold red", "warning": "yellow", "info": "cyan"}
+
+_VERBS = {"create": "green", "delete": "red", "restart": "red", "update": "yellow"}
+_OWN_KEYS = ("meshhooks.dev/", "uds/generation")
 _NAMES_PER_VERDICT = 3
 
 
-class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
-    def ignore_aliases(self, data: object) -> bool:
-        return True
+def show(lines: Iterator[Line]) -> None:
+    """Print lines."""
+    for line in lines:
+        say(*line)
 
 
-def _text(dumper: Any, text: str) -> Any:
-    # PyYAML leaves `y` and `1e3` bare, which kubectl would not read as text.
-    return dumper.represent_scalar(
-        "tag:yaml.org,2002:str", text, style=None if plain_value(text) == text else "'"
-    )
+def heading(preview: Preview) -> Line:
+    """Name a hook."""
+    note = "  (dryRun is set, so these would only be logged)" if preview.dry_run else ""
+    return (preview.hook.name, "bold"), note
 
 
-_Dumper.add_representer(str, _text)
+def hook(preview: Preview, source: Source | None, *, everything: bool) -> Iterator[Line]:
+    """List each object that gets work or has a finding. `everything` adds the rest."""
+    for _, gap in preview.view.gaps:
+        yield "  ", *finding(gap)
+    quiet = []
+    for case in preview.cases:
+        if everything or case.busy or case.findings:
+            yield verdict(case)
+            yield from consequences(case, source, everything=everything)
+        else:
+            quiet.append(case)
+    yield from by_verdict(quiet)
+    if not preview.cases and not preview.view.gaps:
+        yield (("  No matching objects.", "dim"),)
 
 
-def as_yaml(*values: Any, sort_keys: bool = False) -> str:
-    return str(yaml.dump_all(values, Dumper=_Dumper, sort_keys=sort_keys, width=200)).removesuffix(
-        "...\n"
-    )
+def by_verdict(cases: Sequence[Report]) -> Iterator[Line]:
+    """Give one line to all the objects that share a verdict."""
+    subjects: dict[str, list[str]] = {}
+    for case in cases:
+        subjects.setdefault(case.verdict, []).append(str(case.subject))
+    for words, names in subjects.items():
+        others = len(names) - _NAMES_PER_VERDICT
+        more = f" and {others:,} more" if others > 0 else ""
+        yield ((f"  {', '.join(names[:_NAMES_PER_VERDICT])}{more}: {words}", "dim"),)
 
 
-def show(previews: Sequence[Preview], source: Source | None, *, everything: bool = False) -> None:
-    for preview in previews:
-        say()
-        say(
-            (preview.hook.name, "bold"),
-            "  (dryRun is set, so these would only be logged)" if preview.dry_run else "",
-        )
-        for _, finding in preview.view.gaps:
-            show_finding(finding, "  ")
-        quiet: dict[str, list[str]] = {}
-        for case in preview.cases:
-            if everything or case.busy or case.findings or case.details:
-                say("  ", (str(case.subject), "bold"), f": {case.verdict}")
-                show_consequences(case, source)
-            else:
-                quiet.setdefault(case.verdict, []).append(str(case.subject))
-        for verdict, names in quiet.items():
-            more = (
-                f" and {len(names) - _NAMES_PER_VERDICT:,} more"
-                if len(names) > _NAMES_PER_VERDICT
-                else ""
-            )
-            say((f"  {', '.join(names[:_NAMES_PER_VERDICT])}{more}: {verdict}", "dim"))
-        if not preview.cases and not preview.view.gaps:
-            say(("  It sees nothing to watch.", "dim"))
-    say()
-    say((_summary([case for preview in previews for case in preview.cases]), "bold"))
+def verdict(case: Report) -> Line:
+    """Name an object, with what was decided."""
+    return "  ", (str(case.subject), "bold"), f": {case.verdict}"
 
 
-def show_consequences(case: Report, source: Source | None) -> None:
+def consequences(case: Report, source: Source | None, *, everything: bool) -> Iterator[Line]:
+    """List an object's work and findings."""
+    yield from work(case, source, everything=everything)
+    for each in case.findings:
+        yield "    ", *finding(each)
+    yield from details(case)
+    for line in case.traceback.splitlines():
+        yield (("      " + line, "dim"),)
+
+
+def details(case: Report) -> list[Line]:
+    """Give what a hook adds for previews, such as a table of connections."""
+    return [("    ", line) for line in case.details]
+
+
+def finding(each: Finding) -> Line:
+    """Word a finding."""
+    return (f"{each.severity} {each.reason}: ", STYLES[each.severity]), each.message
+
+
+def work(case: Report, source: Source | None, *, everything: bool) -> Iterator[Line]:
+    """List an object's stops and writes. `everything` adds our Events, statuses and records."""
     for stop in case.stops:
         when = " (after the others)" if stop.waits else ""
-        say("    ", ("stop ", "red"), f"{stop.container} by {stop.methods[0]}{when}")
+        yield "    ", ("stop ", "red"), f"{stop.container} by {stop.methods[0]}{when}"
     for write in case.writes:
-        _show_write(write, source)
-    for finding in case.findings:
-        show_finding(finding, "    ")
-    for line in case.details:
-        say("    ", line)
-    for line in case.traceback.splitlines():
-        say(("      " + line, "dim"))
+        verb = _verb(write)
+        changes = _changes(write, source, everything=everything) if verb in _VERBS else None
+        if everything or (verb in _VERBS and (verb != "update" or changes != [])):
+            yield "    ", *write_line(write)
+        for line in changes or ():
+            yield "      ", (line, {"+": "green", "-": "red"}.get(line[0], "dim"))
 
 
-def show_finding(finding: Finding, indent: str) -> None:
-    say(
-        indent,
-        (f"{finding.severity} {finding.reason}: ", _STYLES[finding.severity]),
-        finding.message,
-    )
+def acts(case: Report) -> Iterator[str]:
+    """Name each kind of work, for a tally."""
+    for _ in case.stops:
+        yield "stop a sidecar"
+    for write in case.writes:
+        if _verb(write) in _VERBS:
+            yield f"{_verb(write)} {write.target.kind}"
 
 
-def _show_write(write: Write, source: Source | None) -> None:
+def write_line(write: Write) -> Line:
+    """Word one write."""
+    verb, operation = _verb(write), dict(write.operation)
+    if verb == "event":
+        return ((f"event {dig(operation, 'object', 'reason')}", "dim"),)
+    if verb == "status":
+        return ((f"status of {write.target}", "dim"),)
+    spec = dig(operation, "object", "spec")
+    hosts = dig(spec, "hosts") or dig(spec, "hostnames")
+    served = f" for {', '.join(map(str, hosts))}" if isinstance(hosts, list) else ""
+    return (f"{verb} ", _VERBS[verb]), f"{write.target}{served}"
+
+
+def _verb(write: Write) -> str:
+    if operations.created(write.operation):
+        return "event" if write.event else "create"
+    if operations.deleted(write.operation):
+        return "delete"
+    if dict(write.operation).get("subresource"):
+        return "status"
+    return "restart" if write.destroys else "update"
+
+
+def _changes(write: Write, source: Source | None, *, everything: bool) -> list[str] | None:
+    """Give a patch as a diff of what it changes, or None if that is not known."""
+    if _verb(write) not in ("update", "restart"):
+        return None
+    try:
+        [before] = source.named(write.target) if source else [{}]
+        after = patches.patched(before, _unguarded(write))
+    except (ApiError, ValueError, patches.RefusedError):
+        return None
+    old, new = _differing(before, after, everything=everything)
+    lines = (as_yaml(side, sort_keys=True).splitlines() for side in (old, new))
+    old_lines, new_lines = ([line.removesuffix(" {}") for line in side] for side in lines)
+    diff = list(unified_diff(old_lines, new_lines, lineterm=""))[3:]
+    shown = (line for line in diff if line[1:] != "{}")
+    return ["  ..." if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in shown]
+
+
+def _unguarded(write: Write) -> Any:
+    """A recording has no object, and a merge patch can be shown without one."""
     operation: Json = dict(write.operation)
-    target = write.target
-    if target.kind == "Event":
-        say("    ", (f"event {operation['object']['reason']}", "dim"))
-    elif operation["operation"] == operations.CREATE:
-        hosts = dig(operation, "object", "spec", "hosts")
-        say("    ", ("create ", "green"), str(target), f" for {', '.join(hosts)}" if hosts else "")
-    elif operation["operation"] == operations.DELETE:
-        say("    ", ("delete ", "red"), str(target))
-    elif operation.get("subresource"):
-        say("    ", (f"status {operation['jsonPatch'][-1]['value']['phase']}", "dim"))
-    else:
-        say("    ", ("update ", "yellow"), str(target))
-        try:
-            before = next(iter(source.named(target)), {}) if source else {}
-        except ApiError:
-            before = {}
-        for line in _diff(before, operation):
-            say("      ", (line, {"+": "green", "-": "red"}.get(line[0], "dim")))
+    if meta := dig(operation, "mergePatch", "metadata"):
+        rest = {key: value for key, value in meta.items() if key != "uid"}
+        operation["mergePatch"] = {**operation["mergePatch"], "metadata": rest}
+    return operation
 
 
-def _diff(live: Json, operation: Json) -> Iterator[str]:
-    """Of the parts that the patch touches, and no others."""
+def _differing(before: Json, after: Json, *, everything: bool) -> tuple[Json, Json]:
+    """Keep only the keys whose values differ, so that a diff shows nothing else of the object."""
     old: Json = {}
     new: Json = {}
-    for path, value in _edits(operation):
-        for tree, leaf in ((old, dig(live, *path)), (new, value)):
-            for key in path[:-1]:
-                tree = tree.setdefault(key, {})
-            if leaf is not None:
-                tree[path[-1]] = leaf
-    before, after = (
-        [line.removesuffix(" {}") for line in as_yaml(t, sort_keys=True).splitlines()]
-        for t in (old, new)
-    )
-    for line in list(unified_diff(before, after, lineterm=""))[3:]:
-        yield "  ..." if line.startswith("@@") else f"{line[0]} {line[1:]}"
-
-
-def _edits(operation: Json) -> Iterator[tuple[tuple[str, ...], Any]]:
-    def leaves(path: tuple[str, ...], value: Any) -> Iterator[tuple[tuple[str, ...], Any]]:
-        if isinstance(value, dict):
-            for key, child in value.items():
-                yield from leaves((*path, key), child)
-        elif path != ("metadata", "uid"):
-            yield path, value
-
-    yield from leaves((), operation.get("mergePatch", {}))
-    for step in operation.get("jsonPatch", ()):
-        if step["op"] != "test":
-            keys = (
-                key.replace("~1", "/").replace("~0", "~") for key in step["path"].split("/")[1:]
-            )
-            yield tuple(keys), step.get("value")
-
-
-def _summary(cases: Sequence[Report]) -> str:
-    severities = [finding.severity for case in cases for finding in case.findings]
-    counts = {
-        "stop": sum(len(case.stops) for case in cases),
-        "write": sum(len(case.writes) for case in cases),
-        "error": severities.count("error"),
-        "warning": severities.count("warning"),
-    }
-    return (
-        ", ".join(f"{count:,} {word}{'s' * (count != 1)}" for word, count in counts.items()) + "."
-    )
+    for key in before.keys() | after.keys():
+        one, other = before.get(key), after.get(key)
+        if one == other or (key.startswith(_OWN_KEYS) and not everything):
+            continue
+        if isinstance(one, dict | None) and isinstance(other, dict | None):
+            one, other = _differing(one or {}, other or {}, everything=everything)
+            if not one and not other:
+                continue
+        for side, value in ((old, one), (new, other)):
+            if value is not None:
+                side[key] = value
+    return old, new

@@ -7,19 +7,12 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
 
 from meshhooks import packages
-from meshhooks.cli import (
-    display,
-    gateway_advice,
-    hooks,
-    policy_advice,
-    preview,
-    pruning,
-    releases,
-    rights,
-)
+from meshhooks.cli import gateway_advice, policy_advice, pruning, releases, rights
+from meshhooks.cli.live import Cluster
 from meshhooks.cli.releases import Release
-from meshhooks.cli.sources import Cluster
+from meshhooks.cli.setup import Setup
 from meshhooks.cli.terminal import say
+from meshhooks.cli.yaml_text import as_yaml
 from meshhooks.cluster.api import ApiError
 from meshhooks.engine import pause, settings, startup
 from meshhooks.engine.hook import Hook
@@ -28,6 +21,7 @@ from meshhooks.packages.gateways import Gateways
 from meshhooks.packages.model import GATEWAY_API
 from meshhooks.packages.references import GATEWAYS
 from meshhooks.packages.settings import Settings
+from meshhooks.previews import hooks
 from meshhooks.protocol.objects import Json, Ref
 
 Line = tuple[Literal["ok", "note", "unknown", "problem", "yaml"], str]
@@ -48,14 +42,14 @@ _PRUNED = (
 )
 
 
-def run(cluster: Cluster, given: Json, namespace: str) -> int:
+def run(cluster: Cluster, setup: Setup, namespace: str) -> int:
     version = cluster.api.request("GET", "/version")["gitVersion"]
     say((f"{cluster.title}, Kubernetes {version}", "bold"))
     doctor = _Doctor(cluster)
     found: list[Release] = []
 
     def find() -> Iterable[Line]:
-        found.extend(releases.find(cluster.api, namespace))
+        found.extend([setup.release] if setup.release else releases.find(cluster.api, namespace))
         return (
             []
             if found
@@ -64,10 +58,14 @@ def run(cluster: Cluster, given: Json, namespace: str) -> int:
 
     doctor.report("for releases", find)
     for release in found:
-        say((f"Release {release.ref.path}", "bold"))
+        say(
+            (f"Release {release.ref.path}", "bold"),
+            f", with the settings in its {release.settings}",
+        )
         doctor.report("its settings", doctor.release, release)
     if not found:
-        doctor.examine(given, None)
+        say(f"Settings: {setup.origin}")
+        doctor.examine(setup.given, None)
     say((f"{doctor.problems} problem{'s' * (doctor.problems != 1)}.", "bold"))
     return int(doctor.problems > 0)
 
@@ -79,7 +77,7 @@ def _proposal(block: Json) -> Iterator[Line]:
             yield "note", f"{where}, so set `service` of the gateway {name} yourself."
     usage = "A Package chooses one by its key, and uses `tenant` if it names none"
     yield "note", f"The settings do not lead to these Gateways. {usage}. Add under `packages:`"
-    for line in display.as_yaml({"gateways": block}).splitlines():
+    for line in as_yaml({"gateways": block}).splitlines():
         yield "yaml", line
 
 
@@ -113,13 +111,8 @@ class _Doctor:
                 if release.wanted
                 else "It is scaled to 0.",
             )
-        text = (self.api.get(release.settings) or {}).get("data", {}).get("settings.json")
         try:
-            if text is None:
-                raise InputError(
-                    f"{release.settings} has no settings.json; upgrade the release to restore it"
-                )
-            self.examine(settings.parse(text.encode(), str(release.settings)), release)
+            self.examine(release.read_settings(self.api), release)
         except InputError as error:
             yield "problem", str(error)
 
@@ -193,7 +186,7 @@ class _Doctor:
         found: list[Json] = []
         present, _ = startup.resolve([GATEWAYS], self.cluster.served)
         for binding in present:
-            found += preview.filtered(binding.program, self.cluster.selected(binding))
+            found += self.cluster.records(binding)
         missing = gateway_advice.missing(own, found)
         for name, ref in missing.items():
             fix = f"Create it, or correct packages.gateways.{name}"
@@ -228,11 +221,7 @@ class _Doctor:
 
     def _pauses(self, release: Release | None) -> Iterator[Line]:
         binding = pause.binding(release.ref.namespace) if release else pause.binding()
-        switches = [
-            item
-            for item in preview.filtered(binding.program, self.cluster.selected(binding))
-            if item["hooks"]
-        ]
+        switches = [item for item in self.cluster.records(binding) if item["hooks"]]
         for switch in switches:
             where = f"ConfigMap {switch['namespace']}/{switch['name']}"
             if unknown := set(switch["hooks"]) - {*hooks.HOOKS, "all"}:

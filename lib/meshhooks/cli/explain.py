@@ -1,15 +1,22 @@
 """`meshhooks explain`: the checks that each hook's `decide` made and recorded on one object."""
 
+import json
 import re
+from collections.abc import Iterator
 from datetime import datetime
+from typing import NamedTuple
 
-from meshhooks.cli import display, hooks, preview
-from meshhooks.cli.manifests import CLUSTER_SCOPED
-from meshhooks.cli.sources import Source, mismatches
+from meshhooks.cli import display
+from meshhooks.cli.setup import Setup
 from meshhooks.cli.terminal import say
 from meshhooks.engine import settings
+from meshhooks.engine.decision import Finding
+from meshhooks.engine.flow import Report
 from meshhooks.engine.hook import Hook
 from meshhooks.errors import InputError
+from meshhooks.previews import hooks, preview
+from meshhooks.previews.manifests import CLUSTER_SCOPED
+from meshhooks.previews.sources import Key, Source, key_of, mismatches, selects
 from meshhooks.protocol.bindings import Binding, plural_of
 from meshhooks.protocol.objects import Json, Ref, group_of
 
@@ -34,41 +41,55 @@ _SHORT_NAMES = {
 _SHARED_KINDS = ("Gateway", "Service", "Job", "Rollout")
 
 
-def run(target: str, source: Source, given: Json, now: datetime, namespace: str) -> int:
-    watching = {}
+class _Opinion(NamedTuple):
+    """What one hook makes of the object."""
+
+    hook: Hook
+    gaps: list[Finding]
+    cases: list[Report]  # its own first, then those of the objects that it goes with
+    has_run: bool
+
+
+def run(
+    target: str, source: Source, setup: Setup, now: datetime, namespace: str, output: str
+) -> int:
+    given, watching = setup.given, {}
     for hook in hooks.HOOKS.values():
         hook_settings = settings.section(given, hook.section)
         watching[hook] = [*hook.bindings(hook_settings), *hook.previewed(hook_settings)]
-    manifest = _find(
-        target,
-        source,
-        [binding for bindings in watching.values() for binding in bindings],
-        namespace,
-    )
+    manifest = _find(target, source, [each for own in watching.values() for each in own], namespace)
     meta = manifest["metadata"]
     ref = Ref(manifest["apiVersion"], manifest["kind"], meta.get("namespace", ""), meta["name"])
-    say((str(ref), "bold"), f", from {source.title}")
 
-    unseen: dict[str, str] = {}
-    watched = False
+    opinions, unseen = [], {}
     for hook, bindings in watching.items():
-        objections = {
-            binding: mismatches(binding, manifest)
+        of_its_kind = [
+            binding
             for binding in bindings
-            if binding.kind == ref.kind and _same_group(binding.api_version, ref.api_version)
-        }
-        if objections and not hooks.is_enabled(hook, given):
+            if binding.kind == ref.kind and group_of(binding.api_version) == key_of(manifest).group
+        ]
+        if not of_its_kind:
+            continue
+        if not hooks.is_enabled(hook, given):
             unseen[hook.name] = f"it is switched off; set {hook.section}.enabled to true"
-        elif objections and all(objections.values()):
-            unseen[hook.name] = _common(
-                [each for binding, each in objections.items() if not binding.bookkeeping]
-            )
-        elif objections:
-            watched = True
-            _show_checks(hook, ref, source, given, now)
+        elif any(selects(binding, manifest) for binding in of_its_kind):
+            opinions.append(_ask(hook, ref, source, given, now))
+        else:
+            ways_in = [binding for binding in of_its_kind if not binding.bookkeeping]
+            unseen[hook.name] = _common([mismatches(binding, manifest) for binding in ways_in])
+
+    if output == "json":
+        answer = {**_named(ref), "settings": setup.origin, "notWatched": unseen}
+        answer["decisions"] = [each for opinion in opinions for each in _as_json(opinion)]
+        print(json.dumps(answer, indent=2))
+        return 0
+    say((str(ref), "bold"), f", from {source.title}")
+    say(f"Settings: {setup.origin}")
+    for opinion in opinions:
+        _show(opinion, ref, source)
     if unseen:
         say()
-        say("The other hooks do not watch it:" if watched else "No hook watches this, because:")
+        say("The other hooks do not watch it:" if opinions else "No hook watches this, because:")
     for name, why in unseen.items():
         say("  ", (name, "bold"), f": {why}.")
     return 0
@@ -112,15 +133,6 @@ def _find(target: str, source: Source, bindings: list[Binding], namespace: str) 
     return found[0]
 
 
-def _same_group(api_version: str, other: str) -> bool:
-    return group_of(api_version) == group_of(other)
-
-
-def _is_same(one: Ref, other: Ref) -> bool:
-    namesakes = one.kind == other.kind and one.path == other.path
-    return namesakes and _same_group(one.api_version, other.api_version)
-
-
 def _common(objections: list[list[str]]) -> str:
     """Say why the bindings leave the object out.
 
@@ -132,28 +144,59 @@ def _common(objections: list[list[str]]) -> str:
     return "; ".join(dict.fromkeys(shared or (each[0] for each in objections)))
 
 
-def _show_checks(hook: Hook, ref: Ref, source: Source, given: Json, now: datetime) -> None:
-    forecast = ref.kind in [
-        each.kind for each in hook.previewed(settings.section(given, hook.section))
-    ]
+def _ask(hook: Hook, ref: Ref, source: Source, given: Json, now: datetime) -> _Opinion:
+    previewed = hook.previewed(settings.section(given, hook.section))
+    forecast = any(binding.kind == ref.kind for binding in previewed)
     view = preview.look_closely(hook, source, given, ref.namespace, forecast=forecast)
-    seen = preview.decide(hook, view, given, now)
-    cases = [
-        case
-        for case in seen.cases
-        if any(_is_same(other, ref) for other in (case.subject, *case.related))
-    ]
-    cases.sort(key=lambda case: not _is_same(case.subject, ref))
+    key, cases = Key.of(ref), preview.decide(hook, view, given, now).cases
+    own = [case for case in cases if Key.of(case.subject) == key]
+    others = [case for case in cases if case not in own and key in map(Key.of, case.related)]
+    gaps = [finding for _, finding in view.gaps]
+    return _Opinion(hook, gaps, [*own, *others], view.results is not None)
+
+
+def _show(opinion: _Opinion, ref: Ref, source: Source) -> None:
     say()
-    say((hook.name, "bold"))
-    for _, finding in seen.view.gaps:
-        display.show_finding(finding, "  ")
-    if not cases and seen.view.results is not None:
+    say((opinion.hook.name, "bold"))
+    for finding in opinion.gaps:
+        say("  ", *display.finding(finding))
+    if opinion.has_run and not opinion.cases:
         say("  It sees this object, but nothing that it decides is about it.")
-    for case in cases:
-        if not _is_same(case.subject, ref):
+    for case in opinion.cases:
+        if Key.of(case.subject) != Key.of(ref):
             say(f"  It goes with {case.subject}:")
-        for question, answer in case.checks:
-            say("  ", ("yes  ", "green") if answer else ("no   ", "yellow"), question)
+        for check in case.checks:
+            answer = ("yes", "green") if check.holds else ("no", "yellow")
+            # A hook of the user's may still put its checks as questions.
+            colon = " " if check.statement.endswith("?") else ": "
+            say(
+                "  ", check.statement, colon, answer, f" ({check.because})" if check.because else ""
+            )
         say("  ", ("Verdict: ", "bold"), f"{case.verdict}.")
-        display.show_consequences(case, source)
+        display.show(display.consequences(case, source, everything=False))
+
+
+def _as_json(opinion: _Opinion) -> Iterator[Json]:
+    hook = opinion.hook.name
+    if opinion.gaps:
+        findings = [finding._asdict() for finding in opinion.gaps]
+        yield {"hook": hook, "checks": [], "findings": findings}
+    for case in opinion.cases:
+        yield {
+            "hook": hook,
+            **_named(case.subject),
+            "checks": [
+                {"statement": check.statement, "holds": check.holds, "evidence": check.because}
+                for check in case.checks
+            ],
+            "verdict": case.verdict,
+            "findings": [finding._asdict() for finding in case.findings],
+            "operations": [write.operation for write in case.writes],
+            "stops": [
+                {"container": stop.container, "method": stop.methods[0].type} for stop in case.stops
+            ],
+        }
+
+
+def _named(ref: Ref) -> Json:
+    return {"kind": ref.kind, "namespace": ref.namespace, "name": ref.name}

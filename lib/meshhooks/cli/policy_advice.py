@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal
 
-from meshhooks.cli.sources import Cluster
+from meshhooks.cli.live import Cluster
 from meshhooks.packages.gateways import Gateways
 from meshhooks.packages.policies.rules import DEFAULT_LABELS
 from meshhooks.packages.settings import Settings

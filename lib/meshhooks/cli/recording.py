@@ -5,13 +5,13 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from meshhooks.cli import preview
-from meshhooks.cli.hooks import HOOKS
-from meshhooks.cli.preview import Preview, View
 from meshhooks.documents import reader
 from meshhooks.engine import clock, flow, settings
 from meshhooks.engine.hook import Hook
 from meshhooks.errors import InputError
+from meshhooks.previews import preview
+from meshhooks.previews.hooks import HOOKS
+from meshhooks.previews.preview import Preview, View
 from meshhooks.protocol import context
 from meshhooks.protocol.objects import Json
 

@@ -1,15 +1,20 @@
 """Installed releases of the chart, found by label."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from meshhooks.cluster.api import Api
+from meshhooks.engine import settings
+from meshhooks.errors import InputError
 from meshhooks.protocol.objects import Json, Ref, dig
 
 _SELECTOR = "app.kubernetes.io/name=meshhooks"
+_INSTANCE = "app.kubernetes.io/instance"
 
 
 class Release(NamedTuple):
     ref: Ref
+    name: str  # Helm's
     wanted: int
     ready: int
     account: str
@@ -26,11 +31,40 @@ class Release(NamedTuple):
         ]
         return cls(
             ref,
+            dig(deployment, "spec", "selector", "matchLabels", _INSTANCE) or ref.name,
             deployment["spec"].get("replicas", 1),
             dig(deployment, "status", "readyReplicas") or 0,
             pod.get("serviceAccountName", "default"),
             Ref("v1", "ConfigMap", ref.namespace, next(filter(None, names), ref.name)),
         )
+
+    @property
+    def path(self) -> str:
+        return f"{self.ref.namespace}/{self.name}"
+
+    def read_settings(self, api: Api) -> Json:
+        """Return the settings that it runs with."""
+        text = dig(api.get(self.settings), "data", "settings.json")
+        if text is None:
+            fix = "upgrade the release to restore it"
+            raise InputError(f"{self.settings} has no settings.json; {fix}")
+        return settings.parse(text.encode(), str(self.settings))
+
+
+def named(api: Api, wanted: str) -> Release:
+    """Find the release NAME or NAMESPACE/NAME."""
+    namespace, _, name = wanted.rpartition("/")
+    installed = find(api, namespace)
+    found = [release for release in installed if name in (release.name, release.ref.name)]
+    if len(found) != 1:
+        cause = "there are several releases" if found else "there is no release"
+        choice = f"choose one of {listed(found or installed)}" if installed else "see `helm ls -A`"
+        raise InputError(f"{cause} {wanted}; {choice}")
+    return found[0]
+
+
+def listed(releases: Sequence[Release]) -> str:
+    return ", ".join(release.path for release in releases)
 
 
 def find(api: Api, namespace: str = "") -> list[Release]:

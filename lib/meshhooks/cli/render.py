@@ -3,12 +3,13 @@
 from datetime import datetime
 
 from meshhooks import packages
-from meshhooks.cli import display, preview
-from meshhooks.cli.sources import Files
 from meshhooks.cli.terminal import say
+from meshhooks.cli.yaml_text import as_yaml
 from meshhooks.engine import settings
 from meshhooks.errors import InputError
 from meshhooks.packages.model import PAUSED, RELEASE
+from meshhooks.previews import preview
+from meshhooks.previews.sources import Files
 from meshhooks.protocol import operations
 from meshhooks.protocol.objects import Json, Ref
 
@@ -40,7 +41,7 @@ def run(objects: list[Json], given: Json, now: datetime) -> int:
                 del made[doomed]
         if not in_stages or list(made) == before:
             break
-    print(display.as_yaml(*map(_for_gitops, made.values())), end="")
+    print(as_yaml(*map(_for_gitops, made.values())), end="")
     for case in seen.cases:
         for finding in case.findings:
             say(

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from meshhooks import proxies
-from meshhooks.cli import preview
-from meshhooks.cli.sources import Source
+from meshhooks.cli.setup import Setup
 from meshhooks.cli.terminal import say, warn
 from meshhooks.engine import settings
 from meshhooks.errors import InputError
+from meshhooks.previews import preview
+from meshhooks.previews.sources import Source
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Json, Ref
 from meshhooks.proxies.census import Census, Revision
@@ -24,8 +25,9 @@ _NEEDED = ("webhooks", "namespaces", "pods")
 _STYLES = {"halted": "bold red", "timedOut": "bold red", "skipped": "yellow", "waiting": "dim"}
 
 
-def run(source: Source, given: Json, now: datetime, moves: Sequence[str], output: str) -> int:
+def run(source: Source, setup: Setup, now: datetime, moves: Sequence[str], output: str) -> int:
     """Print the revisions and the queue, as they are or as they would be after `moves`."""
+    given = setup.given
     results, unseen = _read(source, given)
     for move in moves:
         results = _moved(results, move)
@@ -43,9 +45,9 @@ def run(source: Source, given: Json, now: datetime, moves: Sequence[str], output
     if moves:
         title += f", if {' and '.join(move.replace('=', ' pointed at ') for move in moves)}"
     say((title, "bold"))
+    say(f"Settings: {setup.origin}")
     _show_revisions(answer["revisions"], unseen)
-    origin = "your settings" if "proxies" in given else "the default settings"
-    _show_places(f"The queue, under {origin}", answer["queue"])
+    _show_places("The queue", answer["queue"])
     _show_places("Not rolled", answer["skipped"])
     if not answer["queue"]:
         say()

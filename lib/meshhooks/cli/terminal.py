@@ -3,6 +3,7 @@
 Text from objects goes out as text: no escapes, no markup.
 """
 
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -18,16 +19,21 @@ _PROGRESS_STEP = 500
 
 
 def say(*parts: Part, error: bool = False) -> None:
-    pieces = [
-        (safe(part), "") if isinstance(part, str) else (safe(part[0]), part[1]) for part in parts
-    ]
-    console = _console(error)
-    if console.is_terminal and not console.no_color:
+    """Print one line."""
+    stream = sys.stderr if error else sys.stdout
+    may_have_colour = stream.isatty() or "FORCE_COLOR" in os.environ
+    if may_have_colour and not (console := _console(error)).no_color:
         from rich.text import Text
 
+        pieces = [(plain(part), "" if isinstance(part, str) else part[1]) for part in parts]
         console.print(Text.assemble(*pieces), soft_wrap=True)
     else:
-        print("".join(text for text, _ in pieces), file=console.file)
+        print(plain(*parts), file=stream)
+
+
+def plain(*parts: Part) -> str:
+    """Give the text that `say` would print, with no colour."""
+    return "".join(safe(part if isinstance(part, str) else part[0]) for part in parts)
 
 
 def warn(message: str) -> None:

@@ -1,5 +1,6 @@
 """JSON values in a row: one object, JSON lines, or several dumps joined together."""
 
+import gc
 import json
 import re
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from meshhooks.documents.limits import MAX_DEPTH, TOO_DEEP, BrokenError, Document
 
 _SPACE = re.compile(r"\s*")
+_FIRST_ITEM = re.compile(r"\[(\n[ \t]*\{)")
 
 
 class NotJsonError(BrokenError):
@@ -37,22 +39,28 @@ def parse(text: str, unique_keys: bool) -> list[Document]:
             raise BrokenError(line, f"in the value that starts here, {error}") from None
         if _too_deep(value):
             raise BrokenError(line, TOO_DEEP)
-        documents.append(Document(value, line))
+        documents.append(Document(value, line, _item_lines(value, text, start, position, line)))
     return documents
 
 
 def _too_deep(value: Any) -> bool:
-    level = [[value]]
-    for _ in range(MAX_DEPTH + 1):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if type(child) in (dict, list)
-        ]
-        if not level:
-            return False
-    return True
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        level = gc.get_referents(*level)  # the children of each, with no loop in Python
+    return any(isinstance(each, dict | list) for each in level)
+
+
+def _item_lines(value: Any, text: str, start: int, end: int, line: int) -> dict[int, int]:
+    """Give the line of each item of a list of objects, where each opens on a line of its own."""
+    items = value.get("items") if isinstance(value, dict) else value
+    if not isinstance(items, list) or not (first := _FIRST_ITEM.search(text, start, end)):
+        return {}
+    lines = []
+    while (found := text.find(first[1], start + 1, end)) > 0:
+        line += text.count("\n", start + 1, found + 1)
+        lines.append(line)
+        start = found
+    return dict(zip(map(id, items), lines, strict=True)) if len(lines) == len(items) else {}
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

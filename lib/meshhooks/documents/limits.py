@@ -14,6 +14,7 @@ TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep, which no Kubernetes objec
 class Document(NamedTuple):
     value: Any
     line: int
+    item_lines: dict[int, int]  # of the mappings in its outer lists, by their `id`
 
 
 class BrokenError(Exception):

@@ -1,7 +1,8 @@
 """From a file's bytes to its documents, whatever the encoding and the format."""
 
-import codecs
+import json
 import os
+import re
 import sys
 from typing import BinaryIO
 
@@ -9,13 +10,10 @@ from meshhooks.documents import json_values
 from meshhooks.documents.limits import MAX_BYTES, BrokenError, Document
 from meshhooks.errors import InputError
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _CHUNK = 2**20
+# What `kubectl cluster-info dump` puts between its lists.
+_LOGS = re.compile(r"==== START (logs for container .+) ====\n(?s:.*?)==== END \1 ====")
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def read(path: str) -> bytes:
@@ -42,19 +40,19 @@ def parse(data: bytes, name: str, *, unique_keys: bool = False) -> list[Document
 
 
 def decode(data: bytes) -> str:
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and data[:2].count(0) == 1:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    """Give a file's text with plain line ends, and with no logs, which may hold any bytes."""
     try:
-        text = data.decode(encoding)
+        text = data.decode(json.detect_encoding(data), "surrogateescape")
     except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise BrokenError(
-            line, f"this is not {encoding.upper()} text; save the file as UTF-8"
-        ) from None
+        raise BrokenError(1, f"this is not {error.encoding} text; save it as UTF-8") from None
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = _LOGS.sub(lambda block: "\n" * block[0].count("\n"), text)
+    if not text.isascii() and (byte := _UNDECODED.search(text)):
+        line = text.count("\n", 0, byte.start()) + 1
+        raise BrokenError(line, "this is not UTF-8 text; save the file as UTF-8")
     # Files joined by `cat` keep a byte order mark at the start of each part.
-    text = text.lstrip("\ufeff").replace("\n\ufeff", "\n").rstrip("\x1a")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.lstrip("\ufeff").replace("\n\ufeff", "\n").rstrip("\x1a")
 
 
 def _documents(text: str, unique_keys: bool) -> list[Document]:

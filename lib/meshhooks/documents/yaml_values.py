@@ -13,6 +13,7 @@ import yaml
 from meshhooks.documents.limits import ALIAS_ALLOWANCE, MAX_DEPTH, TOO_DEEP, BrokenError, Document
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_DEPTH_OF_AN_ENTRY = 5  # such as spec.network.expose[0]
 _WORDS: dict[str, bool | None] = {
     spelling: value
     for value, words in ((True, "y yes on true"), (False, "n no off false"), (None, "~ null"))
@@ -36,7 +37,7 @@ def parse(text: str, unique_keys: bool) -> list[Document]:
     builder = _Builder(events, ALIAS_ALLOWANCE + 10 * len(text), unique_keys)
     try:
         starts = (next(events) for event in events if isinstance(event, yaml.DocumentStartEvent))
-        return [Document(builder.value(start, 1), _line(start)) for start in starts]
+        return [Document(builder.value(each, 1), _line(each), builder.lines) for each in starts]
     except yaml.MarkedYAMLError as error:
         raise _explained(error, text) from None
     except yaml.reader.ReaderError as error:
@@ -66,6 +67,7 @@ class _Builder:
         self.events, self.budget, self.unique_keys = events, budget, unique_keys
         self.size = self.deepest = 0
         self.anchors: dict[str, tuple[Any, int, int]] = {}  # value, size, height
+        self.lines: dict[int, int] = {}
 
     def value(self, event: Any, depth: int) -> Any:
         if isinstance(event, yaml.AliasEvent):
@@ -88,7 +90,13 @@ class _Builder:
         self._grow(event, 1, depth)
         if isinstance(event, yaml.MappingStartEvent):
             return self._mapping(depth + 1)
-        return [self.value(child, depth + 1) for child in self._children()]
+        return [self._item(child, depth + 1) for child in self._children()]
+
+    def _item(self, event: Any, depth: int) -> Any:
+        item = self.value(event, depth)
+        if depth <= _DEPTH_OF_AN_ENTRY and isinstance(item, dict):
+            self.lines[id(item)] = _line(event)
+        return item
 
     def _mapping(self, depth: int) -> dict[str, Any]:
         own: dict[str, Any] = {}

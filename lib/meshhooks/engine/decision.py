@@ -35,6 +35,20 @@ class Finding(NamedTuple):
     message: str  # says what to do
 
 
+# What a check rests on. A function is called only by `explain`, so that no run pays for the words.
+Evidence = str | Callable[[], str]
+
+
+class Check(NamedTuple):
+    statement: str
+    holds: bool
+    evidence: Evidence = ""
+
+    @property
+    def because(self) -> str:
+        return self.evidence if isinstance(self.evidence, str) else self.evidence()
+
+
 class Precondition(NamedTuple):
     """What must still be true of a live object, since snapshots lag."""
 
@@ -143,7 +157,7 @@ class Decision(NamedTuple):
 
     subject: Ref
     verdict: str
-    checks: tuple[tuple[str, bool], ...]
+    checks: tuple[Check, ...]
     findings: tuple[Finding, ...]
     steps: tuple[Step, ...]
     gauges: tuple[tuple[Series, float], ...]

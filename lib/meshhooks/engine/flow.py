@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from meshhooks.engine import lookups, pause
 from meshhooks.engine.cache import RunCache
-from meshhooks.engine.decision import PAUSED, Decision, Finding, Result, Write
+from meshhooks.engine.decision import PAUSED, Check, Decision, Finding, Result, Write
 from meshhooks.engine.hook import Hook
 from meshhooks.engine.plan import Case
 from meshhooks.engine.settings import HookSettings
@@ -28,7 +28,7 @@ class Report(NamedTuple):
 
     subject: Ref
     verdict: str
-    checks: tuple[tuple[str, bool], ...]
+    checks: tuple[Check, ...]
     findings: tuple[Finding, ...]
     related: tuple[Ref, ...]
     pending: bool
@@ -182,17 +182,18 @@ def _report(
     *,
     paused: bool,
 ) -> Report:
-    final: Decision | Case = decision
+    final = decision
     if second or paused:
-        final = Case.following(decision, now)
-        _find_what_is_held(final, second)
-        if paused and (first or second or final.pending):
-            final.check("Is the hook free to act?", False, otherwise=f"left alone: {PAUSED}")
-            final.pending = False
+        case = Case.following(decision, now)
+        _find_what_is_held(case, second)
+        if paused and (first or second or case.pending):
+            case.check("the hook is free to act", False, f"left alone: {PAUSED}", evidence=PAUSED)
+            case.pending = False
+        final = case.freeze()
     return Report(
         subject=final.subject,
         verdict=final.verdict,
-        checks=tuple(final.checks),
+        checks=final.checks,
         findings=final.findings,
         related=final.related,
         pending=final.pending,

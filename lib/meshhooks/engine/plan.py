@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 from meshhooks.engine import events
 from meshhooks.engine.decision import (
+    Check,
     Decision,
+    Evidence,
     Finding,
     Precondition,
     Quota,
@@ -87,7 +89,7 @@ class Case:
 
     def __init__(self, subject: Ref, now: datetime):
         self.subject, self.now = subject, now
-        self.checks: list[tuple[str, bool]] = []
+        self.checks: list[tuple[str, bool, Evidence]] = []
         self.verdict = "nothing to do"
 
     @classmethod
@@ -118,9 +120,11 @@ class Case:
         self.find("warning", "Unreadable", message)
         return True
 
-    def check(self, question: str, answer: object, otherwise: str = "") -> bool:
-        """Record a question and its answer. After a no, `otherwise` is the verdict."""
-        self.checks.append((question, bool(answer)))
+    def check(
+        self, question: str, answer: object, otherwise: str = "", *, evidence: Evidence = ""
+    ) -> bool:
+        """Record a question, its answer and why. After a no, `otherwise` is the verdict."""
+        self.checks.append((question, bool(answer), evidence))
         if not answer and otherwise:
             self.verdict = otherwise
         return bool(answer)
@@ -191,7 +195,7 @@ class Case:
         return Decision(
             subject=self.subject,
             verdict=self.verdict,
-            checks=tuple(self.checks),
+            checks=tuple(map(Check._make, self.checks)),
             findings=self.findings,
             steps=tuple(steps),
             gauges=self._gauges,

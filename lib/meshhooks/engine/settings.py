@@ -46,6 +46,13 @@ def load(path: str | None) -> Json:
 
 
 def parse(data: bytes, name: str) -> Json:
+    """Read and check a settings file."""
+    given, text = document(data, name)
+    return checked(given, name, text)
+
+
+def document(data: bytes, name: str) -> tuple[Any, str]:
+    """Return the one document of a settings file, unchecked, and the file's text."""
     from meshhooks.documents import reader
 
     documents = reader.parse(data, name, unique_keys=True)
@@ -54,21 +61,21 @@ def parse(data: bytes, name: str) -> Json:
             f"{name}: line {documents[1].line}: a second document; the settings are one mapping"
         )
     given = documents[0].value if documents else {}
-    if (
-        isinstance(given, list) and len(given) == 1
-    ):  # PowerShell's ConvertTo-Json wraps what it is piped
+    # PowerShell's ConvertTo-Json wraps what it is piped.
+    if isinstance(given, list) and len(given) == 1:
         given = given[0]
-    return checked(given, name, reader.decode(data))
+    return given, reader.decode(data)
 
 
-def checked(given: Any, name: str, text: str = "") -> Json:
+def checked(given: Any, name: str, text: str = "", under: tuple[str, ...] = ()) -> Json:
+    """Return valid settings, less their blanks. In `text` they stand `under` these keys."""
     from meshhooks.documents.yaml_values import line_of
     from meshhooks.engine.validation import Validator
 
     settings: Json = _without_blanks(given)
     if problems := Validator(schema()).problems(settings):
         lines = (
-            f"line {line_of(text, problem.path)}: {problem}" if text else str(problem)
+            f"line {line_of(text, (*under, *problem.path))}: {problem}" if text else str(problem)
             for problem in problems
         )
         raise InputError(f"{name}: {'; '.join(lines)}")

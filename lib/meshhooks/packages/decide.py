@@ -143,22 +143,31 @@ class _Run:
         self.inventory.packages[package.namespace, package.name] = package
         case.related = tuple([child.ref for child in self.inventory.candidates(package)])
         if not case.check(
-            "Is it staying?", not package.deleting, "left alone: it is being deleted"
+            "it is not being deleted", not package.deleting, "left alone: it is being deleted"
         ):
             return False
-        if not case.check("Is it unpaused?", not package.has(PAUSED), "left alone: it is paused"):
+        if not case.check("it is not paused", not package.has(PAUSED), "left alone: it is paused"):
             case.find(
                 "info", "PackagePaused", f"Nothing is written for it until {PAUSED} is removed."
             )
             name_rejected_routes(case, self._own(package))
             return False
         absent = self.absent_from_istio
-        if not case.check("Is Istio installed?", not absent, otherwise="waiting for Istio"):
+        if not case.check(
+            "Istio is installed",
+            not absent,
+            otherwise="waiting for Istio",
+            evidence=f"no {absent[0]} kind" if absent else "",
+        ):
             message = f"The cluster has no {absent[0]} kind. Install Istio's CRDs."
             case.find("warning", "IstioMissing", message)
             self._conclude_unchecked(case, package, status.WAITING_FOR_ISTIO)
             return False
-        if not case.check("Does it keep its objects?", not package.has(RELEASE)):
+        if not case.check(
+            "it keeps its objects",
+            not package.has(RELEASE),
+            evidence=f"it has {RELEASE}" if package.has(RELEASE) else "",
+        ):
             case.verdict = "it releases its objects"
             # One that only keeps the pods open for a moment is left to go with the Package.
             lasting = [child for child in self._own(package) if not is_opening(child)]
@@ -167,7 +176,12 @@ class _Run:
             self._conclude_unchecked(case, package, state)
             return False
         refusal = self.rules.refusal(package, spec_passed=spec_passed)
-        case.check("Is it valid?", not refusal, otherwise="refused: it keeps what it has")
+        case.check(
+            "it is valid",
+            not refusal,
+            otherwise="refused: it keeps what it has",
+            evidence=refusal.reason if refusal else "",
+        )
         if refusal:
             case.find(*refusal)
             name_rejected_routes(case, self._own(package))
@@ -226,7 +240,7 @@ class _Run:
         """Add a Package's steps, and its status."""
         case, package, _, parts, faults = admitted
         conflicts = [finding for finding in case.findings if finding.reason == "HostConflict"]
-        case.check("Is every host its own?", not conflicts)
+        case.check("every host is its own", not conflicts, evidence=partial(_grants, parts))
         stored_as = reconcile.converge(case, package, list(parts.values()), self.inventory)
         wants = route_wants(parts)
         routes = [want.route for want in wants if want.route and want.grant != "lost"]
@@ -338,6 +352,12 @@ def _conclude(case: Case, conclusion: Conclusion) -> None:
         case.reporter = conclusion.report
     else:
         conclusion.report(case, ())
+
+
+def _grants(parts: dict[str, Part]) -> str:
+    words = {"owner": "is its own", "guest": "is shared with it", "lost": "is not granted"}
+    hosts = {want.route.host: want.grant for want in route_wants(parts) if want.route}
+    return ", ".join(f"{host} {words.get(grant, 'is withheld')}" for host, grant in hosts.items())
 
 
 def _passed(package: Package) -> str:

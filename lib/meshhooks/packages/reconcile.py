@@ -1,5 +1,6 @@
 """From what one Package was granted to the steps that make it so. This knows no kind."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
@@ -51,9 +52,19 @@ def converge(
             case.find("info", "StoredDifferently", message)
 
     actions = {change.action for change in changes} - {"unchanged"}
-    if case.check("Are its objects as desired?", actions <= {"delete"}, "its objects differ"):
+    if case.check(
+        "its objects are as desired",
+        actions <= {"delete"},
+        "its objects differ",
+        evidence=partial(_tally, changes),
+    ):
         case.verdict = "it no longer asks for some objects" if actions else "up to date"
     return stored_as
+
+
+def _tally(changes: Sequence[Change]) -> str:
+    counts = Counter(change.action for change in changes)
+    return ", ".join(f"{action}: {count}" for action, count in counts.items())
 
 
 def let_go(case: Case, package: Package, own: Sequence[Child]) -> None:

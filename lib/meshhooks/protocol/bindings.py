@@ -3,12 +3,17 @@
 import json
 import os
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from meshhooks.protocol.objects import Json, group_of
 from meshhooks.protocol.selectors import Selector
 
 UNFINISHED = (("status.phase", "Succeeded"), ("status.phase", "Failed"))
+
+# The fields that a filter reads. Each key leads to further keys, or to one of the two words below.
+Reads = dict[str, Any]
+WHOLE = "whole"
+COPIED = "copied"  # text, or a map of texts, which the filter passes on and never looks into
 
 _AWAIT = "await"
 _AWAIT_RIGHTS = "await-rights"
@@ -55,12 +60,11 @@ class Binding(NamedTuple):
     optional: bool = False  # a custom resource, which a cluster may lack
     older_versions: tuple[str, ...] = ()  # tried in order where `api_version` is not served
     local: bool = False  # no decision about another namespace reads it, so `-n` may narrow it
-    bookkeeping: bool = (
-        False  # it follows a label of our own, so `explain` does not offer it as a way in
-    )
+    bookkeeping: bool = False  # it follows a label of our own, which `explain` does not offer
     skippable: bool = False  # the hook runs without it, where RBAC forbids the watch
     unknown_in_files: bool = False  # files that lack the kind leave its snapshot absent
     opportunistic: bool = False  # left out in silence where its kind is absent or forbidden
+    reads: Reads | None = None  # lets a preview share one run of the filter among similar objects
 
     @property
     def program(self) -> str:
@@ -78,6 +82,16 @@ class Binding(NamedTuple):
         """The name carries an older version, which is how a run learns it with no API call."""
         name = self.name if api_version == self.api_version else f"{self.name}@{api_version}"
         return self._replace(name=name, api_version=api_version)
+
+
+def pod_metadata(*annotations: str) -> Reads:
+    """Say what the prelude reads of a pod's metadata, for a filter that reads these annotations."""
+    copied = ("uid", "namespace", "name", "labels", "deletionTimestamp")
+    owner = dict.fromkeys(("apiVersion", "kind", "controller"), WHOLE)
+    return dict.fromkeys(copied, COPIED) | {
+        "ownerReferences": owner | {"name": COPIED, "uid": COPIED},
+        "annotations": dict.fromkeys(annotations, WHOLE),
+    }
 
 
 def plural_of(kind: str) -> str:

@@ -1,5 +1,6 @@
 """Label selectors, evaluated as the API server evaluates them."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -46,6 +47,22 @@ def parse(selector: Json) -> Selector:
         for item in selector.get("matchExpressions") or ()
     ]
     return (*exact, *expressions)
+
+
+def from_text(text: str) -> Selector:
+    """Read a selector as `kubectl get -l` takes it. It may raise a ValueError."""
+    return tuple(_from_term(term.strip()) for term in re.split(r",(?![^()]*\))", text))
+
+
+def _from_term(term: str) -> Requirement:
+    if found := re.fullmatch(r"(!?)\s*([\w./-]+)", term):
+        return Requirement(found[2], "DoesNotExist" if found[1] else "Exists")
+    if found := re.fullmatch(r"([\w./-]+)\s*(==?|!=)\s*([\w.-]*)", term):
+        return Requirement(found[1], "NotIn" if found[2] == "!=" else "In", (found[3],))
+    if found := re.fullmatch(r"([\w./-]+)\s+(in|notin)\s*\(([\w.,\s-]*)\)", term):
+        values = tuple(value.strip() for value in found[3].split(","))
+        return Requirement(found[1], "In" if found[2] == "in" else "NotIn", values)
+    raise ValueError(f"{term!r} is not KEY, !KEY, KEY=VALUE, KEY!=VALUE or KEY in (A,B)")
 
 
 def matches(selector: Selector, labels: Mapping[str, object]) -> bool:

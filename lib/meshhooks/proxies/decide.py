@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 from meshhooks.engine.plan import Case, Plan
@@ -71,9 +72,10 @@ def survey(snapshots: Snapshots, settings: Settings, now: datetime) -> Survey:
                 rollouts.append(rollout)
             elif case.findings:
                 case.check(
-                    "Is it a Deployment, a StatefulSet, a DaemonSet or an Argo Rollout?",
+                    "it is a kind that can be rolled",
                     False,
                     "reported only: it cannot be rolled",
+                    evidence=f"it is a {owner.kind}",
                 )
 
     waves.conduct(plan, rollouts, settings, snapshots.notes)
@@ -118,14 +120,15 @@ def _report(plan: Plan, case: Case, diagnoses: list[Diagnosis]) -> None:
     subject = case.subject
     in_mesh = [diagnosis for diagnosis in diagnoses if diagnosis is not OUTSIDE]
     if not case.check(
-        "Has it a pod in the mesh, or one that should be?",
+        "it has a pod that is in the mesh, or should be",
         in_mesh,
         otherwise="it has no sidecar, and needs none",
+        evidence=f"{len(in_mesh)} of {len(diagnoses)}",
     ):
         return
     counts = Counter((each.state, each.detail) for each in in_mesh if each.state in FINDINGS)
     case.verdict = "reported only" if counts else "its proxies are current"
-    case.check("Are its proxies current?", not counts)
+    case.check("its proxies are current", not counts, evidence=partial(_states, in_mesh))
     for (state, detail), count in counts.items():
         case.find(*FINDINGS[state], f"In {count} of {len(diagnoses)} pods {detail}.")
         name = "" if subject.kind in ("Pod", "Job") else subject.name  # their names never repeat
@@ -139,6 +142,11 @@ def _report(plan: Plan, case: Case, diagnoses: list[Diagnosis]) -> None:
         )
 
 
+def _states(diagnoses: list[Diagnosis]) -> str:
+    counts = Counter(diagnosis.state for diagnosis in diagnoses)
+    return ", ".join(f"{count} {state}" for state, count in counts.items())
+
+
 def _report_namespace(plan: Plan, mesh: Mesh, record: Json) -> None:
     name, labels = record["name"], record["labels"]
     named = named_revision(labels) if mesh.webhooks_are_known else None
@@ -148,7 +156,10 @@ def _report_namespace(plan: Plan, mesh: Mesh, record: Json) -> None:
     case = plan.about(Ref.of("v1", "Namespace", record))
     case.verdict = "its revision is served"
     if named and not case.check(
-        "Does a webhook serve its revision?", mesh.called_for(name, {}), otherwise="reported only"
+        "a webhook serves its revision",
+        mesh.called_for(name, {}),
+        otherwise="reported only",
+        evidence=f"it names {named}",
     ):
         message = (
             f"No webhook serves the revision {named}, so new pods get no proxy. "
@@ -157,7 +168,12 @@ def _report_namespace(plan: Plan, mesh: Mesh, record: Json) -> None:
         case.find("warning", "RevisionNotServed", message)
         plan.count("proxy_namespace_unserved", namespace=name, revision=named)
     if has_bad_wave:
-        case.check("Is its wave a number?", False, otherwise="reported only")
+        case.check(
+            "its wave is a number",
+            False,
+            otherwise="reported only",
+            evidence=f"it is {labels[WAVE_LABEL]!r}",
+        )
         message = (
             f"{WAVE_LABEL} is {labels[WAVE_LABEL]!r}, so it goes with the unlabelled namespaces. "
             "Give it a whole number."
@@ -170,6 +186,6 @@ def _report_retired_injectors(plan: Plan, census: Census, settings: Settings) ->
         injector = census.mesh.injector(name)
         if injector and injector.image.is_on(settings["retiredRegistries"]):
             case = plan.about(Ref.of("v1", "ConfigMap", injector.values))
-            case.check("Is its registry still open?", False, otherwise="reported only")
+            case.check("its registry is still open", False, otherwise="reported only")
             message = f"In the revision {name} {retired_advice(injector.image)}."
             case.find("warning", "RegistryRetired", message)

@@ -38,7 +38,11 @@ class Start(NamedTuple):
     def report(self, case: Case, results: Sequence[Result]) -> None:
         """Count a rollout that begins, or else keep the workload's place in the queue."""
         [result] = results
-        if not case.check("Is there room for a rollout?", result.cause != QUEUED):
+        if not case.check(
+            "there is room for a rollout",
+            result.cause != QUEUED,
+            evidence=f"it waits for {self.ahead}" if result.cause == QUEUED else "",
+        ):
             case.wait("RolloutQueued", f"The roll to {self.target} waits for {self.ahead}.")
         if result.failed:
             case.note = result.state
@@ -54,7 +58,8 @@ class Rollout:
         self, case: Case, workload: Workload, namespace_opt: str, wave: Wave, settings: Settings
     ):
         self.case, self.workload, self.wave, self.settings = case, workload, wave, settings
-        self.opted_in = (workload.opt or namespace_opt) == "true" and not workload.deleting
+        self._label = workload.opt or namespace_opt
+        self.opted_in = self._label == "true" and not workload.deleting
         self.record = Record.of(workload)
         self._events: tuple[tuple[Finding, str], ...] = ()
         self.target = ""  # set if it is to be rolled, now or later
@@ -80,13 +85,26 @@ class Rollout:
         """Whether our last roll may have broken it, so that a new target should not wait."""
         return self.under_way or (self.halted and not self.workload.ready)
 
+    def _opt(self) -> str:
+        if not self._label:
+            return f"neither it nor its namespace has {OPT_LABEL}"
+        return f"{'it' if self.workload.opt else 'its namespace'} has {OPT_LABEL}={self._label}"
+
+    @property
+    def _readiness(self) -> str:
+        return "all its pods are ready" if self.workload.ready else "not all its pods are ready"
+
     def follow(self, restarts: int) -> None:
         """See how its last roll is doing. `restarts` counts those of all its proxies."""
         if self.under_way:
             self._follow_rollout(restarts)
         elif self.soaking and self.settings["soakSeconds"]:
             self.record = soak.observe(self.record, self.workload, restarts)
-            if not self.case.check("Has it stayed well in the soak?", not self.halted):
+            if not self.case.check(
+                "it has stayed well in the soak",
+                not self.halted,
+                evidence=f"{restarts} proxy restarts in all; {self._readiness}",
+            ):
                 self._events += ((soak.failure(self.record), self.record.rolledAt),)
         if self.halted:
             self.case.find(*soak.failure(self.record))
@@ -137,7 +155,11 @@ class Rollout:
 
     def _follow_rollout(self, restarts: int) -> None:
         case, record = self.case, self.record
-        if case.check("Has its last rollout finished?", self.workload.ready):
+        if case.check(
+            "its last rollout has finished",
+            self.workload.ready,
+            evidence=f"begun {record.rolledAt}; {self._readiness}",
+        ):
             self.record = record._replace(outcome="done")
             if self.settings["soakSeconds"]:
                 self.record = soak.begin(self.record, self.workload, restarts, case.now)
@@ -160,20 +182,32 @@ class Rollout:
     def _allowed(self, diagnoses: list[Diagnosis], curable: list[Diagnosis], target: str) -> bool:
         case = self.case
         if not case.check(
-            "Does it opt in?", self.opted_in, otherwise=f"reported only: label it {OPT_LABEL}=true"
+            "it opts in",
+            self.opted_in,
+            otherwise=f"reported only: label it {OPT_LABEL}=true",
+            evidence=self._opt,
         ):
             self.why_not = f"it does not opt in; label it {OPT_LABEL}=true"
             return False
         if not case.check(
-            "May anything be rolled?", self.settings["maxRollouts"], otherwise="reported only"
+            "rolls are allowed",
+            self.settings["maxRollouts"],
+            otherwise="reported only",
+            evidence=f"proxies.maxRollouts is {self.settings['maxRollouts']}",
         ):
             self.why_not = "proxies.maxRollouts is 0"
             return False
         self.why_not = self._hindrance(diagnoses, curable)
-        if not case.check("Is a roll safe?", not self.why_not, otherwise="left alone"):
+        if not case.check(
+            "a roll is safe", not self.why_not, otherwise="left alone", evidence=self.why_not
+        ):
             case.find("warning", "NotRolled", f"It is not rolled, because {self.why_not}.")
             return False
-        if case.check("Is this target new to it?", self.record.rolledTo != target):
+        if case.check(
+            "this target is new to it",
+            self.record.rolledTo != target,
+            evidence=f"{target}; last rolled to {self.record.rolledTo or 'nothing'}",
+        ):
             return True
         if not self.under_way:
             self.why_not = "it has had its one attempt"
@@ -215,29 +249,34 @@ class Rollout:
                 staleFor=self.target, staleSince=clock.stamp(case.now)
             )
         excused = self.needs_repair or any(diagnosis.is_down for diagnosis in curable)
-        for question, answer, wait in (
+        stale_for = age(self.record.staleSince, case.now)
+        for statement, holds, evidence, wait in (
             (
-                "Has it been stale long enough?",
-                age(self.record.staleSince, case.now) >= settings["minStaleSeconds"],
+                "it has been stale long enough",
+                stale_for >= settings["minStaleSeconds"],
+                f"{stale_for:.0f} s of {settings['minStaleSeconds']} s",
                 Wait("TooEarly", "minStaleSeconds"),
             ),
             (
-                "Is a maintenance window open?",
+                "a maintenance window is open",
                 windows.is_open(settings["windows"], settings["timeZone"], case.now),
+                f"by the clock of {settings['timeZone']}" if settings["windows"] else "none is set",
                 Wait("OutsideWindow", "one of proxies.windows"),
             ),
             (
-                "Is the target's istiod ready?",
+                "the target's istiod is ready",
                 curable[0].istiod_ready,
+                self.target,
                 Wait("IstiodNotReady", "its istiod Deployment"),
             ),
             (
-                "Is it ready itself?",
+                "it is ready, or a roll may mend it",
                 self.workload.ready or excused,
+                self._readiness,
                 Wait("WorkloadNotReady", "all its pods to be ready"),
             ),
         ):
-            if not case.check(question, answer):
+            if not case.check(statement, holds, evidence=evidence):
                 self.hold(wait)
                 return
 

@@ -1,9 +1,28 @@
 """What refresh_proxies watches: the injectors, and every running pod with its owners."""
 
-from meshhooks.protocol.bindings import UNFINISHED, Binding, read_jq
+from meshhooks.protocol.bindings import UNFINISHED, WHOLE, Binding, pod_metadata, read_jq
 from meshhooks.protocol.selectors import Requirement
 from meshhooks.proxies.model import ARGO, OPT_LABEL, RECORD_ANNOTATION, REVISION_LABEL, WORKLOADS
 from meshhooks.proxies.settings import Settings
+
+_CONTAINER = dict.fromkeys(("name", "image", "args"), WHOLE)
+_STATUS = {"name": WHOLE, "restartCount": WHOLE, "state": {"waiting": {"reason": WHOLE}}}
+_POD_READS = {
+    "metadata": pod_metadata(
+        "ambient.istio.io/redirection",
+        "inject.istio.io/templates",
+        "istio.io/rev",
+        "proxy.istio.io/config",
+        "proxy.istio.io/overrides",
+        "sidecar.istio.io/inject",
+        "sidecar.istio.io/nativeSidecar",
+        "sidecar.istio.io/proxyImage",
+        "sidecar.istio.io/proxyImageType",
+        "sidecar.istio.io/status",
+    ),
+    "spec": {"hostNetwork": WHOLE, "containers": _CONTAINER, "initContainers": _CONTAINER},
+    "status": {"phase": WHOLE, "containerStatuses": _STATUS, "initContainerStatuses": _STATUS},
+}
 
 
 def bindings(settings: Settings) -> list[Binding]:
@@ -38,7 +57,7 @@ def bindings(settings: Settings) -> list[Binding]:
         Binding(
             "istiods", "apps/v1", "Deployment", workload("Deployment", istiod=True), istiod, istio
         ),
-        pods._replace(excluding=UNFINISHED + excluded),
+        pods._replace(excluding=UNFINISHED + excluded, reads=_POD_READS),
         covered("replicasets", "apps/v1", "ReplicaSet", "identity + {owner: controller}"),
         *(
             covered(name, "apps/v1", kind, workload(kind))

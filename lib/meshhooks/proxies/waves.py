@@ -71,13 +71,17 @@ def _wait_for(wave: Wave, *, unfinished: bool, soaking: bool) -> Wait | None:
 def _check_turn(rollout: Rollout, ahead: Wait | None, halted: Rollout | None) -> None:
     case = rollout.case
     if halted:
-        case.check("Is the upgrade free to go on?", False)
+        case.check(
+            "the upgrade is free to go on",
+            False,
+            evidence=f"{halted.workload.ref} failed in its soak",
+        )
         rollout.wait = Wait("UpgradeHalted", f"{halted.workload.ref}, which failed in its soak")
         message = f"The roll to {rollout.target} waits for {rollout.wait.what}."
         case.find("info", "UpgradeHalted", message)
         case.verdict, case.pending = "halted", False  # only a person can end this
     elif ahead and not rollout.wait:
-        case.check("Are the waves before it over?", False)
+        case.check("the waves before it are over", False, evidence=f"it waits for {ahead.what}")
         rollout.hold(ahead)
 
 

@@ -83,7 +83,9 @@ def _examine(case: Case, views: list[_Watched], settings: Settings) -> _Restart 
     record = views[0].record
     history = History.read(record["history"])
     if not case.check(
-        "Is it staying?", not record["deleting"], otherwise="left alone: it is being deleted"
+        "it is not being deleted",
+        not record["deleting"],
+        otherwise="left alone: it is being deleted",
     ):
         return None
     try:
@@ -95,11 +97,19 @@ def _examine(case: Case, views: list[_Watched], settings: Settings) -> _Restart 
         case.find("warning", "ConditionFailed", f"{error}. Fix it in punch.rules.")
         return None
     if not case.check(
-        "Does its operator tend it?", managed, otherwise="left alone: its operator ignores it"
+        "its operator tends it",
+        managed,
+        otherwise="left alone: its operator ignores it",
+        evidence="" if managed else f"`{views[0].rule['ignore']}` holds",
     ):
         return None
     case.related = tuple(pod.ref for pod in pods)
-    case.check("Is it stuck?", stuck, otherwise="it is not stuck")
+    case.check(
+        "it is stuck",
+        stuck,
+        otherwise="it is not stuck",
+        evidence=f"by `{(stuck or managed[0]).rule['stuck']}`",
+    )
     if stuck:
         return _when_stuck(case, stuck, pods, history, settings)
     if history != History():
@@ -128,7 +138,12 @@ def _when_stuck(
         case.find(*_INEFFECTIVE)
 
     pod = _pod_to_delete(case, view, pods)
-    if pod and case.check("Is its back-off over?", due, otherwise="waiting"):
+    if pod and case.check(
+        "its back-off is over",
+        due,
+        otherwise="waiting",
+        evidence=f"{pause:.0f} s from {history.last}" if history.restarts else "no restart yet",
+    ):
         case.verdict = f"stuck: restart {pod.ref}"
         case.find("info", "OperatorStuck", f"Its operator will not retry, so {pod.ref} is deleted.")
         after = History(max(history.restarts, 0) + 1, clock.stamp(case.now))
@@ -186,18 +201,31 @@ def _serving(view: _Watched) -> list[_Operator]:
 
 def _pod_to_delete(case: Case, view: _Watched, pods: list[_Operator]) -> _Operator | None:
     sail = group_of(case.subject.api_version) == "sailoperator.io" or any(pod.sail for pod in pods)
-    if not case.check("Could a restart help?", not sail, "left alone: Sail retries by itself"):
+    if not case.check(
+        "a restart could help",
+        not sail,
+        "left alone: Sail retries by itself",
+        evidence="the operator is Sail" if sail else "",
+    ):
         message = "The Sail operator retries by itself. Fix the error in the status."
         case.find("warning", "SailNotRestarted", message)
         return None
-    if not case.check("Has it an operator pod?", pods, "left alone: its operator was not found"):
+    if not case.check(
+        "it has an operator pod",
+        pods,
+        "left alone: its operator was not found",
+        evidence=", ".join(pod.name for pod in pods),
+    ):
         where = f"{view.rule['podNamespace']} with the labels {view.rule['podLabels']}"
         message = f"It is stuck, and no pod in {where} serves it. Check punch.rules."
         case.find("warning", "OperatorNotFound", message)
         return None
     owned = [pod for pod in pods if pod.owned]
     if not case.check(
-        "Would a deleted pod be replaced?", owned, otherwise="left alone: the pod has no owner"
+        "a deleted pod would be replaced",
+        owned,
+        otherwise="left alone: the pod has no owner",
+        evidence=f"{len(owned)} of {len(pods)} have an owner",
     ):
         message = "It is stuck, but nothing would replace its operator's pod."
         case.find("warning", "OperatorOwnerless", message)
@@ -209,7 +237,12 @@ def _pod_to_delete(case: Case, view: _Watched, pods: list[_Operator]) -> _Operat
         if pod.phase == "Running" and not pod.deleting and pod.created
         if clock.seconds_since(pod.created, case.now) > min_age
     ]
-    if not case.check(f"Is one Running, and more than {min_age} s old?", eligible, "waiting"):
+    if not case.check(
+        f"one is Running, and more than {min_age} s old",
+        eligible,
+        "waiting",
+        evidence=", ".join(f"{pod.name} is {pod.phase}, made {pod.created}" for pod in owned),
+    ):
         message = f"It is stuck, but no operator pod has run for {min_age} s yet."
         case.find("info", "OperatorNotSettled", message)
         return None

@@ -1,5 +1,6 @@
 """Which pods are ours to look after."""
 
+from functools import partial
 from typing import NamedTuple
 
 from meshhooks.engine import expressions
@@ -19,6 +20,8 @@ from meshhooks.sidecars.pod import (
     Pod,
 )
 from meshhooks.sidecars.settings import Settings
+
+_OPTS_OUT = f"{OPT_LABEL} or {KUBITZER_LABEL} is false"
 
 
 class Rule(NamedTuple):
@@ -53,14 +56,16 @@ class Chooser:
         """Say whether the pod is ours, and record each check."""
         return (
             case.check(
-                "Do the settings cover its namespace?",
+                "the settings cover its namespace",
                 covers(self.settings["namespaces"], pod.namespace),
                 otherwise="left alone: sidecars.namespaces leaves it out",
+                evidence=pod.namespace,
             )
             and case.check(
-                "Does it belong to a Job, or opt in?",
+                "it belongs to a Job, or opts in",
                 self.opts_in(case, pod),
                 otherwise=f"left alone: label it {OPT_LABEL}=true to opt in",
+                evidence=partial(_ties, pod),
             )
             and self.check_opt_outs(case, pod)
         )
@@ -71,11 +76,15 @@ class Chooser:
         names = [container.name for container in pod.containers]
         helped = pod.annotations.get(AOE_ANNOTATION) == "embedded" or AOE_CONTAINER in names
         return case.check(
-            "Is it free of opt-outs?", "false" not in choices, otherwise="left alone: it opts out"
+            "it does not opt out",
+            "false" not in choices,
+            otherwise="left alone: it opts out",
+            evidence=_OPTS_OUT if "false" in choices else "",
         ) and case.check(
-            "Does it leave its sidecars to us?",
+            "it leaves its sidecars to us",
             not helped,
             otherwise="left alone: it has a helper of its own",
+            evidence="it has AOE's helper" if helped else "",
         )
 
     def opts_in(self, case: Case, pod: Pod) -> bool:
@@ -105,3 +114,9 @@ class Chooser:
         for message in failures:
             case.find("warning", "ConditionFailed", message)
         return False
+
+
+def _ties(pod: Pod) -> str:
+    """List the labels that can bring a pod in."""
+    ties = [f"{key}={value}" for key, value in pod.labels.items() if key != STOPPING_LABEL]
+    return f"it has {', '.join(ties)}" if ties else "it has no label for that"

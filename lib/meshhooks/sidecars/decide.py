@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 
 from meshhooks.engine import clock
 from meshhooks.engine.expressions import ExpressionError
@@ -73,7 +74,7 @@ class _Examiner:
 
     def examine(self, case: Case, pod: Pod, note: str) -> None:
         if not case.check(
-            "Is it staying?", not pod.deleting, otherwise="left alone: it is being deleted"
+            "it is not being deleted", not pod.deleting, otherwise="left alone: it is being deleted"
         ):
             return
         sidecars = self._sidecars(case, pod) if self.chooser.check(case, pod) else None
@@ -90,18 +91,19 @@ class _Examiner:
             return
         sidecars = self._sidecars(case, pod)
         if sidecars is None or not case.check(
-            "Has its template both work and a sidecar?",
+            "its template has both work and a sidecar",
             0 < len(sidecars) < len(pod.containers),
             otherwise="its template has no sidecar to stop",
+            evidence=partial(_roles, pod, sidecars),
         ):
             return
         will_hang = "its pods will not end"
         if not case.check(
-            "Will its pods be watched?", self.chooser.opts_in(case, pod), otherwise=will_hang
+            "its pods will be watched", self.chooser.opts_in(case, pod), otherwise=will_hang
         ):
             forecast.warn_of_unseen_pods(case, sidecars)
         elif case.check(
-            "Is there a safe way to stop each sidecar?",
+            "there is a safe way to stop each sidecar",
             not self.forecaster.warn(case, pod, sidecars),
             otherwise=will_hang,
         ):
@@ -119,16 +121,23 @@ class _Examiner:
         work = [container for container in pod.containers if container.name not in sidecars]
         unfinished = [container for container in work if not pod.ended_for_good(container)]
         if not case.check(
-            "Has it a container that does work?", work, otherwise="left alone: it has only sidecars"
+            "it has a container that does work",
+            work,
+            otherwise="left alone: it has only sidecars",
+            evidence=partial(_roles, pod, sidecars),
         ):
             return False
         if case.check(
-            "Has all its work ended for good?", not unfinished, otherwise="its work may still run"
+            "all work has ended",
+            not unfinished,
+            otherwise="its work may still run",
+            evidence=partial(pod.describe, work),
         ):
             return case.check(
-                "Has it a sidecar that the kubelet will not stop?",
+                "it has a sidecar that the kubelet will not stop",
                 sidecars,
                 otherwise="it has no sidecar to stop",
+                evidence=", ".join(sidecars),
             )
         if len(unfinished) < len(work):
             ended = [container for container in work if container not in unfinished]
@@ -158,6 +167,11 @@ class _Examiner:
         case.reporter = Progress.of(pod, note).with_event(unfinished[0].name, finding).report
 
 
+def _roles(pod: Pod, sidecars: dict[str, Entry]) -> str:
+    names = [container.name for container in pod.containers]
+    return ", ".join(f"{name} is {'a sidecar' if name in sidecars else 'work'}" for name in names)
+
+
 def _examine_templates(
     plan: Plan, snapshots: Snapshots, examiner: _Examiner, pods: Sequence[Json]
 ) -> None:
@@ -176,9 +190,9 @@ def _examine_templates(
             with plan.about(Ref.of("batch/v1", kind, record)) as case:
                 has_pods = kind == "Job" and (record["namespace"], record["name"]) in with_pods
                 if case.check(
-                    "Can it still make a pod?", not record["finished"], otherwise="it has finished"
+                    "it can still make a pod", not record["finished"], otherwise="it has finished"
                 ) and case.check(
-                    "Is its template all that there is to go by?",
+                    "it has no pod to go by",
                     not has_pods,
                     otherwise="its pods speak for it",
                 ):

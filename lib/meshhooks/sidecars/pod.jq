@@ -6,9 +6,13 @@ def plain:
 
 def among($known): . as $word | any($known[]; . == $word);
 
-# Split on spaces too, since the whole command line may be one argument of a shell.
+# The whole command line may be one argument of a shell. With a regex, jq would take quadratic time.
+def words:
+  reduce ("\n", "\t", "\r", "\f", ";", "&", "\"", "'") as $gap (join(" "); split($gap) | join(" "))
+  | split(" ") | map(select(. != ""));
+
 def flags:
-  [(.command, .args) | strs[] | splits("[\\s;&\"']+") | select(. != "")] as $words
+  ((.command | strs) + (.args | strs) | words) as $words
   | reduce range($words | length) as $at ({};
       ($words[$at] | split("=")) as $pair
       | ($pair[0] | ltrimstr("-") | ltrimstr("-")) as $name

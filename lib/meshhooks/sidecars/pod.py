@@ -104,6 +104,16 @@ class Pod(NamedTuple):
     def ended_for_good(self, container: Container) -> bool:
         return container.state == "ended" and not self.restarts(container, container.exitCode)
 
+    def describe(self, containers: Iterable[Container]) -> str:
+        """Say in words what state each of these is in."""
+        return ", ".join(f"{each.name} {self._state(each)}" for each in containers)
+
+    def _state(self, container: Container) -> str:
+        if container.state != "ended":
+            return f"is {container.state}"
+        again = "" if self.ended_for_good(container) else " and will be restarted"
+        return f"exited {container.exitCode}{again}"
+
 
 def last_end(containers: Iterable[Container]) -> str:
     """Return when the last of these ended. The API server's times sort as text."""

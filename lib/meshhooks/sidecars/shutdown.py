@@ -1,5 +1,7 @@
 """What becomes of the sidecars of a pod whose work has ended: which stop now, and which wait."""
 
+from functools import partial
+
 from meshhooks.engine import clock
 from meshhooks.engine.decision import Finding
 from meshhooks.engine.plan import Case
@@ -51,11 +53,19 @@ class Shutdown:
         left = [container for container in sidecars if not pod.ended_for_good(container)]
         for container in sidecars:
             self._report_exit(container)
-        if not case.check("Is a sidecar left?", left, otherwise="its sidecars have stopped"):
+        if not case.check(
+            "a sidecar is left",
+            left,
+            otherwise="its sidecars have stopped",
+            evidence=partial(pod.describe, sidecars),
+        ):
             self.progress = self.progress._replace(finished=True)
             return
         if not case.check(
-            "Is the pod Running?", pod.phase == "Running", otherwise="left alone: it is not Running"
+            "the pod is Running",
+            pod.phase == "Running",
+            otherwise="left alone: it is not Running",
+            evidence="" if pod.phase == "Running" else f"it is {pod.phase}",
         ):
             self._report_unstarted(left)
             return
@@ -82,7 +92,7 @@ class Shutdown:
             self.flushing.append(name)
         if tries.attempts and not self._may_retry(container, tries):
             return
-        if not case.check(f"Is {name} running?", container.state == "running"):
+        if not case.check(f"{name} is running", container.state == "running"):
             # It may never come up again, and with no attempt there is no clock to end the mesh's
             # wait.
             self.flushing = [other for other in self.flushing if other != name or tries.attempts]
@@ -100,7 +110,7 @@ class Shutdown:
     def _safe_methods(self, container: Container) -> tuple[Method, ...]:
         """Return the methods to try, or report why there is none."""
         case, name, entry = self.case, container.name, self.entries[container.name]
-        if not case.check(f"Is {name} ours to stop?", entry["methods"]):
+        if not case.check(f"{name} is ours to stop", entry["methods"]):
             message = f"{name} ends by itself, or is stopped by its own control plane."
             case.find("info", "StopsItself", message)
             return ()
@@ -110,7 +120,11 @@ class Shutdown:
             harm=self.policy.harm if self.work_failed else methods.fails_the_pod,
         )
         choice = methods.choose(self.pod, container, entry, self.settings, known)
-        if case.check(f"Is there a safe way to stop {name}?", choice.methods):
+        if case.check(
+            f"there is a safe way to stop {name}",
+            choice.methods,
+            evidence=lambda: ", or else ".join(map(str, choice.methods)),
+        ):
             return choice.methods
         message = methods.unstoppable(container, choice)
         if self.policy.unanswered:
@@ -122,12 +136,20 @@ class Shutdown:
     def _is_too_early(self, container: Container) -> bool:
         case, name, entry = self.case, container.name, self.entries[container.name]
         delay = entry.get("delaySeconds", 0)
-        if delay and not case.check(f"Has {name} had time to catch up?", self.idle_for >= delay):
+        if delay and not case.check(
+            f"{name} has had time to catch up",
+            self.idle_for >= delay,
+            evidence=f"{self.idle_for:.0f} s of {delay} s",
+        ):
             case.wait("StopDelayed", f"{name} is stopped {delay} s after the end of the work.")
             return True
         if container.unreadySince and (longest := entry.get("startSeconds", 0)):
             given_up = clock.seconds_since(container.unreadySince, case.now) >= longest
-            if not case.check(f"Has {name} had time to start?", given_up):
+            if not case.check(
+                f"{name} has had time to start",
+                given_up,
+                evidence=f"unready since {container.unreadySince}",
+            ):
                 message = f"{name} is stopped once it is ready, or {longest} s after its start."
                 case.wait("SidecarStarting", message)
                 return True
@@ -150,7 +172,9 @@ class Shutdown:
 
         failure = _failure(entry, tries)
         if due and not case.check(
-            f"Has {name} attempts left?", tries.attempts < self.settings["maxAttempts"]
+            f"{name} has attempts left",
+            tries.attempts < self.settings["maxAttempts"],
+            evidence=f"{tries.attempts} of {self.settings['maxAttempts']} made",
         ):
             message = (
                 f"Gave up on {name} after {tries.attempts} attempts. "
@@ -163,7 +187,12 @@ class Shutdown:
             "warning", "StopFailed", f"{name} is still running and will be tried again: {failure}."
         )
         case.pending = True
-        if case.check(f"Is the back-off of {name} over?", due, otherwise="waiting"):
+        if case.check(
+            f"the back-off of {name} is over",
+            due,
+            otherwise="waiting",
+            evidence=f"{pause:.0f} s from {tries.last}",
+        ):
             self._record_event(name, finding)
         return due
 

@@ -4,7 +4,15 @@ A label selector cannot say "or", so each way in has a binding.
 """
 
 from meshhooks.engine import expressions
-from meshhooks.protocol.bindings import UNFINISHED, Binding, read_jq
+from meshhooks.protocol.bindings import (
+    COPIED,
+    UNFINISHED,
+    WHOLE,
+    Binding,
+    Reads,
+    pod_metadata,
+    read_jq,
+)
 from meshhooks.protocol.selectors import Requirement
 from meshhooks.sidecars import chosen, pod
 from meshhooks.sidecars.catalogue import Catalogue, takes_any_name
@@ -12,6 +20,7 @@ from meshhooks.sidecars.settings import Entry, Settings
 
 TEMPLATES = {"jobs": "Job", "cronjobs": "CronJob"}
 
+_OWN_ANNOTATIONS = [pod.ASSIGN_ANNOTATION, pod.PROGRESS_ANNOTATION, pod.AOE_ANNOTATION]
 # Its work never ends, and without this a rule with no selector would watch every server.
 _NOT_ALWAYS = (("spec.restartPolicy", "Always"),)
 
@@ -24,10 +33,11 @@ def pod_snapshots(settings: Settings) -> list[str]:
 
 
 def bindings(settings: Settings) -> list[Binding]:
-    program = _definitions(settings) + "pod\n"
+    program, reads = _definitions(settings) + "pod\n", _reads(settings)
 
     def pods(name: str, *labels: Requirement, excluding: tuple[tuple[str, str], ...]) -> Binding:
-        return _binding(settings, name, "v1", "Pod", program, excluding)._replace(labels=labels)
+        binding = _binding(settings, name, "v1", "Pod", program, excluding)
+        return binding._replace(labels=labels, reads=reads)
 
     def unfinished(name: str, *labels: Requirement) -> Binding:
         return pods(name, *labels, excluding=UNFINISHED)
@@ -101,8 +111,33 @@ def _definitions(settings: Settings) -> str:
         env_names=catalogue.reads("env"),
         annotation_names=catalogue.reads("annotation"),
         label_names=[*own_labels, *selected],
-        own_annotations=[pod.ASSIGN_ANNOTATION, pod.PROGRESS_ANNOTATION, pod.AOE_ANNOTATION],
+        own_annotations=_OWN_ANNOTATIONS,
     )
+
+
+def _reads(settings: Settings) -> Reads | None:
+    """Say what pod.jq reads. A user's condition may read anything."""
+    catalogue = Catalogue(settings["catalogue"])
+    if any("when" in each for each in (*catalogue.entries.values(), *settings["choose"])):
+        return None
+    what_it_runs = ("name", "image", "command", "args", "env", "envFrom")
+    user = {"securityContext": {"runAsUser": WHOLE}}
+    restarts = dict.fromkeys(("restartPolicy", "restartPolicyRules"), WHOLE)
+    sharing = dict.fromkeys(("hostNetwork", "hostPID", "shareProcessNamespace"), WHOLE)
+    container = dict.fromkeys(what_it_runs, WHOLE) | user | restarts
+    state = {
+        "running": {"startedAt": COPIED},
+        "terminated": {"exitCode": WHOLE, "finishedAt": COPIED},
+    }
+    status = {"name": WHOLE, "ready": WHOLE, "containerID": COPIED}
+    return {
+        "metadata": pod_metadata(*catalogue.reads("annotation"), *_OWN_ANNOTATIONS),
+        "spec": {"containers": container, "restartPolicy": WHOLE} | user | sharing,
+        "status": {
+            "phase": WHOLE,
+            "containerStatuses": status | {"state": state, "lastState": state},
+        },
+    }
 
 
 def _only_names(entry: Entry) -> list[str]:

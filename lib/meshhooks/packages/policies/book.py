@@ -45,7 +45,7 @@ class Book:
             )
             case.find("error", "RootNamespace", message)
             return
-        if not case.check("Are its allow and monitor sections valid?", not fault):
+        if not case.check("its allow and monitor sections are valid", not fault):
             case.find("error", "InvalidPolicies", f"{fault} Its policies stay as they are.")
             self._asked[place] = None
             return

@@ -1,6 +1,8 @@
 """A Package's policies as a table for people, made from the specs that are written."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from typing import NamedTuple
 
 from meshhooks.packages.feature import Want
 from meshhooks.packages.policies.changeover import ALLOW_STAGE
@@ -13,44 +15,63 @@ _HEAD = ("Its pods", "", "The other end", "Ports")
 _IN, _OUT = "are reached by", "may reach"
 
 
+class _Row(NamedTuple):
+    own: str
+    direction: str
+    peers: list[str]
+    ports: list[str]
+    account: str = ""
+
+    def cells(self) -> tuple[str, ...]:
+        other = ", or ".join(self.peers) + self.account
+        return self.own or "all", self.direction, other, ", ".join(self.ports) or "all"
+
+
 def table(network: Sequence[Want], mesh: Sequence[Want]) -> list[str]:
     """List who may reach its pods, and what they may reach."""
     sources = {want.key: want.spec for want in mesh if want.stage == ALLOW_STAGE}
-    rows = [
+    allows = [
         _of_network(want.spec, sources.get(want.key))
         for want in network
         if want.stage == ALLOW_STAGE
     ]
     if not network:
-        rows = [*map(_of_mesh, sources.values()), ("all", _OUT, "anything", "all")]
-    rows = [_HEAD, *sorted(rows, key=lambda row: row[1])]
+        allows = [*map(_of_mesh, sources.values()), _Row("", _OUT, ["anything"], [])]
+    rows = [_HEAD, *(row.cells() for row in sorted(allows, key=lambda row: row.direction))]
     widths = [max(len(row[column]) for row in rows) for column in range(len(_HEAD))]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     return [*lines, "These policies allow nothing else. Any others in the namespace add to them."]
 
 
-def _of_network(spec: Json, authorization: Json | None) -> tuple[str, ...]:
+def sentences(network: Json | None, mesh: Json | None) -> Iterator[str]:
+    """Word what one rule's policies allow, with a sentence for each peer and port."""
+    row = _of_network(network, mesh) if network else _of_mesh(mesh or {})
+    own = f"its pods with {row.own}" if row.own else "all its pods"
+    for peer, port in product(row.peers, row.ports or ["all ports"]):
+        yield f"{own} {row.direction} {peer}{row.account}, on {port}"
+
+
+def _of_network(spec: Json, authorization: Json | None) -> _Row:
     comes_in = "ingress" in spec
     [rule] = spec["ingress" if comes_in else "egress"]
-    other = ", or ".join(dict.fromkeys(map(_peer, rule["from" if comes_in else "to"])))
-    if accounts := _source(authorization or {}).get("principals"):
-        other += f", as the account {accounts[0].rpartition('/')[2]}"
+    peers = list(dict.fromkeys(map(_peer, rule["from" if comes_in else "to"])))
+    accounts = _source(authorization or {}).get("principals")
+    account = f", as the account {accounts[0].rpartition('/')[2]}" if accounts else ""
     ports = rule.get("ports", [])
     # The tunnel's port comes last, and is how the others are reached.
     ports = ports[:-1] if len(ports) > 1 and ports[-1] == TUNNEL else ports
-    listed = ", ".join(f"{each['protocol']} {each.get('port', 'all')}" for each in ports)
+    listed = [f"{each['protocol']} {each.get('port', 'all')}" for each in ports]
     own = _labels(spec["podSelector"].get("matchLabels"))
-    return own or "all", _IN if comes_in else _OUT, other, listed or "all"
+    return _Row(own, _IN if comes_in else _OUT, peers, listed, account)
 
 
-def _of_mesh(spec: Json) -> tuple[str, ...]:
+def _of_mesh(spec: Json) -> _Row:
     source = _source(spec)
-    other = ", ".join(name for names in source.values() for name in names)
-    operations = spec["rules"][0].get("to", [{}])
-    ports = ", ".join(dig(operations[0], "operation", "ports") or ["all"])
-    own = _labels(dig(spec, "selector", "matchLabels"))
     kind = "the namespace " if "namespaces" in source else ""
-    return own or "all", _IN, kind + other if other else "anyone", f"TCP {ports}"
+    peers = [kind + name for names in source.values() for name in names]
+    operations = spec["rules"][0].get("to", [{}])
+    ports = [f"TCP {port}" for port in dig(operations[0], "operation", "ports") or ["all"]]
+    return _Row(_labels(dig(spec, "selector", "matchLabels")), _IN, peers or ["anyone"], ports)
 
 
 def _source(spec: Json) -> Json:

@@ -36,7 +36,7 @@ def _backend_validator() -> Validator:
 @cache
 def of_expose() -> Json:
     """Read the schema of the list of entries."""
-    [(crd, _)] = yaml_values.parse(crd_text(), unique_keys=True)
+    crd = yaml_values.parse(crd_text(), unique_keys=True)[0].value
     spec = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
     expose: Json = spec["properties"]["network"]["properties"]["expose"]
     # Dropping a condition or a filter that we do not know would route more than was asked for.

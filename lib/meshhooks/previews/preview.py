@@ -3,27 +3,21 @@
 The snapshots are built with the hook's own selectors and filters.
 """
 
-import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
-from functools import cache
-from itertools import islice
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
-import jq
-
-from meshhooks.cli.sources import Source
 from meshhooks.cluster.api import ApiError
 from meshhooks.engine import flow, lookups, pause, settings, startup
 from meshhooks.engine.cache import RunCache
 from meshhooks.engine.decision import Finding
 from meshhooks.engine.flow import Report
 from meshhooks.engine.hook import Hook
+from meshhooks.previews.sources import Source
 from meshhooks.protocol.bindings import Watch
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Json, Ref
-
-_BATCH = 500
 
 
 class View(NamedTuple):
@@ -41,11 +35,16 @@ class Preview(NamedTuple):
 
 
 def look(
-    hook: Hook, source: Source, given: Json, namespace: str = "", *, forecast: bool = False
+    hook: Hook,
+    source: Source,
+    given: Json,
+    namespaces: Sequence[str] = (),
+    *,
+    forecast: bool = False,
 ) -> View:
     """Build the snapshots. To `forecast`, add what the runtime does not watch.
 
-    `namespace` narrows only the bindings that no decision about another namespace reads.
+    `namespaces` narrow only the bindings that no decision about another namespace reads.
     """
     hook_settings = settings.section(given, hook.section)
     present, absent = startup.resolve(hook.bindings(hook_settings), source.served)
@@ -58,16 +57,18 @@ def look(
     results: dict[str, list[Json]] = {}
     skipped = []
     blocked = False
-    for binding in (*present, *extra, pause.binding()):
+    for binding in (*present, *extra, pause.binding(*source.pause_namespaces)):
         if binding.unknown_in_files and not source.covers(binding):
             continue
-        if namespace and binding.local:
-            if binding.namespaces and namespace not in binding.namespaces:
+        if namespaces and binding.local:
+            shared = tuple(
+                each for each in namespaces if each in (binding.namespaces or namespaces)
+            )
+            if not shared:
                 continue
-            binding = binding._replace(namespaces=(namespace,))
+            binding = binding._replace(namespaces=shared)
         try:
-            found = filtered(binding.program, source.selected(binding))
-            results[binding.name] = sorted(found, key=_runtime_order)
+            results[binding.name] = sorted(source.records(binding), key=_runtime_order)
         except ApiError as error:
             if error.status != 403:
                 raise
@@ -99,7 +100,7 @@ def look_closely(
 ) -> View:
     """Like `look`, but decisions about other namespaces stay true too, or are not made at all."""
     local = all(binding.local for binding in hook.bindings(settings.section(given, hook.section)))
-    return look(hook, source, given, namespace if local else "", forecast=forecast)
+    return look(hook, source, given, [namespace] if local and namespace else [], forecast=forecast)
 
 
 def with_lookups(hook: Hook, view: View, given: Json, now: datetime) -> Snapshots:
@@ -130,20 +131,27 @@ def of(
     source: Source,
     given: Json,
     now: datetime,
-    namespace: str = "",
+    namespaces: Sequence[str] = (),
     *,
     forecast: bool = True,
 ) -> list[Preview]:
-    def in_scope(ref: Ref) -> bool:
-        return namespace in ("", ref.name if ref.kind == "Namespace" else ref.namespace)
-
+    """Decide once for each hook, about the objects in these namespaces, or else in all."""
+    in_scope = partial(is_in, namespaces)
     return [
-        decide(hook, look(hook, source, given, namespace, forecast=forecast), given, now, in_scope)
+        decide(hook, look(hook, source, given, namespaces, forecast=forecast), given, now, in_scope)
         for hook in hooks
     ]
 
 
-def as_json(previews: Sequence[Preview]) -> Json:
+def is_in(namespaces: Sequence[str], ref: Ref) -> bool:
+    """Say whether an object is in one of these namespaces, or is one. None means all."""
+    return not namespaces or (ref.name if ref.kind == "Namespace" else ref.namespace) in namespaces
+
+
+def as_json(
+    previews: Sequence[Preview], place: Callable[[Ref, Finding], Json] | None = None
+) -> Json:
+    """List the operations, the stops and the findings. `place` gives a finding further keys."""
     answer: dict[str, list[Json]] = {"operations": [], "stops": [], "findings": []}
     for preview in previews:
         hook = {"hook": preview.hook.name}
@@ -164,7 +172,9 @@ def as_json(previews: Sequence[Preview]) -> Json:
                 for stop in case.stops
             ]
             about = {**hook, "kind": kind, "namespace": namespace, "name": name}
-            answer["findings"] += [{**about, **finding._asdict()} for finding in case.findings]
+            for finding in case.findings:
+                where = place(case.subject, finding) if place else {}
+                answer["findings"].append({**about, **finding._asdict(), **where})
     return answer
 
 
@@ -175,25 +185,6 @@ def has_error(previews: Sequence[Preview]) -> bool:
         for case in preview.cases
         for f in case.findings
     )
-
-
-def filtered(program: str, objects: Iterable[Json]) -> Iterator[Json]:
-    remaining = iter(objects)
-    while batch := list(islice(remaining, _BATCH)):
-        # Like the API server, replace the half of a surrogate pair that jq would refuse.
-        text = (
-            "\n".join(json.dumps(item, ensure_ascii=False) for item in batch)
-            .encode(errors="replace")
-            .decode()
-        )
-        yield from (
-            result for result in _compiled(program).input_text(text) if isinstance(result, dict)
-        )
-
-
-@cache
-def _compiled(program: str) -> Any:
-    return jq.compile(program)
 
 
 def _runtime_order(result: Json) -> str:

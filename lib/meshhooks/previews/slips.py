@@ -3,12 +3,16 @@
 They would otherwise change a plan in silence.
 """
 
+import re
 import unicodedata
+from collections.abc import Iterator
 from functools import cache
 
-from meshhooks.cli.hooks import HOOKS
 from meshhooks.engine import settings
+from meshhooks.previews.hooks import HOOKS
 from meshhooks.protocol.objects import Json, dig
+
+_KIND = re.compile(r"""(?<![\w-])kind["']?\s*:\s*["']?(\w+)""")
 
 
 def find(manifest: Json) -> str:
@@ -34,6 +38,32 @@ def find(manifest: Json) -> str:
         )
     quoted = next((key for key, value in numbers.items() if isinstance(value, str)), None)
     return f"{kind} {name} has text for `{quoted}`; write a number with no quotes" if quoted else ""
+
+
+def unquoted_keys(meta: Json) -> Iterator[str]:
+    """Name the labels and annotations whose values are not text."""
+    for pairs in (meta.get("labels"), meta.get("annotations")):
+        if isinstance(pairs, dict):
+            yield from (key for key, value in pairs.items() if isinstance(value, int | float))
+
+
+def watched_kind_in(text: str) -> str:
+    """Name a kind that a hook watches, if a file that cannot be parsed seems to hold one.
+
+    Only the outermost kinds count, since an Event or an owner reference names others.
+    """
+    by_indent: dict[int, set[str]] = {}
+    for line in text.splitlines():
+        if kinds := {kind.removesuffix("List") for kind in _KIND.findall(line)} - {""}:
+            by_indent.setdefault(len(line) - len(line.lstrip(" \t-")), set()).update(kinds)
+    outermost = by_indent[min(by_indent)] if by_indent else set()
+    watched = {
+        binding.kind
+        for hook in HOOKS.values()
+        for bindings in (hook.bindings, hook.previewed)
+        for binding in bindings(settings.section({}, hook.section))
+    }
+    return min(outermost & watched, default="")
 
 
 @cache

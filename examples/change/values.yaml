@@ -1,0 +1,3 @@
+settings:
+  packages:
+    domain: example.com

@@ -1,0 +1,80 @@
+"""What the arguments say to read: the settings, the files and the cluster."""
+
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from meshhooks.cli import setup, terminal
+from meshhooks.cli.live import Cluster
+from meshhooks.cli.setup import Setup
+from meshhooks.previews import manifests
+from meshhooks.previews.manifests import Manifests, Notice
+from meshhooks.previews.sources import Files, Source
+
+
+def _warn(notice: Notice) -> None:
+    terminal.warn(notice.message)
+
+
+class Inputs:
+    def __init__(self, args: Namespace, notify: Callable[[Notice], None] = _warn):
+        self.args, self.notify = args, notify
+        self.is_live = getattr(args, "live", False) or not getattr(args, "files", ())
+        named = [args.namespace] if isinstance(args.namespace, str) else args.namespace or []
+        self._named = tuple(dict.fromkeys(filter(None, named)))
+        for flag in ("context", "kubeconfig"):
+            if getattr(args, flag) and not (self.is_live or args.release):
+                fix = "Add --live to lay them over it" if "live" in args else "Leave one out"
+                notify(Notice(f"--{flag} is ignored: with files, no cluster is read. {fix}."))
+
+    @cached_property
+    def cluster(self) -> Cluster:
+        return Cluster(self.args.kubeconfig, self.args.context)
+
+    def named_setup(self) -> Setup | None:
+        """Return the settings that a flag or the variable names, if any does."""
+        if self.args.release:
+            return setup.of_release(self.cluster, self.args.release)
+        return setup.local(self.args.config)
+
+    def setup(self) -> Setup:
+        """Return those, or else the settings of the cluster that is read."""
+        chosen = self.named_setup()
+        if chosen is None:
+            chosen = setup.of_cluster(self.cluster) if self.is_live else setup.defaults()
+        if chosen.release:
+            self.cluster.pause_namespaces = (chosen.release.ref.namespace,)
+        return chosen
+
+    def read(self, paths: Sequence[str]) -> Manifests:
+        """Read files, and pass on the warnings."""
+        own = self.cluster.api.credentials.namespace if self.is_live else ""
+        home = self._named[0] if self._named else own or "default"
+        found = manifests.read(paths, home, self.args.exclude)
+        for notice in found.notices:
+            self.notify(notice)
+        return found
+
+    def source(self) -> Source:
+        """Return the files, or else the cluster."""
+        if self.is_live:
+            return self.cluster
+        return Files(self.read(self.args.files).objects, title(self.args.files))
+
+    def namespaces(self) -> tuple[str, ...]:
+        """None means all. With no flag and no file it is the context's own, if that names one."""
+        if self.args.all_namespaces:
+            return ()
+        if self._named or getattr(self.args, "files", ()):
+            return self._named
+        own = self.cluster.api.credentials.namespace
+        return (own,) if own else ()
+
+    def namespace(self) -> str:
+        """The same, for a command that takes one. Empty means all."""
+        return "".join(self.namespaces())
+
+
+def title(paths: Sequence[str]) -> str:
+    """Name some files in a header."""
+    return ", ".join(map(manifests.shown, paths)) if len(paths) <= 3 else f"{len(paths)} files"

@@ -1,0 +1,194 @@
+"""Kubernetes objects out of files and folders, as kubectl prints them and as people write them."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+from meshhooks.documents import reader
+from meshhooks.documents.limits import Document
+from meshhooks.errors import InputError
+from meshhooks.previews import slips
+from meshhooks.previews.sources import Key, key_of
+from meshhooks.protocol.objects import Json, dig
+
+CLUSTER_SCOPED = ("Namespace", "Node", "MutatingWebhookConfiguration")
+
+_ENDINGS = (".yaml", ".yml", ".json", ".jsonl", ".ndjson")
+_ENTRY = re.compile(r"\b(spec(?:\.\w+)+)\[(\d+)\]")
+
+
+class Origin(NamedTuple):
+    """Where an object was read."""
+
+    file: str
+    document: Document
+    manifest: Json  # as the document has it
+
+    def line(self, message: str = "") -> int:
+        """Give the line of the entry that a message names, or else that of the object."""
+        own = self.document.item_lines.get(id(self.manifest), self.document.line)
+        if named := _ENTRY.search(message):
+            entries, index = dig(self.manifest, *named[1].split(".")), int(named[2])
+            if isinstance(entries, list) and index < len(entries):
+                return self.document.item_lines.get(id(entries[index]), own)
+        return own
+
+
+class Notice(NamedTuple):
+    """A warning about the input."""
+
+    message: str
+    file: str = ""
+
+
+class Manifests(NamedTuple):
+    objects: list[Json]
+    origins: dict[Key, Origin]
+    notices: list[Notice]
+
+
+class _NotAnObjectError(Exception):
+    pass
+
+
+def read(paths: Sequence[str], namespace: str, exclude: Sequence[str] = ()) -> Manifests:
+    """Read files and folders. `namespace` goes to the manifests that have none."""
+    collector = _Collector(namespace)
+    named = set(paths)
+    for file in dict.fromkeys(file for path in paths for file in _files(path, exclude)):
+        for document in collector.documents(file, is_named=file in named):
+            collector.add(file, document, is_named=file in named)
+    if collector.is_empty:
+        skipped = "".join(f"; {notice.message}" for notice in collector.found.notices[:1])
+        cause = f"there is nothing in it; check the command that made it{skipped}"
+        raise InputError(f"{', '.join(paths)}: line 1: {cause}")
+    collector.warn_of_repeats()
+    return collector.found
+
+
+class _Collector:
+    def __init__(self, namespace: str):
+        self.namespace = namespace
+        self.found = Manifests([], {}, [])
+        self.is_empty = True
+        self._repeats: dict[tuple[str, str], list[Key]] = {}
+
+    def documents(self, file: str, *, is_named: bool) -> list[Document]:
+        """Parse a file. In a folder, a broken one that no hook would read is only a warning."""
+        data = reader.read(file)
+        try:
+            return reader.parse(data, file)
+        except InputError as error:
+            if is_named:
+                raise
+            if kind := slips.watched_kind_in(data.decode(errors="ignore").replace("\0", "")):
+                hint = f"It holds a {kind}, so mend it, or leave it out with --exclude"
+                raise InputError(f"{error}. {hint}") from None
+            self.found.notices.append(Notice(f"skipped {error}", file))
+            return []
+
+    def add(self, file: str, document: Document, *, is_named: bool) -> None:
+        self.is_empty = False
+        value = document.value
+        try:
+            unpacked = [(raw, self._placed(whole, file)) for raw, whole in _unpacked(value, {})]
+        except _NotAnObjectError as error:
+            problem = f"{shown(file)}: line {document.line}: {error}"
+            # A folder often holds settings or a chart's values too.
+            if is_named or (isinstance(value, dict) and "kind" in value and "metadata" in value):
+                raise InputError(problem) from None
+            self.found.notices.append(Notice(f"skipped {problem}", file))
+            return
+        for raw, manifest in unpacked:
+            key = key_of(manifest)
+            earlier = self.found.origins.get(key)
+            if earlier and earlier.file != file and key.name:
+                self._repeats.setdefault((earlier.file, file), []).append(key)
+            self.found.objects.append(manifest)
+            self.found.origins[key] = Origin(file, document, raw)
+
+    def warn_of_repeats(self) -> None:
+        for (earlier, later), (first, *others) in self._repeats.items():
+            more = f" and {len(others):,} more" if others else ""
+            message = (
+                f"{shown(earlier)} and {shown(later)} both hold {first}{more}, and the later "
+                "counts. To lay a change over a dump, give the dump as --base."
+            )
+            self.found.notices.append(Notice(message, later))
+
+    def _placed(self, manifest: Json, file: str) -> Json:
+        kind, meta = manifest["kind"], manifest.get("metadata") or {}
+        if not isinstance(meta, dict) or not all(
+            isinstance(meta.get(key) or "", str) for key in ("name", "namespace")
+        ):
+            raise _NotAnObjectError(
+                f"the metadata of a {kind} needs a name and a namespace that are text"
+            )
+        if slip := slips.find(manifest):
+            raise _NotAnObjectError(slip)
+        meta = {key: value for key, value in meta.items() if value is not None}
+        is_stored = "resourceVersion" in meta
+        if not meta.get("namespace") and kind not in CLUSTER_SCOPED and not is_stored:
+            meta["namespace"] = self.namespace
+        for key in slips.unquoted_keys(meta):
+            message = (
+                f"{shown(file)}: {kind} {meta.get('name')}: {key} is ignored, and kubectl would "
+                "refuse it; put its value in quotes"
+            )
+            self.found.notices.append(Notice(message, file))
+        return {**manifest, "metadata": meta}
+
+
+def shown(file: str) -> str:
+    """Name a file in a message."""
+    return "standard input" if file == "-" else file
+
+
+def _files(path: str, exclude: Sequence[str]) -> list[str]:
+    found = [path]
+    if os.path.isdir(path):
+        found = []
+        for folder, children, names in os.walk(path):
+            children[:] = [child for child in children if not child.startswith(".")]
+            found += [
+                os.path.join(folder, name)
+                for name in names
+                if name.lower().endswith(_ENDINGS) and not name.startswith(".")
+            ]
+    return sorted(file for file in found if not any(_matches(file, each) for each in exclude))
+
+
+def _matches(file: str, pattern: str) -> bool:
+    """A pattern may stand for a file or a folder, at any depth."""
+    path, wanted = f"/{PurePath(file).as_posix()}/", PurePath(pattern).as_posix().lstrip("/")
+    return fnmatchcase(path, f"*/{wanted.removeprefix('**/')}/*")
+
+
+def _unpacked(value: Any, inherited: Json) -> Iterator[tuple[Json, Json]]:
+    """Yield each object as it is written, and with what it inherits from its list."""
+    if isinstance(value, list):
+        for item in value:
+            if item is not None:
+                yield from _unpacked(item, inherited)
+        return
+    if not isinstance(value, dict):
+        hint = "use `kubectl get -o yaml`, not its table"
+        raise _NotAnObjectError(
+            f"expected a Kubernetes object, but found {str(value)[:40]!r}; {hint}"
+        )
+    manifest = inherited | value
+    kind, api_version = manifest.get("kind"), manifest.get("apiVersion")
+    may_be_a_list = kind is None or str(kind).endswith("List")
+    if may_be_a_list and "items" in manifest and "spec" not in manifest:
+        # The API server's own lists, such as a PodList, leave the kind out of their items.
+        typed = {"apiVersion": api_version, "kind": str(kind).removesuffix("List")}
+        yield from _unpacked(manifest["items"] or [], {} if kind in (None, "List") else typed)
+    elif not (kind and api_version and isinstance(kind, str) and isinstance(api_version, str)):
+        raise _NotAnObjectError(
+            "an object in the document that starts here needs `apiVersion` and `kind`"
+        )
+    else:
+        yield value, manifest
