@@ -35,6 +35,7 @@ class Gateway:
         with closing(HTTPConnection(parts.netloc)) as connection:
             address = self.address, 443 if secure else 80
             connection.sock = socket.create_connection(address, timeout)
+            connection.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if secure:
                 connection.sock = self.tls.wrap_socket(
                     connection.sock, server_hostname=parts.hostname

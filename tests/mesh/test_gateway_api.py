@@ -149,7 +149,7 @@ def test_headers_cors_a_timeout_and_passthrough_mean_the_same(
         return (
             {name: sent["headers"].get(name) for name in ("x-set", "x-add", "x-drop")},
             {name: value for name, value in allowed.items() if name.startswith("access-control")},
-            gateway.request("https://rich.uds.dev?delay=2s").status,
+            gateway.request("https://rich.uds.dev/?delay=2s").status,
             by_name.request("https://sealed.pages.uds.dev").echo["sni"],
         )
 

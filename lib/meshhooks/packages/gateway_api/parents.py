@@ -26,14 +26,15 @@ class Parents:
         if gateway.name not in self._sides:
             parent = gateway.parent
             found = self._found.get((parent.namespace, parent.name), {})
-            deployed = found.get("nameOverride") or f"{parent.name}-{found.get('class', 'istio')}"
+            usual = f"{parent.name}-{found.get('class', 'istio')}"
+            deployed = found.get("nameOverride") or usual  # the account keeps the usual name
             cluster = gateway.address.partition(".svc.")[2]
             label = {"gateway.networking.k8s.io/gateway-name": parent.name}
             self._sides[gateway.name] = gateway._replace(
                 namespace=parent.namespace,
                 address=f"{parent.service or deployed}.{parent.namespace}.svc.{cluster}",
                 pod_labels=parent.pod_labels or label,
-                account=parent.account or found.get("account") or deployed,
+                account=parent.account or found.get("account") or usual,
                 is_kubernetes=True,
             )
         return self._sides[gateway.name]
