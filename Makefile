@@ -37,8 +37,8 @@ bench-mesh: $(READY) ## The figures that need a real Istio
 mutants: $(READY) ## Mutation testing of the deciding code
 	tests/mutants $(ARGS)
 
-generate: $(READY) ## The files that derive from the settings schema and the CRD
-	$(BIN)/python scripts/generate.py
+generate: $(READY) ## The files that derive from the schema, the CRD, the reasons and the declared rights
+	$(BIN)/python -m scripts.generate
 
 snapshots: $(READY) ## Record snapshots/ again from the real shell-operator
 	MESHHOOKS_RECORD=1 DRIVERS=shell-operator tests/cluster/e2e -k test_recorded_context

@@ -1,4 +1,4 @@
-"""Write the files that derive from the settings schema and the CRD: `make generate`.
+"""Write the files that derive from the code: `make generate`.
 
 A test keeps them current.
 """
@@ -16,6 +16,7 @@ from meshhooks.packages.validation import crd_text
 from meshhooks.previews.hooks import HOOKS
 from meshhooks.protocol.objects import Json
 from meshhooks.punch.rules import BUILT_IN
+from scripts import rights
 
 ROOT = Path(__file__).parent.parent
 TABLES_START = "<!-- From here on, `make generate` writes this page. -->\n"
@@ -31,6 +32,7 @@ A finding is something that a hook wants a person to know about one object. It s
 # file.
 SHAPE_BINDINGS = (
     "schedule",
+    "minIntervalSeconds",
     "watchAllPods",
     "choose",
     "catalogue",
@@ -50,8 +52,7 @@ def files() -> dict[str, str]:
     values = json.loads((ROOT / "deploy/chart/values.schema.json").read_text(encoding="utf-8"))
     values["properties"]["settings"] = _without(schema, ("format",))
     defaults = {
-        name: {"section": h.section, "defaults": settings.section({}, h.section)}
-        for name, h in HOOKS.items()
+        name: {"section": h.section, "defaults": h.settings({})} for name, h in HOOKS.items()
     }
     defaults["punch_operator"]["defaults"]["rules"] = BUILT_IN  # type: ignore[index]
     # A default there would hide the settings file's value.
@@ -59,6 +60,7 @@ def files() -> dict[str, str]:
     for section in module["properties"].values():
         for key in SHAPE_BINDINGS:
             section.get("properties", {}).pop(key, None)
+    del module["properties"]["hooks"]
     gateway = module["properties"]["packages"]["properties"]["gateways"]["additionalProperties"]
     for key in ("api", "kubernetesGateway"):
         del gateway["properties"][key]
@@ -75,6 +77,8 @@ def files() -> dict[str, str]:
         "deploy/addon-operator/900-meshhooks/openapi/config-values.yaml": (
             "# From `make generate`.\n" + as_yaml(module)
         ),
+        "deploy/chart/files/rights.json": json.dumps(rights.table()) + "\n",
+        "docs/rights.md": "".join(rights.page()),
         "docs/findings.md": "".join(_findings()),
         "docs/settings.md": introduction + TABLES_START + "".join(_tables(schema)),
     }

@@ -1,6 +1,5 @@
 """A dump that is known to hold all that a hook watched."""
 
-from meshhooks.engine import settings
 from meshhooks.previews import preview
 from meshhooks.previews.sources import Files
 
@@ -13,7 +12,7 @@ def snapshots_of(hook, objects, given, delivered):
             return True
 
     # The runtime has these only where their CRD is installed, or where RBAC happens to allow it.
-    bindings = hook.bindings(settings.section(given, hook.section))
+    bindings = hook.bindings(hook.settings(given))
     may_lack = {each.name for each in bindings if each.opportunistic or each.kind == "Rollout"}
     results = preview.look(hook, Whole(objects), given).results
     return {

@@ -3,7 +3,7 @@
 Also settings that reach every branch of the filters.
 """
 
-from meshhooks.engine import pause, settings
+from meshhooks.engine import pause
 from meshhooks.previews import manifests
 from meshhooks.previews.hooks import HOOKS
 from tests.builders import ROOT, entry, manifest
@@ -22,7 +22,7 @@ GIVEN = {
 BINDINGS = {
     binding.program: binding
     for hook in HOOKS.values()
-    for binding in (*hook.bindings(settings.section(GIVEN, hook.section)), pause.binding())
+    for binding in (*hook.bindings(hook.settings(GIVEN)), pause.binding())
 }
 
 _RULES = [{"action": "Restart", "exitCodes": {"operator": "In", "values": [1]}}]

@@ -4,7 +4,6 @@ from functools import cache
 
 import jq
 
-from meshhooks.engine import settings
 from meshhooks.packages import HOOK
 from meshhooks.packages.gateways import Gateways
 from meshhooks.packages.model import Package
@@ -14,7 +13,7 @@ from tests.rule_cases import entry_with
 
 
 def rules(**own):
-    return Rules(Gateways({**settings.section({}, HOOK.section), **own}))
+    return Rules(Gateways({**HOOK.settings({}), **own}))
 
 
 def filtered(manifest):
@@ -38,5 +37,5 @@ def refusal_of_rule(http):
 
 @cache
 def _filter():
-    bindings = HOOK.bindings(settings.section({}, HOOK.section))
+    bindings = HOOK.bindings(HOOK.settings({}))
     return jq.compile(next(each.program for each in bindings if each.kind == "Package"))

@@ -20,6 +20,18 @@ rbac:
   istioNamespacesOnly: false
   # Keep the rights over policies, monitors and Gateway API routes while they are switched off, so that the hook can delete them.
   clearAway: false
+  # More rules for the hooks' account, as `meshhooks rbac` prints them. One with `namespaces` holds only there.
+  extraRules: []
+  # A ClusterRole that is enough for every command but `apply`, and those to bind it to.
+  reader: {enabled: false, subjects: []}
+  # Let a namespace's admins and editors write its Packages, and its viewers read them.
+  packagesForEditors: false
+
+serviceAccount:
+  annotations: {}
+
+# debug, info, warn or error. Audit lines are logged at every level. At info the runtime logs each run.
+logLevel: warn
 
 # The memory grows with the objects watched: see docs/performance.md.
 resources:
@@ -34,6 +46,10 @@ metrics:
   prometheusRule: false
   dashboard: false # a ConfigMap for Grafana's sidecar
   labels: {} # on the three objects above
+  runbookUrl: "" # your copy of docs/runbook.md, for each alert's runbook_url
+  overdueSeconds: 900 # a hook whose sweep is this late counts as stopped
+  # By an alert's name: `enabled`, `for`, `labels`, and `above`, which its value must exceed.
+  alerts: {}
 
 # The metrics port also serves pprof, with no authentication.
 networkPolicy:
@@ -41,6 +57,15 @@ networkPolicy:
   from:
     - namespaceSelector:
         matchLabels: {kubernetes.io/metadata.name: monitoring}
+
+fullnameOverride: ""
+commonLabels: {} # on every object but the CRD
+# Both are merged over what the `restricted` Pod Security level asks for.
+podSecurityContext: {}
+securityContext: {}
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
 
 podLabels: {}
 podAnnotations: {}

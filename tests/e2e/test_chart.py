@@ -1,9 +1,7 @@
 """The image and the chart, from inside the cluster, with only the chart's service account."""
 
 import json
-import os
 import re
-import subprocess
 
 import pytest
 
@@ -11,8 +9,8 @@ from meshhooks.cli.rights import Right
 from meshhooks.engine.settings import merged
 from meshhooks.previews.hooks import HOOKS
 from tests.builders import entry, istio_operator, manifest, package
-from tests.charts import CHART, granted, helm, only, render
-from tests.e2e import crds
+from tests.charts import CHART, granted, render
+from tests.e2e import crds, releases
 from tests.e2e.admission import policy
 from tests.e2e.command import meshhooks
 from tests.e2e.kube import eventually, kubectl
@@ -31,92 +29,7 @@ from tests.e2e.workloads import (
     work_has_ended,
 )
 
-VALUES = {
-    "image": {"tag": "test", "pullPolicy": "Never"},
-    "crds": {"install": False},
-    "metrics": {"address": "127.0.0.1"},
-}
-
-
-class Release:
-    """A release of the chart.
-
-    Under the `apply` driver its Deployment is scaled to 0, and a Job with the same pod does the
-    work.
-    """
-
-    def __init__(self, kube, home, has_runtime):
-        self.kube, self.home, self.has_runtime = kube, home, has_runtime
-        self.user = f"system:serviceaccount:{home}:meshhooks"
-        self.deployment = manifest("apps/v1", "Deployment", home, "meshhooks")
-
-    def install(self, values, wait=True):
-        self.values = merged(VALUES, values)
-        done = helm(
-            "upgrade",
-            "--install",
-            "--force-conflicts",
-            "meshhooks",
-            CHART,
-            "-n",
-            self.home,
-            values=self.values,
-        )
-        assert done.returncode == 0, done.stderr
-        if not self.has_runtime:
-            self.kube.patch(self.deployment, {"spec": {"replicas": 0}})
-        elif wait:
-            kubectl("-n", self.home, "rollout", "status", "deploy/meshhooks", "--timeout=120s")
-
-    def work(self, *hooks):
-        if self.has_runtime:
-            return
-        pod = self.kube.fresh(self.deployment)["spec"]["template"]["spec"] | {
-            "restartPolicy": "Never"
-        }
-        [own] = pod["containers"]
-        own |= {
-            "command": ["meshhooks", "apply", "--yes", "--hook", *hooks],
-            "startupProbe": None,
-            "livenessProbe": None,
-        }
-        name = f"apply-{len(self.kube.all('Job', self.home))}"
-        run = self.kube.create(
-            manifest("batch/v1", "Job", self.home, name, spec={"template": {"spec": pod}})
-        )
-        completes_once(self.kube, run, 120)
-
-    def uninstall(self):
-        helm("uninstall", "meshhooks", "-n", self.home)
-
-    def run(self, *command, check=True):
-        return kubectl("-n", self.home, "exec", "deploy/meshhooks", "--", *command, check=check)
-
-
-@pytest.fixture(scope="module", autouse=True)
-def image():
-    subprocess.run(
-        ["ctr", "-n=k8s.io", "images", "import", f"{os.environ['TOOLS']}/meshhooks.tar"], check=True
-    )
-
-
-@pytest.fixture
-def release(kube, new_namespace, request):
-    home = new_namespace(labels={"pod-security.kubernetes.io/enforce": "restricted"})
-    made = Release(kube, home, request.config.getoption("driver") == "shell-operator")
-    yield made
-    print(
-        kubectl(
-            "-n",
-            home,
-            "logs",
-            "deploy/meshhooks",
-            "--tail=40",
-            "--pod-running-timeout=1s",
-            check=False,
-        ).stdout
-    )
-    made.uninstall()
+release, image = releases.release, releases.image
 
 
 def used(kube, user):
@@ -311,26 +224,50 @@ def test_the_pod_restarts_for_a_late_crd_pauses_and_serves_what_the_dashboard_as
 
 
 @pytest.mark.runtime("the chart's pod runs shell-operator")
-def test_the_probe_and_doctor_notice_hooks_that_never_started(kube, release):
+def test_hooks_with_no_rights_are_left_out_until_they_get_them(kube, ns, release):
     release.install({})
-    role = manifest(
-        "rbac.authorization.k8s.io/v1", "ClusterRole", None, f"meshhooks:{release.home}:meshhooks"
-    )
+    name = f"meshhooks:{release.home}:meshhooks"
+    role = kube.fresh(manifest("rbac.authorization.k8s.io/v1", "ClusterRole", None, name))
+    assert "punch_operator finds no IstioOperator here" in meshhooks("doctor").stdout
+    assert release.run("hooks-started", "no_such_hook", check=False).returncode == 1
     kube.patch(role, {"rules": []})
     kube.empty(release.home, ["Pod"])
 
-    eventually(lambda: "has not started" in json.dumps(kube.all("Event", release.home)))
-    eventually(
-        lambda: (
-            "shell_operator_hook_enable"
-            in release.run("wget", "-qO-", "http://127.0.0.1:9115/metrics").stdout
-        )
-    )
-    probe = only(render(release.values), "Deployment")["spec"]["template"]["spec"]["containers"][0][
-        "startupProbe"
-    ]
-    assert release.run(*probe["exec"]["command"], check=False).returncode == 1
+    eventually(lambda: release.metrics().count('hook_left_out{cause="rights"') == 2)
+    assert "stop_sidecars is left out: it must list and watch pods" in release.log()
     doctor = meshhooks("doctor")
     assert doctor.returncode == 1
-    assert "Its hooks are not running" in doctor.stdout
     assert "list pods" in doctor.stdout
+
+    kube.patch(role, {"rules": role["rules"]})
+    completes_once(kube, kube.create(job(ns, "stuck", istio())), 120)
+
+
+@pytest.mark.runtime("the chart's pod runs shell-operator")
+def test_the_log_is_silent_at_rest_and_keeps_the_audit_lines(kube, ns, release):
+    release.install({"settings": {"sidecars": {"schedule": "* * * * * *"}}})
+
+    def last_run():
+        return int(float(re.findall(r"last_run\S+stop_sidecars\S+ (\S+)", release.metrics())[0]))
+
+    before, began = release.log(), eventually(last_run)
+    eventually(lambda: last_run() > began + 3)
+    assert release.log() == before
+
+    completes_once(kube, kube.create(job(ns, "stuck", istio())))
+    [line] = [json.loads(each) for each in release.log().splitlines() if '"audit"' in each]
+    assert (line["hook_container"], line["hook_outcome"]) == ("istio-proxy", "accepted")
+
+
+def test_editors_may_write_packages_only_where_the_value_says_so(kube, ns, release):
+    kubectl("-n", ns, "create", "rolebinding", "edit", "--clusterrole=edit", "--user=tenant")
+
+    def may(verb, *what):
+        question = "auth", "can-i", verb, "packages.uds.dev", *what, "-n", ns, "--as=tenant"
+        return kubectl(*question, check=False).stdout == "yes\n"
+
+    release.install({}, wait=False)
+    assert not may("create")
+    release.install({"rbac": {"packagesForEditors": True}}, wait=False)
+    eventually(lambda: may("create") and may("list"))
+    assert not may("patch", "--subresource=status")

@@ -9,7 +9,7 @@ import os
 import pytest
 
 from meshhooks.cli.recording import Recording
-from meshhooks.engine import clock, settings
+from meshhooks.engine import clock
 from meshhooks.previews.hooks import HOOKS
 from tests.builders import (
     NOW,
@@ -216,7 +216,7 @@ def test_recorded_context_has_the_snapshots_that_plan_builds(
     (taps / f"{name}.py").write_text(TAP.format(hook=ROOT / "hooks" / f"{name}.py", kept=kept))
     (taps / f"{name}.py").chmod(0o755)
     start(name, settings=given, hooks_dir=taps)
-    bindings = hook.bindings(settings.section(given, hook.section))
+    bindings = hook.bindings(hook.settings(given))
     installed = [each for each in bindings if kube.api.plural(each.api_version, each.kind)]
     kinds = ",".join(sorted({each.watch.resource for each in installed if not each.opportunistic}))
 

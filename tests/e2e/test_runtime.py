@@ -94,9 +94,21 @@ def test_a_late_crd_ends_the_runtime_so_that_it_starts_anew(kube, ns, start, req
 
 
 @pytest.mark.runtime("apply has no start-up")
-def test_a_wrong_setting_stops_the_runtime_and_is_named(start):
+def test_a_bad_expression_leaves_out_its_hook_and_no_other(kube, ns, start):
+    hooks = start("punch_operator", "stop_sidecars")
+    hooks.restart({"punch": {"rules": {"upstream": {"stuck": "status.["}}}})
+
+    completes_once(kube, kube.create(job(ns, "stuck", istio())))
+    eventually(lambda: hooks.metric("meshhooks_hook_left_out", cause="settings") == 1)
+    assert hooks.logged("punch_operator is left out", "punch.rules.upstream.stuck cannot be used")
+
+
+@pytest.mark.runtime("apply has no start-up")
+def test_a_fault_outside_any_hooks_section_stops_the_runtime_and_is_named(start):
     hooks = start("stop_sidecars")
-    hooks.restart({"sidecars": {"dryrun": True}})
+    hooks.stop()
+    hooks.settings.write_text("dryrun: true")
+    hooks.start()
 
     assert hooks.process.wait(60) == 1
-    assert "sidecars.dryrun is not a known key: did you mean `dryRun`?" in hooks.log()
+    assert "dryrun is not a known key: did you mean `dryRun`?" in hooks.log()

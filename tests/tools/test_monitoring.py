@@ -54,7 +54,17 @@ CASES = {
         "0x20 1x40",
         "0+1x60",
     ),
-    "MeshhooksHookStopped": (f"meshhooks_last_run_timestamp_seconds{{{HOOK}}}", "0+60x60", "0x60"),
+    "MeshhooksHookLeftOut": (
+        f'meshhooks_hook_left_out{{{HOOK},cause="rights"}}',
+        "1 stale",
+        "1x60",
+    ),
+    # The healthy one sweeps every two hours.
+    "MeshhooksHookStopped": (
+        f"meshhooks_next_sweep_timestamp_seconds{{{HOOK}}}",
+        "7200x60",
+        "60x60",
+    ),
     "MeshhooksDown": (f"meshhooks_last_run_timestamp_seconds{{{HOOK}}}", "0+60x60", "0 stale"),
 }
 

@@ -43,7 +43,7 @@ class Run:
         run = flow.run(
             hook,
             snapshots,
-            settings.section(given, hook.section),
+            hook.settings(given),
             clock.now(now),
             cache=cache,
             connect=(lambda: cluster) if cluster else None,

@@ -67,7 +67,7 @@ def test_the_fifth_hook_and_its_test_work_as_written(tmp_path):
 )
 def test_settings_in_the_docs_are_valid(text):
     given = settings.parse(text.encode(), "the page")
-    assert all(hook.bindings(settings.section(given, hook.section)) for hook in HOOKS.values())
+    assert all(hook.bindings(hook.settings(given)) for hook in HOOKS.values())
 
 
 def test_the_package_in_the_docs_gets_its_routes(tmp_path):

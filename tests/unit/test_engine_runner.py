@@ -19,6 +19,8 @@ site = sites.site
 THING = {"namespace": "a", "name": "thing", "uid": "1"}
 OPTIONAL = THINGS._replace(api_version="example.com/v1", kind="Thing", optional=True)
 SERVED = Answer(body={"resources": [{"kind": "Thing", "name": "things"}]})
+ALLOWED = Answer(body={"status": {"allowed": True}})
+MAY_WATCH = [SERVED, SERVED, ALLOWED, ALLOWED]  # that it is there, its plural, list and watch
 LIVE = Answer(body={"metadata": THING})
 
 
@@ -203,9 +205,9 @@ def watched(config):
     return [binding["name"] for binding in config.get("kubernetes", ())]
 
 
-@pytest.mark.parametrize(("answer", "names"), [(SERVED, ["things"]), (Answer(404), [])])
-def test_an_optional_kind_is_watched_if_it_is_served(answer, names, run):
-    assert watched(run("--config", answers=[answer]).config) == names
+@pytest.mark.parametrize(("answers", "names"), [(MAY_WATCH, ["things"]), ([Answer(404)], [])])
+def test_an_optional_kind_is_watched_if_it_is_served(answers, names, run):
+    assert watched(run("--config", answers=answers).config) == names
 
 
 def test_offline_every_kind_is_watched(run, monkeypatch):
@@ -217,7 +219,9 @@ def test_offline_every_kind_is_watched(run, monkeypatch):
 
 def test_only_the_runtimes_namespace_can_pause_a_hook(run, monkeypatch):
     monkeypatch.setenv("MESHHOOKS_NAMESPACE", "home")
-    _, pauses = run("--config", answers=[SERVED]).config["kubernetes"]
+    config_maps = Answer(body={"resources": [{"kind": "ConfigMap", "name": "configmaps"}]})
+    answers = [*MAY_WATCH, config_maps, config_maps, ALLOWED, ALLOWED]
+    _, pauses = run("--config", answers=answers).config["kubernetes"]
     assert pauses["namespace"] == {"nameSelector": {"matchNames": ["home"]}}
 
 
@@ -229,7 +233,9 @@ def test_a_hook_that_the_file_switches_off_watches_nothing(module, run, give):
 
 @pytest.mark.parametrize(("module", "names"), [("", []), ("mesh", ["things"])])
 def test_a_hook_that_is_off_by_default_watches_only_in_a_module(module, names, run):
-    result = run("--config", hook=HOOK._replace(section="proxies"), module=module, answers=[SERVED])
+    result = run(
+        "--config", hook=HOOK._replace(section="proxies"), module=module, answers=MAY_WATCH
+    )
     assert watched(result.config) == names
 
 

@@ -329,7 +329,7 @@ def test_the_module_binds_every_hook_and_takes_its_settings_from_the_values(name
     assert json.loads(call(name, "--config", folder=MODULE / "hooks").stdout)["kubernetes"]
     assert call(name, "hook", "list", folder=MODULE / "hooks").returncode == 2
 
-    def with_values(values):
+    def with_values(values, file=None):
         (tmp_path / "values.json").write_text(
             json.dumps({"global": {"enabledModules": []}, "meshhooks": values})
         )
@@ -338,12 +338,15 @@ def test_the_module_binds_every_hook_and_takes_its_settings_from_the_values(name
         ]
         return run(
             name,
-            given={},
+            given=file or {},
             context=context,
             folder=MODULE / "hooks",
             VALUES_PATH=str(tmp_path / "values.json"),
         )
 
-    assert with_values(ALL_ON).operations == run(name).operations
+    with_packages = {**ALL_ON, "packages": {**ALL_ON.get("packages", {}), "enabled": True}}
+    assert with_values(with_packages).operations == run(name).operations
+    assert with_values({}, file=with_packages).operations == run(name).operations
+    assert bool(with_values(ALL_ON).operations) == (name != "expose_packages")
     assert with_values({HOOKS[name].section: {"enabled": False}}).operations == []
     assert "the values of meshhooks: dryrun" in with_values({"dryrun": True}).log[0]["msg"]

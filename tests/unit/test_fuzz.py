@@ -11,7 +11,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from meshhooks.engine import clock
-from meshhooks.engine.settings import section
 from meshhooks.previews import filters, preview
 from meshhooks.previews.hooks import HOOKS
 from meshhooks.previews.sources import Files
@@ -38,7 +37,7 @@ def test_a_filter_gives_one_object_with_a_uid_for_any_input(junk):
 @settings(max_examples=200)
 @given(data=st.data())
 def test_a_mangled_object_fails_no_run_and_delays_no_other(hook, data):
-    kinds = {binding.kind for binding in hook.bindings(section(GIVEN, hook.section))}
+    kinds = {binding.kind for binding in hook.bindings(hook.settings(GIVEN))}
     victim = data.draw(
         st.sampled_from([item for item in WORLD if item["kind"] in kinds]).flatmap(mangled)
     )
@@ -53,7 +52,7 @@ def test_a_mangled_object_fails_no_run_and_delays_no_other(hook, data):
 SHARING = {
     binding.program: binding
     for hook in HOOKS.values()
-    for binding in hook.bindings(section({}, hook.section))
+    for binding in hook.bindings(hook.settings({}))
     if binding.reads
 }
 

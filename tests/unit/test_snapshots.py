@@ -13,6 +13,7 @@ from syrupy.extensions.json import JSONSnapshotExtension
 from meshhooks.cli import process
 from meshhooks.cli.recording import CONTEXT_FILE, Recording, cases_under
 from meshhooks.engine import clock
+from meshhooks.engine.settings import merged
 from tests.builders import ROOT
 from tests.dumps import snapshots_of
 
@@ -58,9 +59,8 @@ def test_replay(case, snapshot, tmp_path):
 
 @each_case
 def test_the_module_does_the_same_with_the_settings_as_its_values(case, tmp_path):
-    (values := tmp_path / "values.json").write_text(
-        json.dumps({"global": {}, "meshhooks": Recording.load(case).settings})
-    )
+    given = merged(Recording.load(case).settings, {"packages": {"enabled": True}})
+    (values := tmp_path / "values.json").write_text(json.dumps({"global": {}, "meshhooks": given}))
     module = replay(
         case, "deploy/addon-operator/900-meshhooks/hooks", tmp_path, {}, VALUES_PATH=str(values)
     )

@@ -1,4 +1,4 @@
-# The chart puts the release's namespace and name into each selector.
+# The chart puts the release's namespace and name into each selector, and metrics.overdueSeconds for the number.
 groups:
   - name: meshhooks
     rules:
@@ -108,13 +108,21 @@ groups:
         annotations:
           summary: "Runs of {{ $labels.hook }} keep failing."
           runbook: docs/runbook.md#meshhookshookfailing
+      - alert: MeshhooksHookLeftOut
+        expr: >-
+          max by (release, hook, cause) (meshhooks_hook_left_out{release="RELEASE"}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.hook }} does nothing, because of its {{ $labels.cause }}."
+          runbook: docs/runbook.md#meshhookshookleftout
       - alert: MeshhooksHookStopped
         expr: >-
-          time() - max by (release, hook) (meshhooks_last_run_timestamp_seconds{release="RELEASE"}) > 900
+          time() - max by (release, hook) (meshhooks_next_sweep_timestamp_seconds{release="RELEASE"}) > OVERDUE
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.hook }} has not finished a run for 15 minutes."
+          summary: "{{ $labels.hook }} has missed its sweep, and finished no run since."
           runbook: docs/runbook.md#meshhookshookstopped
       - alert: MeshhooksDown
         expr: >-

@@ -1,6 +1,6 @@
 {{- define "meshhooks.name" -}}
 {{- $name := ternary .Release.Name (printf "%s-meshhooks" .Release.Name) (contains "meshhooks" .Release.Name) -}}
-{{- $name | trunc 63 | trimSuffix "-" -}}
+{{- .Values.fullnameOverride | default $name | trunc 63 | trimSuffix "-" -}}
 {{- end -}}
 
 {{/* For what lives outside the release's namespace, where two releases of one name could meet. */}}
@@ -13,11 +13,16 @@ app.kubernetes.io/name: meshhooks
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end -}}
 
+{{/* Argo CD may rewrite the instance label of an object, so the ServiceMonitor selects by one of our own. */}}
+{{- define "meshhooks.labels" -}}
+{{- merge (include "meshhooks.selector" . | fromYaml) (dict "meshhooks.dev/instance" .Release.Name) (.Values.commonLabels | default dict) | toYaml -}}
+{{- end -}}
+
 {{- define "meshhooks.metadata" -}}
 name: {{ include "meshhooks.name" . | quote }}
 namespace: {{ .Release.Namespace | quote }}
 labels:
-  {{- include "meshhooks.selector" . | nindent 2 }}
+  {{- include "meshhooks.labels" . | nindent 2 }}
 {{- end -}}
 
 {{/* The settings file. */}}

@@ -1,3 +1,4 @@
+{{- /* `helm upgrade --reuse-values` leaves out the defaults of newer values, so those have their defaults here too. */ -}}
 {{- $image := list .Values.image.registry .Values.image.repository | compact | join "/" }}
 {{- $probe := include "meshhooks.hooks" . | fromJson | keys | sortAlpha | concat (list "hooks-started") | toJson -}}
 apiVersion: v1
@@ -23,7 +24,8 @@ spec:
     metadata:
       labels:
         {{- /* It must start when the mesh is broken. */}}
-        {{- merge (include "meshhooks.selector" . | fromYaml) .Values.podLabels (dict "sidecar.istio.io/inject" "false") | toYaml | nindent 8 }}
+        {{- $outside := dict "sidecar.istio.io/inject" "false" "istio.io/dataplane-mode" "none" }}
+        {{- merge (include "meshhooks.selector" . | fromYaml) .Values.podLabels $outside (include "meshhooks.labels" . | fromYaml) | toYaml | nindent 8 }}
       annotations:
         {{- /* The hooks ask for their rights as they start. */}}
         {{- $read := print (include "meshhooks.settings" .) (ternary "clearAway" "" .Values.rbac.clearAway) }}
@@ -42,9 +44,8 @@ spec:
       {{ $key }}: {{ toJson $value }}
       {{- end }}
       {{- end }}
-      securityContext:
-        runAsNonRoot: true
-        seccompProfile: {type: RuntimeDefault}
+      {{- $restricted := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
+      securityContext: {{ mergeOverwrite $restricted (.Values.podSecurityContext | default dict) | toJson }}
       containers:
         - name: meshhooks
           {{- if .Values.image.digest }}
@@ -53,14 +54,27 @@ spec:
           image: {{ printf "%s:%s" $image (.Values.image.tag | default .Chart.AppVersion) | quote }}
           {{- end }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
+          {{- /* GOGC and streamed lists lower the runtime's peak memory: see docs/performance.md. */}}
+          {{- $env := dict
+            "MESHHOOKS_CONFIG" "/etc/meshhooks/settings.json"
+            "MESHHOOKS_NAMESPACE" .Release.Namespace
+            "LOG_LEVEL" (.Values.logLevel | default "warn")
+            "SHELL_OPERATOR_LISTEN_ADDRESS" .Values.metrics.address
+            "OBJECT_PATCHER_KUBE_CLIENT_QPS" (int .Values.patcher.qps)
+            "OBJECT_PATCHER_KUBE_CLIENT_BURST" (int .Values.patcher.burst)
+            "GOGC" 25
+            "KUBE_FEATURE_WatchListClient" true
+            "KUBE_CLIENT_QPS" 50
+            "KUBE_CLIENT_BURST" 100
+          }}
+          {{- range .Values.extraEnv }}{{ $_ := unset $env .name }}{{ end }}
           env:
-            - {name: MESHHOOKS_CONFIG, value: /etc/meshhooks/settings.json}
-            - {name: MESHHOOKS_NAMESPACE, value: {{ .Release.Namespace | quote }}}
-            - {name: SHELL_OPERATOR_LISTEN_ADDRESS, value: {{ .Values.metrics.address | quote }}}
-            - {name: OBJECT_PATCHER_KUBE_CLIENT_QPS, value: {{ .Values.patcher.qps | int | quote }}}
-            - {name: OBJECT_PATCHER_KUBE_CLIENT_BURST, value: {{ .Values.patcher.burst | int | quote }}}
-            - {name: KUBE_CLIENT_QPS, value: "50"}
-            - {name: KUBE_CLIENT_BURST, value: "100"}
+            {{- range $name, $value := $env }}
+            - {name: {{ $name }}, value: {{ quote $value }}}
+            {{- end }}
+            {{- range .Values.extraEnv }}
+            - {{ toJson . }}
+            {{- end }}
           ports:
             - {name: metrics, containerPort: 9115}
           startupProbe:
@@ -68,14 +82,18 @@ spec:
           livenessProbe:
             {exec: {command: {{ $probe }}}, periodSeconds: 30, timeoutSeconds: 10, failureThreshold: 4}
           resources: {{ toJson .Values.resources }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+          {{- $confined := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
+          securityContext: {{ mergeOverwrite $confined (.Values.securityContext | default dict) | toJson }}
           volumeMounts:
             # With a subPath the file never changes under bindings that were made from it.
             - {name: settings, mountPath: /etc/meshhooks/settings.json, subPath: settings.json, readOnly: true}
             - {name: tmp, mountPath: /tmp}
+            {{- range .Values.extraVolumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
       volumes:
         - {name: settings, configMap: {name: {{ include "meshhooks.name" . | quote }}}}
         - {name: tmp, emptyDir: {}}
+        {{- range .Values.extraVolumes }}
+        - {{ toJson . }}
+        {{- end }}

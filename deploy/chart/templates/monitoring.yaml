@@ -9,7 +9,7 @@ metadata:
 spec:
   selector:
     matchLabels:
-      {{- include "meshhooks.selector" . | nindent 6 }}
+      meshhooks.dev/instance: {{ .Release.Name | quote }}
   endpoints:
     {{- range list "/metrics" "/metrics/hooks" }}
     - port: metrics
@@ -26,8 +26,25 @@ apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
   {{- toYaml $metadata | nindent 2 }}
+{{- $overdue := .Values.metrics.overdueSeconds | default 900 | int | toString }}
+{{- $spec := .Files.Get "files/alerts.yaml" | replace "RELEASE" $release | replace "OVERDUE" $overdue | fromYaml }}
+{{- $group := first $spec.groups }}
+{{- $changes := deepCopy (.Values.metrics.alerts | default dict) }}
+{{- $rules := list }}
+{{- range $rule := $group.rules }}
+  {{- $change := get $changes $rule.alert | default dict }}
+  {{- $_ := unset $changes $rule.alert }}
+  {{- $_ := mergeOverwrite $rule (pick $change "for" "labels") }}
+  {{- with $change.above }}{{ $_ := set $rule "expr" (printf "(%s) > %v" $rule.expr .) }}{{ end }}
+  {{- with $.Values.metrics.runbookUrl }}
+    {{- $_ := set $rule.annotations "runbook_url" (printf "%s#%s" . (lower $rule.alert)) }}
+  {{- end }}
+  {{- if dig "enabled" true $change }}{{ $rules = append $rules $rule }}{{ end }}
+{{- end }}
+{{- with $changes }}{{ fail (printf "metrics.alerts: there is no alert %s; see docs/runbook.md" (keys . | join ", ")) }}{{ end }}
+{{- $_ := set $group "rules" $rules }}
 spec:
-  {{- .Files.Get "files/alerts.yaml" | replace "RELEASE" $release | nindent 2 }}
+  {{- toYaml $spec | nindent 2 }}
 {{- end }}
 {{- if .Values.metrics.dashboard }}
 {{- $own := dict "name" (printf "%s-dashboard" $metadata.name) "labels" (dict "grafana_dashboard" "1") }}

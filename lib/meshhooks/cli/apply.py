@@ -6,7 +6,7 @@ It has no watch, queue or schedule.
 import json
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -46,7 +46,7 @@ _FROM_THE_CLUSTER = ("WriteRefused", "EventRefused", "WorkHeld", "StopForbidden"
 
 
 def run(
-    hooks: Sequence[Hook],
+    hooks: Mapping[Hook, Path | None],
     cluster: Cluster,
     setup: Setup,
     namespace: str,
@@ -54,6 +54,7 @@ def run(
     yes: bool,
     timeout: float,
 ) -> int:
+    """Each hook comes with its file, unless it is built in."""
     given, origin = setup.given, setup.origin
     if any(hook.section == "packages" for hook in hooks) and not dig(given, "packages", "domain"):
         raise InputError(
@@ -67,7 +68,7 @@ def run(
     say(f"Settings: {origin}")
     _warn_of_releases(cluster)
     namespaces = [namespace] if namespace else []
-    shown = preview.of(hooks, cluster, given, datetime.now(UTC), namespaces, forecast=False)
+    shown = preview.of(list(hooks), cluster, given, datetime.now(UTC), namespaces, forecast=False)
     for each in shown:
         say()
         say(*display.heading(each))
@@ -90,7 +91,8 @@ def run(
     with TemporaryDirectory(prefix="meshhooks-") as folder:
         passes = _Passes(cluster, given, namespaces, scope, Path(folder))
         last = passes.until_done(
-            [each.hook for each in acting if each.view.results is not None], timeout
+            {each.hook: hooks[each.hook] for each in acting if each.view.results is not None},
+            timeout,
         )
     return max(
         _exit_status(last),
@@ -112,7 +114,7 @@ class _Passes:
             "KUBE_CONTEXT": cluster.api.credentials.context,
         }
 
-    def until_done(self, hooks: Sequence[Hook], timeout: float) -> list[Preview]:
+    def until_done(self, hooks: Mapping[Hook, Path | None], timeout: float) -> list[Preview]:
         deadline, first = time.monotonic() + timeout, True
         while True:
             late = not first and time.monotonic() >= deadline
@@ -128,7 +130,7 @@ class _Passes:
                     _conclude(current)
                     return current
                 for each in busy:
-                    self._pass(each)
+                    self._pass(each, hooks[each.hook])
             first = False
             time.sleep(_PAUSE_BETWEEN_PASSES)
 
@@ -138,16 +140,12 @@ class _Passes:
             hook, view, self.given, datetime.now(UTC), lambda ref: ref.uid in self.scope
         )
 
-    def _pass(self, current: Preview) -> None:
+    def _pass(self, current: Preview, file: Path | None) -> None:
         if not any(case.writes or case.stops for case in current.cases):
             return
         hook = current.hook
-        command = [
-            sys.executable,
-            "-P",
-            "-c",
-            f"from meshhooks.{hook.section} import HOOK; HOOK.main()",
-        ]
+        built_in = ["-P", "-c", f"from meshhooks.{hook.section} import HOOK; HOOK.main()"]
+        command = [sys.executable, str(file)] if file else [sys.executable, *built_in]
         context = Snapshots(current.view.results or {}).as_context(hook.name)
         result = process.run(command, self.folder, context, self.given, self.env)
         for line in result.log:

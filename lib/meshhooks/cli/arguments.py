@@ -39,7 +39,8 @@ def build() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for add in (_plan, _apply, _explain, _revisions, _render, _doctor, _record, _replay):
         add(commands)
-    _completion(commands)
+    for add in (_new, _rbac, _completion):
+        add(commands)
     return parser, commands.choices
 
 
@@ -199,7 +200,36 @@ def _replay(commands: Any) -> None:
         "replay snapshots/stop_sidecars/stuck-invoice",
     )
     parser.add_argument("cases", nargs="+", metavar="FOLDER")
+    _add_hooks_dir(parser)
     _add_report(parser)
+
+
+def _new(commands: Any) -> None:
+    parser = _command(
+        commands, "new", "write a small repository for a hook of your own", "new clear_evicted"
+    )
+    parser.add_argument("name", metavar="NAME", help="of the hook, and of its new folder")
+
+
+def _rbac(commands: Any) -> None:
+    parser = _command(
+        commands,
+        "rbac",
+        "print the rights that hooks need under some settings",
+        "rbac --config settings.yaml -o roles",
+        "rbac --hooks-dir hooks --hook clear_evicted --config values.yaml > rbac.yaml",
+    )
+    parser.set_defaults(namespace=None)
+    parser.add_argument(
+        "-o",
+        "--output",
+        choices=("values", "roles"),
+        default="values",
+        help="the chart's rbac.extraRules (the default), or a ClusterRole and Roles",
+    )
+    _add_hooks(parser)
+    _add_settings(parser)
+    _add_cluster(parser)
 
 
 def _completion(commands: Any) -> None:
@@ -235,6 +265,7 @@ def _add_files(parser: ArgumentParser, count: str = "*") -> None:
 
 
 def _add_settings(parser: ArgumentParser) -> None:
+    _add_hooks_dir(parser)
     either = parser.add_mutually_exclusive_group()
     either.add_argument(
         "--config",
@@ -243,6 +274,12 @@ def _add_settings(parser: ArgumentParser) -> None:
     )
     either.add_argument(
         "--release", metavar="[NAMESPACE/]NAME", help="take the settings of this installed release"
+    )
+
+
+def _add_hooks_dir(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--hooks-dir", metavar="FOLDER", help="also load your own hooks, which runs their code"
     )
 
 

@@ -4,19 +4,21 @@ from argparse import Namespace
 from pathlib import Path
 
 from meshhooks.cli import apply as applying
-from meshhooks.cli import arguments, planning, recording, setup
+from meshhooks.cli import arguments, planning, recording
 from meshhooks.cli import doctor as doctoring
 from meshhooks.cli import explain as explaining
+from meshhooks.cli import new as starting
+from meshhooks.cli import rbac as granting
 from meshhooks.cli import render as rendering
 from meshhooks.cli import revisions as surveying
 from meshhooks.cli.inputs import Inputs
 from meshhooks.cli.terminal import say, warn
 from meshhooks.engine import clock
 from meshhooks.errors import InputError
-from meshhooks.previews import hooks, preview
+from meshhooks.previews import preview
 from meshhooks.protocol.bindings import group_name
 
-_PATHS = ("files", "base", "config", "kubeconfig", "cases", "into")
+_PATHS = ("files", "base", "config", "kubeconfig", "cases", "into", "hooks_dir")
 
 
 def plan(args: Namespace) -> int:
@@ -30,8 +32,8 @@ def replay(args: Namespace) -> int:
 def apply(args: Namespace) -> int:
     inputs = Inputs(args)
     # Whoever can install a release must not decide what an admin's `apply` does.
-    chosen = inputs.named_setup() or setup.defaults()
-    acting = hooks.chosen(args.hook, chosen.given)
+    chosen = inputs.named_setup() or inputs.loader.defaults()
+    acting = {hook: inputs.own_hooks.get(hook) for hook in chosen.chosen(args.hook)}
     return applying.run(
         acting, inputs.cluster, chosen, inputs.namespace(), yes=args.yes, timeout=args.timeout
     )
@@ -59,20 +61,29 @@ def render(args: Namespace) -> int:
 
 def doctor(args: Namespace) -> int:
     inputs = Inputs(args)
-    chosen = inputs.named_setup() or setup.defaults()
-    return doctoring.run(inputs.cluster, chosen, args.namespace or "")
+    return doctoring.run(inputs, args.release, args.namespace or "")
+
+
+def rbac(args: Namespace) -> int:
+    inputs = Inputs(args)
+    chosen = inputs.named_setup() or inputs.loader.defaults()
+    return granting.run(chosen.chosen(args.hook), chosen, args.output)
+
+
+def new(args: Namespace) -> int:
+    return starting.run(args.name)
 
 
 def record(args: Namespace) -> int:
     if Path(args.case).name != args.case or args.case in ("", ".."):
         raise InputError(f"{args.case!r} must be a plain name; choose the folder with --into")
     inputs, now = Inputs(args), clock.now(args.now)
-    given, origin, _ = inputs.setup()
-    chosen, source = hooks.chosen(args.hook, given), inputs.source()
+    setup = inputs.setup()
+    given, chosen, source = setup.given, setup.chosen(args.hook), inputs.source()
     folders = {hook: Path(args.into, hook.name, args.case) for hook in chosen}
     if taken := [folder for folder in folders.values() if folder.exists()]:
         raise InputError(f"{taken[0]} exists; choose another name, or delete it first")
-    say(f"Settings: {origin}")
+    say(f"Settings: {setup.origin}")
     saved = 0
     for hook, folder in folders.items():
         view = preview.look_closely(hook, source, given, inputs.namespace())

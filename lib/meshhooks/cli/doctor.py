@@ -4,13 +4,14 @@ It also tells whether something else does their job.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Literal
 
 from meshhooks import packages
-from meshhooks.cli import gateway_advice, policy_advice, pruning, releases, rights
+from meshhooks.cli import gateway_advice, policy_advice, pruning, releases, rights_advice
+from meshhooks.cli.advice import Line
+from meshhooks.cli.inputs import Inputs
 from meshhooks.cli.live import Cluster
 from meshhooks.cli.releases import Release
-from meshhooks.cli.setup import Setup
+from meshhooks.cli.setup import Loader, Setup
 from meshhooks.cli.terminal import say
 from meshhooks.cli.yaml_text import as_yaml
 from meshhooks.cluster.api import ApiError
@@ -21,10 +22,16 @@ from meshhooks.packages.gateways import Gateways
 from meshhooks.packages.model import GATEWAY_API
 from meshhooks.packages.references import GATEWAYS
 from meshhooks.packages.settings import Settings
-from meshhooks.previews import hooks
 from meshhooks.protocol.objects import Json, Ref
 
-Line = tuple[Literal["ok", "note", "unknown", "problem", "yaml"], str]
+# What it reads beside the hooks' own kinds, by group and plural.
+READS = (
+    ("apiextensions.k8s.io", "customresourcedefinitions"),
+    ("rbac.authorization.k8s.io", "clusterrolebindings"),
+    ("rbac.authorization.k8s.io", "clusterroles"),
+    ("rbac.authorization.k8s.io", "rolebindings"),
+    ("rbac.authorization.k8s.io", "roles"),
+)
 
 _STYLES = {"ok": "green", "note": "cyan", "unknown": "yellow", "problem": "bold red"}
 # Part of a Deployment's name or image, the controller, and the hooks whose job it does.
@@ -42,14 +49,20 @@ _PRUNED = (
 )
 
 
-def run(cluster: Cluster, setup: Setup, namespace: str) -> int:
+def run(inputs: Inputs, wanted: str | None, namespace: str) -> int:
+    cluster = inputs.cluster
+    setup = inputs.loader.local(inputs.args.config) or inputs.loader.defaults()
     version = cluster.api.request("GET", "/version")["gitVersion"]
     say((f"{cluster.title}, Kubernetes {version}", "bold"))
-    doctor = _Doctor(cluster)
+    doctor = _Doctor(cluster, inputs.loader)
     found: list[Release] = []
 
     def find() -> Iterable[Line]:
-        found.extend([setup.release] if setup.release else releases.find(cluster.api, namespace))
+        found.extend(
+            [releases.named(cluster.api, wanted)]
+            if wanted
+            else releases.find(cluster.api, namespace)
+        )
         return (
             []
             if found
@@ -65,7 +78,7 @@ def run(cluster: Cluster, setup: Setup, namespace: str) -> int:
         doctor.report("its settings", doctor.release, release)
     if not found:
         say(f"Settings: {setup.origin}")
-        doctor.examine(setup.given, None)
+        doctor.examine(setup)
     say((f"{doctor.problems} problem{'s' * (doctor.problems != 1)}.", "bold"))
     return int(doctor.problems > 0)
 
@@ -82,7 +95,8 @@ def _proposal(block: Json) -> Iterator[Line]:
 
 
 class _Doctor:
-    def __init__(self, cluster: Cluster):
+    def __init__(self, cluster: Cluster, loader: Loader):
+        self.loader = loader
         self.cluster, self.api, self.problems = cluster, cluster.api, 0
 
     def report(
@@ -112,16 +126,13 @@ class _Doctor:
                 else "It is scaled to 0.",
             )
         try:
-            self.examine(release.read_settings(self.api), release)
+            self.examine(self.loader.of_release(self.cluster, release))
         except InputError as error:
             yield "problem", str(error)
 
-    def examine(self, given: Json, release: Release | None) -> None:
-        enabled = hooks.chosen(None, given)
-        names = [
-            hook.name + " (dry run)" * settings.section(given, hook.section)["dryRun"]
-            for hook in enabled
-        ]
+    def examine(self, setup: Setup) -> None:
+        given, enabled = setup.given, setup.chosen()
+        names = [hook.name + " (dry run)" * hook.settings(given)["dryRun"] for hook in enabled]
         self.report(
             "",
             lambda: [
@@ -130,8 +141,8 @@ class _Doctor:
         )
         for hook in enabled:
             self.report(f"the kinds of {hook.name}", self._kinds, hook, given)
-            self.report(f"the rights of {hook.name}", self._rights, hook, given, release)
-        self.report("for a pause", self._pauses, release)
+        self.report("the rights", rights_advice.check, self.cluster, setup)
+        self.report("for a pause", self._pauses, setup)
         self.report("for other controllers", self._rivals, {hook.name for hook in enabled})
         if packages.HOOK in enabled:
             self.report("the Package CRD", self._package_crd)
@@ -141,7 +152,7 @@ class _Doctor:
             self.report("the policies", policy_advice.check, self.cluster, own)
 
     def _kinds(self, hook: Hook, given: Json) -> Iterator[Line]:
-        bindings = hook.bindings(settings.section(given, hook.section))
+        bindings = hook.bindings(hook.settings(given))
         wanted = [binding for binding in bindings if not binding.opportunistic]
         present, absent = startup.resolve(wanted, self.cluster.served)
         if kinds := ", ".join(dict.fromkeys(b.kind for b in absent if b.skippable)):
@@ -152,26 +163,6 @@ class _Doctor:
             dict.fromkeys(f"{b.kind} ({b.api_version})" for b in present if b.optional)
         ):
             yield "ok", f"{hook.name} has its CRDs: {kinds}."
-
-    def _rights(self, hook: Hook, given: Json, release: Release | None) -> Iterator[Line]:
-        needed = rights.needed(hook, given)
-        if release:
-            home = release.ref.namespace
-            needed |= {rights.Right(verb, "", "configmaps", home) for verb in ("list", "watch")}
-            lacked = rights.lacked_by_account(self.api, home, release.account, sorted(needed))
-        else:
-            lacked = rights.lacked_by_caller(
-                self.api, sorted(right for right in needed if right.verb != "watch")
-            )
-        who = f"The service account {release.account}" if release else "Your account"
-        dispensable = rights.dispensable(hook, given)
-        if essential := "; ".join(str(right) for right in lacked if right not in dispensable):
-            yield "problem" if release else "note", f"{who} lacks, for {hook.name}: {essential}."
-        if others := "; ".join(str(right) for right in lacked if right in dispensable):
-            effect = f"{hook.name} works without these, but the checks that need them are off"
-            yield "note", f"{who} lacks: {others}. {effect}."
-        if not lacked:
-            yield "ok", f"{who} has every right that {hook.name} needs."
 
     def _package_crd(self) -> Iterator[Line]:
         crd = self.api.get(pruning.CRD)
@@ -219,17 +210,18 @@ class _Doctor:
             else:
                 yield "ok", f"{setting} names a Gateway that exists."
 
-    def _pauses(self, release: Release | None) -> Iterator[Line]:
+    def _pauses(self, setup: Setup) -> Iterator[Line]:
+        release, names = setup.release, {**setup.hooks, **setup.given.get("hooks", {})}
         binding = pause.binding(release.ref.namespace) if release else pause.binding()
         switches = [item for item in self.cluster.records(binding) if item["hooks"]]
         for switch in switches:
             where = f"ConfigMap {switch['namespace']}/{switch['name']}"
-            if unknown := set(switch["hooks"]) - {*hooks.HOOKS, "all"}:
+            if unknown := set(switch["hooks"]) - {*names, "all"}:
                 yield (
                     "problem",
                     (
                         f"{where} names {', '.join(sorted(unknown))}. "
-                        f"Use `all` or {', '.join(hooks.HOOKS)}."
+                        f"Use `all` or {', '.join(names)}."
                     ),
                 )
             else:

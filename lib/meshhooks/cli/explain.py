@@ -9,7 +9,6 @@ from typing import NamedTuple
 from meshhooks.cli import display
 from meshhooks.cli.setup import Setup
 from meshhooks.cli.terminal import say
-from meshhooks.engine import settings
 from meshhooks.engine.decision import Finding
 from meshhooks.engine.flow import Report
 from meshhooks.engine.hook import Hook
@@ -54,8 +53,8 @@ def run(
     target: str, source: Source, setup: Setup, now: datetime, namespace: str, output: str
 ) -> int:
     given, watching = setup.given, {}
-    for hook in hooks.HOOKS.values():
-        hook_settings = settings.section(given, hook.section)
+    for hook in setup.hooks.values():
+        hook_settings = hook.settings(given)
         watching[hook] = [*hook.bindings(hook_settings), *hook.previewed(hook_settings)]
     manifest = _find(target, source, [each for own in watching.values() for each in own], namespace)
     meta = manifest["metadata"]
@@ -71,7 +70,7 @@ def run(
         if not of_its_kind:
             continue
         if not hooks.is_enabled(hook, given):
-            unseen[hook.name] = f"it is switched off; set {hook.section}.enabled to true"
+            unseen[hook.name] = f"it is switched off; set {hooks.switch_of(hook)} to true"
         elif any(selects(binding, manifest) for binding in of_its_kind):
             opinions.append(_ask(hook, ref, source, given, now))
         else:
@@ -99,7 +98,9 @@ def _find(target: str, source: Source, bindings: list[Binding], namespace: str) 
     word, _, name = target.partition("/")
     word, _, qualifier = word.lower().partition(".")
     word = _SHORT_NAMES.get(word, word)
-    binding = next((b for b in bindings if word in (b.kind.lower(), plural_of(b.kind))), None)
+    binding = next(
+        (b for b in bindings if word in (b.kind.lower(), b.plural or plural_of(b.kind))), None
+    )
     if binding is None or not name:
         raise InputError(
             f"cannot explain {target!r}: "
@@ -145,7 +146,7 @@ def _common(objections: list[list[str]]) -> str:
 
 
 def _ask(hook: Hook, ref: Ref, source: Source, given: Json, now: datetime) -> _Opinion:
-    previewed = hook.previewed(settings.section(given, hook.section))
+    previewed = hook.previewed(hook.settings(given))
     forecast = any(binding.kind == ref.kind for binding in previewed)
     view = preview.look_closely(hook, source, given, ref.namespace, forecast=forecast)
     key, cases = Key.of(ref), preview.decide(hook, view, given, now).cases

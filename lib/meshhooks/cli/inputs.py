@@ -1,13 +1,16 @@
 """What the arguments say to read: the settings, the files and the cluster."""
 
+import os
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from pathlib import Path
 
-from meshhooks.cli import setup, terminal
+from meshhooks.cli import releases, terminal
 from meshhooks.cli.live import Cluster
-from meshhooks.cli.setup import Setup
-from meshhooks.previews import manifests
+from meshhooks.cli.setup import Loader, Setup
+from meshhooks.engine.hook import Hook
+from meshhooks.previews import hooks, manifests
 from meshhooks.previews.manifests import Manifests, Notice
 from meshhooks.previews.sources import Files, Source
 
@@ -31,17 +34,29 @@ class Inputs:
     def cluster(self) -> Cluster:
         return Cluster(self.args.kubeconfig, self.args.context)
 
+    @cached_property
+    def own_hooks(self) -> dict[Hook, Path]:
+        return own_hooks(self.args.hooks_dir, self.notify)
+
+    @cached_property
+    def loader(self) -> Loader:
+        return Loader(self.own_hooks)
+
     def named_setup(self) -> Setup | None:
         """Return the settings that a flag or the variable names, if any does."""
-        if self.args.release:
-            return setup.of_release(self.cluster, self.args.release)
-        return setup.local(self.args.config)
+        if wanted := self.args.release:
+            return self.loader.of_release(self.cluster, releases.named(self.cluster.api, wanted))
+        return self.loader.local(self.args.config)
 
     def setup(self) -> Setup:
         """Return those, or else the settings of the cluster that is read."""
         chosen = self.named_setup()
-        if chosen is None:
-            chosen = setup.of_cluster(self.cluster) if self.is_live else setup.defaults()
+        if chosen is None and self.is_live:
+            chosen = self.loader.of_cluster(self.cluster)
+        chosen = chosen or self.loader.defaults()
+        for name in sorted(chosen.given.get("hooks", {}).keys() - chosen.hooks.keys()):
+            fix = "Give its folder as --hooks-dir, or correct the name"
+            self.notify(Notice(f"The settings name the hook {name}, which is left out. {fix}."))
         if chosen.release:
             self.cluster.pause_namespaces = (chosen.release.ref.namespace,)
         return chosen
@@ -73,6 +88,17 @@ class Inputs:
     def namespace(self) -> str:
         """The same, for a command that takes one. Empty means all."""
         return "".join(self.namespaces())
+
+
+def own_hooks(folder: str | None, notify: Callable[[Notice], None] = _warn) -> dict[Hook, Path]:
+    """Load the hooks of `--hooks-dir`."""
+    found = hooks.in_folder(folder) if folder else {}
+    if folder and not found:
+        notify(Notice(f"{folder} has no hook of your own: no file there calls a Hook's main()."))
+    for file in found.values():
+        if not os.access(file, os.X_OK):
+            notify(Notice(f"The runtime would skip {file}; run chmod +x on it.", str(file)))
+    return found
 
 
 def title(paths: Sequence[str]) -> str:

@@ -2,13 +2,14 @@
 
 import json
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from meshhooks.cli import markup, reasons, recording, summary, terminal
-from meshhooks.cli.inputs import Inputs, title
+from meshhooks.cli.inputs import Inputs, own_hooks, title
 from meshhooks.cli.page import Page
-from meshhooks.engine import clock, settings
+from meshhooks.cli.setup import Setup
+from meshhooks.engine import clock
 from meshhooks.engine.decision import Finding
 from meshhooks.engine.flow import Report
 from meshhooks.errors import InputError
@@ -18,7 +19,7 @@ from meshhooks.previews.manifests import Manifests, Notice
 from meshhooks.previews.preview import Preview, View
 from meshhooks.previews.sources import Files, Key, Source, key_of
 from meshhooks.protocol.bindings import Binding
-from meshhooks.protocol.objects import Json, Ref, group_of
+from meshhooks.protocol.objects import Ref, group_of
 from meshhooks.protocol.selectors import Selector
 
 
@@ -27,23 +28,23 @@ def plan(args: Namespace) -> int:
         raise InputError("--base and --prune need the files of a change; name them first")
     if args.prune and not args.base:
         raise InputError("--prune needs --base, with the manifests as they were before the change")
-    gate, wanted = reasons.Gate(args.fail_on), reasons.named(args.reason, "--reason")
     notices: list[Notice] = []
     # A comment and annotations carry the warnings themselves.
     inputs = Inputs(args, notices.append) if args.output in markup.FORMATS else Inputs(args)
-    now, (given, origin, _) = clock.now(args.now), inputs.setup()
-    planner = Planner(hooks.chosen(args.hook, given), given, now, inputs.namespaces())
+    gate, wanted = _gate(args, inputs.own_hooks.values())
+    now, setup = clock.now(args.now), inputs.setup()
+    planner = Planner(setup.chosen(args.hook), setup.given, now, inputs.namespaces())
     files = inputs.read(args.files) if args.files else Manifests([], {}, [])
     outcome, subject = _outcome(planner, inputs, files)
     is_blind = outcome.previews and all(each.view.results is None for each in outcome.previews)
 
     if not args.hook:
-        outcome = outcome._replace(previews=[*outcome.previews, *_switched_off(given, files)])
+        outcome = outcome._replace(previews=[*outcome.previews, *_switched_off(setup, files)])
     if args.selector and outcome.source:
         outcome = _with_labels(outcome, outcome.source, args.selector)
     scope = f"namespace {', '.join(planner.namespaces)}" if planner.namespaces else "all namespaces"
     heading = f"Plan for {subject}, {scope}, at {clock.stamp(now)}"
-    page = Page(heading, origin, _with_reasons(outcome, wanted), files.origins, notices)
+    page = Page(heading, setup.origin, _with_reasons(outcome, wanted), files.origins, notices)
     _print(page, args)
     if is_blind:
         raise InputError(
@@ -53,12 +54,21 @@ def plan(args: Namespace) -> int:
 
 
 def replay(args: Namespace) -> int:
-    gate, wanted = reasons.Gate(args.fail_on), reasons.named(args.reason, "--reason")
+    own = own_hooks(args.hooks_dir)
+    gate, wanted = _gate(args, own.values())
     folders = [folder for path in args.cases for folder in recording.cases_under(Path(path))]
-    outcome = _with_reasons(Outcome([recording.replay(each) for each in folders], None), wanted)
+    outcome = _with_reasons(
+        Outcome([recording.replay(each, own) for each in folders], None), wanted
+    )
     page = Page(f"Replay of {', '.join(args.cases)}", "those of each recording", outcome, {}, [])
     _print(page, args)
     return gate.status(page)
+
+
+def _gate(args: Namespace, hook_files: Iterable[Path]) -> tuple[reasons.Gate, list[str]]:
+    """Check `--fail-on` and `--reason`."""
+    own = reasons.in_source(hook_files)
+    return reasons.Gate(args.fail_on, own), reasons.named(args.reason, "--reason", own)
 
 
 def _outcome(planner: Planner, inputs: Inputs, files: Manifests) -> tuple[Outcome, str]:
@@ -85,14 +95,14 @@ def _outcome(planner: Planner, inputs: Inputs, files: Manifests) -> tuple[Outcom
     return outcome, " over ".join([title(args.files), *beneath])
 
 
-def _switched_off(given: Json, files: Manifests) -> list[Preview]:
+def _switched_off(setup: Setup, files: Manifests) -> list[Preview]:
     """Warn of each hook that is off, though the files hold the custom resources that it is for."""
     kinds = {(key.group, key.kind) for key in files.origins}
-    found = []
-    for hook in hooks.HOOKS.values():
+    given, found = setup.given, []
+    for hook in setup.hooks.values():
         if hooks.is_enabled(hook, given):
             continue
-        for first in hook.bindings(settings.section(given, hook.section))[:1]:
+        for first in hook.bindings(hook.settings(given))[:1]:
             if first.optional and (group_of(first.api_version), first.kind) in kinds:
                 message = (
                     f"{hook.name} was left out, since the settings switch it off, so nothing is "

@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal
 
+from meshhooks.cli.advice import Line
 from meshhooks.cli.live import Cluster
 from meshhooks.packages.gateways import Gateways
 from meshhooks.packages.policies.rules import DEFAULT_LABELS
 from meshhooks.packages.settings import Settings
-
-Line = tuple[Literal["ok", "note", "problem"], str]
 
 
 def check(cluster: Cluster, settings: Settings) -> Iterator[Line]:

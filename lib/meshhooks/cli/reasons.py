@@ -1,9 +1,11 @@
 """The reasons that a finding can have, and which of them fail a plan."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from functools import cache
+from pathlib import Path
 
 from meshhooks.cli.page import Page
 from meshhooks.documents import reader
@@ -24,6 +26,12 @@ def registry() -> dict[str, dict[str, list[str]]]:
     return dict(reader.parse(reader.read(path), path, unique_keys=True)[0].value)
 
 
+def in_source(files: Iterable[Path]) -> list[str]:
+    """List what may be the reasons of a user's hooks: each quoted word with a capital."""
+    texts = (file.read_text(encoding="utf-8", errors="replace") for file in files)
+    return [word for text in texts for word in re.findall(r"""["']([A-Z]\w+)["']""", text)]
+
+
 def named(words: Sequence[str], flag: str, also: Sequence[str] = ()) -> list[str]:
     """Check the reasons that a flag names, since a misspelt one would let every plan pass."""
     if not set(words) - set(also):
@@ -40,8 +48,8 @@ def named(words: Sequence[str], flag: str, also: Sequence[str] = ()) -> list[str
 class Gate:
     """What `--fail-on` asks for."""
 
-    def __init__(self, words: Sequence[str] | None):
-        self._reasons = named(words or ["error"], "--fail-on", list(_SEVERITIES))
+    def __init__(self, words: Sequence[str] | None, own_reasons: Sequence[str]):
+        self._reasons = named(words or ["error"], "--fail-on", [*_SEVERITIES, *own_reasons])
         self._severities = {each for word in self._reasons for each in _SEVERITIES.get(word, ())}
 
     def status(self, page: Page) -> int:

@@ -1,17 +1,20 @@
 # Every reason that a finding can have: its severity, its meaning and its fix.
 # `make generate` writes docs/findings.md from this, and a test holds it to the code.
 Any hook:
+  ChildKindMissing: [warning, "A hook of your own keeps children of a kind that the cluster lacks.", "Install its CRD."]
   ConditionFailed: [warning, "A JMESPath condition of the settings failed on this object, which is left alone.", "Correct the condition that the message names."]
   EventRefused: [warning, "The API server refused an Event. The work itself went on.", "Let the service account create Events in that namespace."]
+  HookLeftOut: [error, "The hook does nothing, since it lacks a right or a kind, or has a bad setting or filter. It is only logged.", "Mend the cause in the message."]
   HookOff: [warning, "The files hold objects for a hook that the settings switch off. Only `plan` gives this.", "Switch the hook on, or choose the hooks with `--hook`."]
   KindForbidden: [warning, "RBAC forbids a watch, so the hook or one of its checks was left out.", "Grant the right that the message names."]
   KindMissing: [info, "The cluster lacks a CRD that the hook watches.", "Install it, if you need that hook."]
+  NameTaken: [error, "A hook of your own wants a child whose name another object has.", "Rename or delete one of them."]
   NeverSettles: [warning, "In a preview, the writes for this object did not come to an end.", "Report it, with a recording."]
   NoCredentials: [warning, "The hook has no credentials, so it stops no sidecar and checks no write. It is only logged.", "Set `KUBE_CONFIG`, or `MESHHOOKS_OFFLINE=1` if this is meant."]
   Paused: [warning, "A pause switch names this hook, so it does nothing.", "Delete the ConfigMap to resume."]
   Unreadable: [warning, "The hook raised an exception on this object, and skipped it.", "If the object is valid, report it with the traceback from the log."]
   WorkHeld: [warning or info, "Work waits for a later run, because the API server did not answer or a limit was reached.", "If it lasts, mend the cause in the message."]
-  WriteRefused: [error, "The API server or one of its webhooks refused a write.", "Mend the cause in the message. The write is tried again."]
+  WriteRefused: [error, "The API server or one of its webhooks refused a write, or the hook has not declared it.", "Mend the cause in the message. The write is tried again."]
 stop_sidecars:
   BadAssignment: [warning, "The pod's `meshhooks.dev/sidecars` names a container or an entry that does not exist.", "Write `CONTAINER=ENTRY`."]
   FlushingFirst: [info, "The mesh's proxy waits until the other sidecars have ended.", ""]

@@ -1,6 +1,7 @@
 """A recorded case: a binding context, with the time and the settings that it was seen under."""
 
 import json
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -25,11 +26,9 @@ class Recording(NamedTuple):
     settings: Json
 
     def save(self, folder: Path, contexts: list[Json]) -> None:
-        own = {
-            key: value
-            for key, value in self.settings.items()
-            if key in ("dryRun", self.hook.section)
-        }
+        own = settings.without_others(self.settings, self.hook.path)
+        if not own.get("hooks"):  # so that version 0.1.0 can read it too
+            own.pop("hooks", None)
         case = {
             "formatVersion": FORMAT_VERSION,
             "hook": self.hook.name,
@@ -44,7 +43,7 @@ class Recording(NamedTuple):
             raise InputError(f"cannot write to {folder}: {error.strerror}") from None
 
     @classmethod
-    def load(cls, folder: Path) -> "Recording":
+    def load(cls, folder: Path, own_hooks: Iterable[Hook] = ()) -> "Recording":
         path = str(folder / CASE_FILE)
         documents = reader.parse(reader.read(path), path)
         case = documents[0].value if documents and isinstance(documents[0].value, dict) else {}
@@ -54,21 +53,19 @@ class Recording(NamedTuple):
                 f"{path} has the format version {version}, but this reads {FORMAT_VERSION}; "
                 "upgrade meshhooks"
             )
-        if (
-            version != FORMAT_VERSION
-            or str(case.get("hook")) not in HOOKS
-            or not clock.parse(case.get("now"))
-        ):
+        if version != FORMAT_VERSION or "hook" not in case or not clock.parse(case.get("now")):
             raise InputError(f"{path}: line 1: this is not a case that `meshhooks record` wrote")
-        return cls(
-            HOOKS[case["hook"]],
-            clock.now(case["now"]),
-            settings.checked(case.get("settings", {}), path),
-        )
+        hook = (HOOKS | {each.name: each for each in own_hooks}).get(str(case["hook"]))
+        if hook is None:
+            fix = "give its folder as --hooks-dir"
+            raise InputError(f"{path} is a case of the hook {case['hook']!r}; {fix}")
+        schemas = None if hook.is_built_in else {hook.name: hook.schema}
+        given = settings.checked(case.get("settings", {}), path, schemas=schemas)
+        return cls(hook, clock.now(case["now"]), given)
 
 
-def replay(folder: Path) -> Preview:
-    hook, now, given = Recording.load(folder)
+def replay(folder: Path, own_hooks: Iterable[Hook]) -> Preview:
+    hook, now, given = Recording.load(folder, own_hooks)
     path = folder / CONTEXT_FILE
     recorded = context.read(str(path))
     gaps = [(watch, flow.skip_finding(hook, watch)) for watch in recorded.skipped]

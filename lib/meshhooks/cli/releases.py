@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from meshhooks.cluster.api import Api
-from meshhooks.engine import settings
 from meshhooks.errors import InputError
 from meshhooks.protocol.objects import Json, Ref, dig
 
@@ -42,13 +41,13 @@ class Release(NamedTuple):
     def path(self) -> str:
         return f"{self.ref.namespace}/{self.name}"
 
-    def read_settings(self, api: Api) -> Json:
+    def settings_file(self, api: Api) -> bytes:
         """Return the settings that it runs with."""
         text = dig(api.get(self.settings), "data", "settings.json")
         if text is None:
             fix = "upgrade the release to restore it"
             raise InputError(f"{self.settings} has no settings.json; {fix}")
-        return settings.parse(text.encode(), str(self.settings))
+        return str(text).encode()
 
 
 def named(api: Api, wanted: str) -> Release:

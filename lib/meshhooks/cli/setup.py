@@ -1,6 +1,7 @@
 """The settings that a command works with, and where they came from."""
 
 import os
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from meshhooks.cli import releases
@@ -9,84 +10,96 @@ from meshhooks.cli.releases import Release
 from meshhooks.cli.terminal import warn
 from meshhooks.cluster.api import ApiError
 from meshhooks.documents import reader
-from meshhooks.engine import settings
+from meshhooks.engine import rights, settings
+from meshhooks.engine.hook import Hook
 from meshhooks.errors import InputError
-from meshhooks.previews.hooks import HOOKS
+from meshhooks.previews import hooks
 from meshhooks.protocol.objects import Json, dig
 
 # The top level of the chart's values, which shares no key with that of the settings.
 CHART_KEYS = {
     *("settings", "image", "crds", "rbac", "resources", "patcher", "metrics", "networkPolicy"),
     *("podLabels", "podAnnotations", "priorityClassName", "nodeSelector", "tolerations"),
-    *("affinity", "global"),
+    *("affinity", "global", "fullnameOverride", "commonLabels", "serviceAccount", "logLevel"),
+    *("podSecurityContext", "securityContext", "extraEnv", "extraVolumes", "extraVolumeMounts"),
 }
 
 
 class Setup(NamedTuple):
     given: Json
     origin: str  # follows "Settings:"
+    hooks: Mapping[str, Hook]  # all that the command knows, on or off
     release: Release | None = None
 
-
-def local(path: str | None) -> Setup | None:
-    """Read the file that `--config` or else the variable names, if either does."""
-    if path:
-        return _of_file(path, path)
-    if path := os.environ.get(settings.VARIABLE):
-        return _of_file(path, f"{path} (${settings.VARIABLE})")
-    return None
+    def chosen(self, names: Sequence[str] | None = None) -> list[Hook]:
+        """Return the hooks that were named, or else all that are switched on."""
+        return hooks.chosen(names, self.given, self.hooks)
 
 
-def defaults(why: str = "") -> Setup:
-    return Setup({}, f"the defaults, since {why}" if why else "the defaults")
+class Loader:
+    """Finds the settings, and checks them against the hooks that the command knows."""
 
+    def __init__(self, own_hooks: Collection[Hook] = ()):
+        self._schemas = {hook.name: hook.schema for hook in own_hooks}
+        self._hooks = hooks.HOOKS | {hook.name: hook for hook in own_hooks}
 
-def of_release(cluster: Cluster, wanted: str) -> Setup:
-    """Take the settings of the release that `--release` names."""
-    return _of_release(cluster, releases.named(cluster.api, wanted))
+    def local(self, path: str | None) -> Setup | None:
+        """Read the file that `--config` or else the variable names, if either does."""
+        if path:
+            return self._of_file(path, path)
+        if path := os.environ.get(settings.VARIABLE):
+            return self._of_file(path, f"{path} (${settings.VARIABLE})")
+        return None
 
+    def defaults(self, why: str = "") -> Setup:
+        given = settings.checked({}, "the settings", schemas=self._schemas) if self._schemas else {}
+        return self._setup(given, f"the defaults, since {why}" if why else "the defaults")
 
-def of_cluster(cluster: Cluster) -> Setup:
-    """Take the settings of the one release that is installed, or else the defaults."""
-    try:
-        installed = releases.find(cluster.api)
-        running = [release for release in installed if release.wanted] or installed
-        if len(running) > 1:
-            fix = "choose one with --release, or give --config"
-            raise InputError(f"there are several releases, {releases.listed(running)}; {fix}")
-        return _of_release(cluster, running[0]) if running else defaults("no release is installed")
-    except ApiError as error:
-        if error.status != 403:
-            raise
-        warn(f"the default settings are used, and a release may have others: {error}")
-        return defaults("those of a release may not be read")
+    def of_release(self, cluster: Cluster, release: Release) -> Setup:
+        """Take the settings of a release."""
+        data = release.settings_file(cluster.api)
+        given = settings.parse(data, str(release.settings), self._schemas)
+        return self._setup(given, f"from the release {release.path}")._replace(release=release)
 
+    def of_cluster(self, cluster: Cluster) -> Setup:
+        """Take the settings of the one release that is installed, or else the defaults."""
+        try:
+            installed = releases.find(cluster.api)
+            running = [release for release in installed if release.wanted] or installed
+            if len(running) > 1:
+                fix = "choose one with --release, or give --config"
+                raise InputError(f"there are several releases, {releases.listed(running)}; {fix}")
+            if running:
+                return self.of_release(cluster, running[0])
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            warn(f"the default settings are used, and a release may have others: {error}")
+            return self.defaults("those of a release may not be read")
+        return self.defaults("no release is installed")
 
-def _of_release(cluster: Cluster, release: Release) -> Setup:
-    given = _usable(release.read_settings(cluster.api))
-    return Setup(given, f"from the release {release.path}", release)
+    def _of_file(self, path: str, shown: str) -> Setup:
+        document, text = settings.document(reader.read(path), path)
+        if not _is_values_file(document):
+            given = settings.checked(document, path, text, schemas=self._schemas)
+            return self._setup(given, f"from {shown}")
+        inner = document.get("settings") or {}
+        given = settings.checked(inner, path, text, ("settings",), self._schemas)
+        if not dig(given, "packages", "domain"):  # the chart's own rule
+            if dig(given, "packages", "enabled"):
+                raise InputError(f"{path}: settings.packages.enabled needs a domain beside it")
+            given = settings.merged(given, {"packages": {"enabled": False}})
+        return self._setup(given, f"from the chart's values in {shown}")
 
-
-def _of_file(path: str, shown: str) -> Setup:
-    document, text = settings.document(reader.read(path), path)
-    if not _is_values_file(document):
-        return Setup(_usable(settings.checked(document, path, text)), f"from {shown}")
-    given = settings.checked(document.get("settings") or {}, path, text, ("settings",))
-    if not dig(given, "packages", "domain"):  # the chart's own rule
-        if dig(given, "packages", "enabled"):
-            raise InputError(f"{path}: settings.packages.enabled needs settings.packages.domain")
-        given = settings.merged(given, {"packages": {"enabled": False}})
-    return Setup(_usable(given), f"from the chart's values in {shown}")
+    def _setup(self, given: Json, origin: str) -> Setup:
+        """What the schema cannot check shows when the bindings are made."""
+        for hook in self._hooks.values():
+            for binding in hook.bindings(hook.settings(given)):
+                rights.check(binding)
+        return Setup(given, origin, self._hooks)
 
 
 def _is_values_file(document: Any) -> bool:
     if not isinstance(document, dict) or not document.keys() & CHART_KEYS:
         return False
     return not document.keys() & settings.schema()["properties"].keys()
-
-
-def _usable(given: Json) -> Json:
-    """What the schema cannot check shows when the bindings are made."""
-    for hook in HOOKS.values():
-        hook.bindings(settings.section(given, hook.section))
-    return given

@@ -39,6 +39,17 @@ def emit(hook: str, run: Run, mode: Mode, cache: RunCache, now: datetime) -> Non
     output.write_gauges(hook, gauges)
 
 
+def emit_left_out(hook: str, cause: str, message: str, cache: RunCache, now: datetime) -> None:
+    """Say that a hook does nothing, and why."""
+    log = _Log(cache)
+    if log.is_new(message):
+        output.log("error", f"{hook} is left out: {message}", reason="HookLeftOut")
+    log.save()
+    gauges: dict[Series, float] = {("hook_left_out", (("cause", cause),)): 1}
+    gauges["last_run_timestamp_seconds", ()] = int(now.timestamp())
+    output.write_gauges(hook, gauges)
+
+
 def operations(reports: Sequence[Report]) -> list[Operation]:
     """List the lines of the patch file. Slow ones go last, so that no other waits for them."""
     ordered = sorted(reports, key=lambda report: any(result.slow for result in report.results))
@@ -46,18 +57,19 @@ def operations(reports: Sequence[Report]) -> list[Operation]:
 
 
 class _Log:
-    """Writes a line that describes a state only in the run that first has it."""
+    """Lets a line that describes a state be written only in the run that first has it."""
 
     def __init__(self, cache: RunCache):
         self._cache = cache
         self._before = set(cache.get("logged") or ())
         self._now: set[str] = set()
 
-    def once(self, identity: object, level: str, message: str, **fields: object) -> None:
+    def is_new(self, identity: object) -> bool:
+        """Note a line, and say whether neither this run nor the last has had it."""
         key = records.digest(identity)
-        if key not in self._before and key not in self._now:
-            output.log(level, message, **fields)
+        is_new = key not in self._before and key not in self._now
         self._now.add(key)
+        return is_new
 
     def save(self) -> None:
         self._cache.put("logged", sorted(self._now))
@@ -74,10 +86,8 @@ def _audit(log: _Log, subject: Ref, result: Result, mode: Mode) -> None:
         unsent = list(_stops(subject, result, mode))
     elif result.state == "allowed":
         sent = [*_destructive_writes(result, "requested"), *_attempts(subject, result)]
-    for line in sent:
-        output.log("info", "audit", **line)
-    for line in unsent:
-        log.once(line, "info", "audit", **line)
+    for line in (*sent, *filter(log.is_new, unsent)):
+        output.audit("audit", **line)
 
 
 def _attempts(pod: Ref, result: Result) -> Iterator[dict[str, str]]:
@@ -115,9 +125,9 @@ def _log_unsent_writes(log: _Log, report: Report, now: datetime) -> None:
     for result in report.results:
         key = step_key(report.subject, result.step, now)
         for position, write in enumerate(result.writes):
-            if not write.destroys:
+            if not write.destroys and log.is_new((key, position)):
                 fields = {"operation": write.operation["operation"], "object": str(write.target)}
-                log.once((key, position), "info", "would write", **fields, outcome="dry run")
+                output.audit("would write", **fields, outcome="dry run")
 
 
 def _log_findings(log: _Log, report: Report) -> None:
@@ -125,7 +135,8 @@ def _log_findings(log: _Log, report: Report) -> None:
         fields = {"object": str(report.subject), "reason": finding.reason}
         if finding.reason == "Unreadable":
             fields["traceback"] = report.traceback
-        log.once((report.subject, finding), _LEVELS[finding.severity], finding.message, **fields)
+        if log.is_new((report.subject, finding)):
+            output.log(_LEVELS[finding.severity], finding.message, **fields)
 
 
 def _trouble(reports: Sequence[Report]) -> Counter[Series]:

@@ -8,9 +8,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from meshhooks.engine import rights
 from meshhooks.engine.backlog import Backlog, Task
 from meshhooks.engine.budget import IN_PARTS, OUT_OF_TIME, SAMPLE_SIZE, Budget, Lane
 from meshhooks.engine.decision import PAUSED, Decision, Result
+from meshhooks.protocol.bindings import Binding
 
 if TYPE_CHECKING:
     from meshhooks.engine.preflight import Cluster
@@ -31,6 +33,7 @@ class Policy(NamedTuple):
     concurrency: int
     call_seconds: float
     deadline: float  # by `time.monotonic`
+    declared: Sequence[Binding] = ()  # none means that any write may be made
 
 
 def execute(
@@ -63,7 +66,9 @@ class _Execution:
         unconfirmed, new, retries = [], [], []
         for task in tasks:
             lane = self.lanes[task.position] = lanes[_lane_key(task)]
-            if task.step.quota and task.past.sent:
+            if cause := self._undeclared(task):
+                self.results[task.position] = Result(task.step, "refused", cause)
+            elif task.step.quota and task.past.sent:
                 unconfirmed.append(task)
             elif task.past.is_retry:
                 retries.append(task)
@@ -83,6 +88,10 @@ class _Execution:
         # A webhook may only be slow, so these get all the time that is left.
         self._in_waves(self.backlog.in_turns(slow), float("inf"))
         return [self.results.get(task.position) or self._untried(task) for task in tasks]
+
+    def _undeclared(self, task: Task) -> str:
+        declared = self.policy.declared
+        return rights.undeclared(declared, task.subject, task.step) if declared else ""
 
     def _in_waves(self, waiting: list[Task], patience: float) -> None:
         while wave := self._next_wave(waiting):

@@ -20,6 +20,8 @@ from meshhooks.protocol.stops import Stop
 if TYPE_CHECKING:
     from meshhooks.engine.preflight import Cluster
 
+OWN_SNAPSHOTS = (pause.SNAPSHOT, lookups.SNAPSHOT)
+
 _SHARE_FOR_REPORTS = 0.2  # of the deadline
 
 
@@ -80,6 +82,7 @@ def run(
 
     if any(decision.steps or decision.reporter for decision in decisions):
         outcomes = _carry_out(
+            hook,
             decisions,
             settings,
             now,
@@ -105,6 +108,7 @@ def run(
 
 
 def _carry_out(
+    hook: Hook,
     decisions: Sequence[Decision],
     settings: HookSettings,
     now: datetime,
@@ -116,10 +120,12 @@ def _carry_out(
     seconds: float,
 ) -> list[tuple[Decision, tuple[Result, ...], tuple[Result, ...]]]:
     """Return each decision's follow-up, the results of its steps, and those of its records."""
+    from meshhooks.engine import rights
     from meshhooks.engine.backlog import Backlog
     from meshhooks.engine.execute import Policy, execute
 
     backlog = Backlog(cache, now)
+    bindings = hook.bindings(settings)
     deadline = time.monotonic() + seconds
     policy = Policy(
         paused=paused,
@@ -127,6 +133,7 @@ def _carry_out(
         concurrency=settings["concurrency"],
         call_seconds=settings["callTimeoutSeconds"],
         deadline=deadline - seconds * _SHARE_FOR_REPORTS,
+        declared=bindings if rights.declares(bindings) else (),
     )
     results = execute(decisions, policy, backlog, connect)
 
@@ -139,10 +146,9 @@ def _carry_out(
 
 def skip_finding(hook: Hook, watch: Watch) -> Finding:
     """Word the warning that a hook runs without a skippable watch."""
-    where = f"in {', '.join(watch.namespaces)}" if watch.namespaces else "in all namespaces"
     message = (
         f"{hook.name} may not read {watch.kind} objects, so it runs without what needs them. "
-        f"Grant list and watch on {watch.resource} {where}."
+        f"Grant list and watch on {watch.resource} {watch.where}."
     )
     return Finding("warning", "KindForbidden", message)
 

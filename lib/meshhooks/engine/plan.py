@@ -156,6 +156,13 @@ class Case:
         """
         self._writes += (Write(operation, target, reason),)
 
+    def record_event(
+        self, severity: Severity, reason: str, message: str, dedupe_key: object = None
+    ) -> None:
+        """Add an Event about the subject. Events with the same words and key are made only once."""
+        finding = Finding(severity, reason, message)
+        self.write(operations.create(events.manifest(self.subject, finding, self.now, dedupe_key)))
+
     def step(
         self,
         *,

@@ -5,17 +5,18 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
-from meshhooks.engine import clock, flow, settings, startup
+from meshhooks.engine import clock, configuration, flow, startup
 from meshhooks.engine.cache import RunCache
-from meshhooks.engine.emit import Mode, emit
+from meshhooks.engine.emit import Mode, emit, emit_left_out
 from meshhooks.engine.hook import Hook
 from meshhooks.engine.settings import HookSettings
 from meshhooks.errors import InputError
-from meshhooks.protocol import context, output
+from meshhooks.protocol import bindings, context, output
 from meshhooks.protocol.objects import Json, Ref
 
 if TYPE_CHECKING:
@@ -69,18 +70,23 @@ def _run(hook: Hook, module: str) -> None:
     delivered = context.read(os.environ.get("BINDING_CONTEXT_PATH"))
     if online:
         startup.restart_for_new_kinds(delivered.bindings)
+    run_cache, now = RunCache(hook.name if online else ""), clock.now()
+    left_out = bindings.why_left_out(delivered.bindings)
+    if left_out := left_out or _failed_filter(hook, delivered.results or {}):
+        emit_left_out(hook.name, *left_out, run_cache, now)
+        run_cache.save()
+        return
     if delivered.results is None:
         return
 
-    run_cache = RunCache(hook.name if online else "")
-    hook_settings: HookSettings = settings.section(_raw_settings(run_cache, module), hook.section)
+    hook_settings: HookSettings = hook.settings(configuration.of_run(hook, run_cache, module))
     mode: Mode = "live" if online else "offline"
     if hook_settings["dryRun"]:
         mode = "dry run"
     if mode == "offline" and not _offline_by_choice():
         output.log("warn", _NO_CREDENTIALS, reason="NoCredentials")
 
-    now, run = clock.now(), flow.Run([], {})
+    run = flow.Run([], {})
     if hook_settings["enabled"]:
         snapshots = context.Snapshots(delivered.results, _scope(), run_cache.get("notes"))
         connect = partial(_connect, hook_settings["callTimeoutSeconds"]) if mode == "live" else None
@@ -93,6 +99,11 @@ def _run(hook: Hook, module: str) -> None:
             connect=connect,
             read=(lambda ref: connect().get(ref)) if connect else None,
             skipped=delivered.skipped,
+        )
+    if online:
+        gauges = run.gauges
+        gauges["next_sweep_timestamp_seconds", ()] = _next_sweep(
+            hook_settings["schedule"], run_cache, now
         )
     emit(hook.name, run, mode, run_cache, now)
     run_cache.save()
@@ -108,37 +119,25 @@ def _connect(timeout: float) -> "Cluster":
     return LiveCluster(Api(credentials.of_runtime(), timeout))
 
 
-def _raw_settings(run_cache: RunCache, module: str) -> Json:
-    """Load the settings file, then the module's values.
+def _next_sweep(crontab: str, run_cache: RunCache, now: datetime) -> int:
+    """Return when the next sweep is due. Only the first run after a sweep works that out."""
+    crontab_then, due = run_cache.get("sweep") or ("", 0)
+    if crontab_then != crontab or due <= now.timestamp():
+        from meshhooks.engine import schedule
 
-    Checking them costs ten runs, so it is cached.
-    """
-    from meshhooks.documents import reader
-
-    path = os.environ.get(settings.VARIABLE, "")
-    data = reader.read(path) if path else b""
-    values = _module_values(module)
-    if not data and not values:
-        return {}
-    source = [data.decode("latin-1"), values]
-    source_then, raw = run_cache.get("settings") or (None, {})
-    if source_then != source:
-        of_module = settings.checked(values, f"the values of {module}")
-        raw = settings.merged(settings.parse(data, path), of_module)
-        run_cache.put("settings", [source, raw])
-    return dict(raw)
+        due = int(schedule.next_after(crontab, now).timestamp())
+        run_cache.put("sweep", [crontab, due])
+    return int(due)
 
 
-def _module_values(module: str) -> Json:
-    from meshhooks.documents import reader
-
-    if not module or not (path := os.environ.get("VALUES_PATH")):
-        return {}
-    documents = reader.parse(reader.read(path), path)
-    if not documents or not isinstance(documents[0].value, dict):
-        return {}
-    values: Json = documents[0].value.get(module) or {}
-    return values
+def _failed_filter(hook: Hook, results: Mapping[str, list[Json]]) -> tuple[str, str] | None:
+    """A decision on a snapshot with a hole in it could delete the wrong thing."""
+    for name, records in () if hook.is_built_in else results.items():
+        for record in records:
+            if error := record.get(bindings.FILTER_ERROR):
+                where = f"{record['namespace']}/{record['name']}"
+                return "filter", f"the filter of its binding {name} failed on {where}: {error}"
+    return None
 
 
 def _scope() -> Callable[[Ref], bool]:

@@ -2,12 +2,17 @@
 
 import json
 import os
+from collections.abc import Mapping
 from typing import Any, TypedDict
 
 from meshhooks.errors import InputError
-from meshhooks.protocol.objects import Json
+from meshhooks.protocol.objects import Json, dig
 
 VARIABLE = "MESHHOOKS_CONFIG"
+SECTIONS = ("sidecars", "punch", "packages", "proxies")  # of the built-in hooks
+
+# By a hook's name, the schema of its own keys.
+Schemas = Mapping[str, Json | None]
 
 
 class HookSettings(TypedDict):
@@ -19,6 +24,7 @@ class HookSettings(TypedDict):
     enabled: bool
     dryRun: bool
     schedule: str
+    minIntervalSeconds: int
     maxActsPerRun: int
     concurrency: int
     callTimeoutSeconds: int
@@ -38,17 +44,10 @@ def schema() -> Json:
     return loaded
 
 
-def load(path: str | None) -> Json:
-    """The settings as they were given, without defaults."""
-    from meshhooks.documents import reader
-
-    return parse(reader.read(path), path) if path else {}
-
-
-def parse(data: bytes, name: str) -> Json:
-    """Read and check a settings file."""
+def parse(data: bytes, name: str, schemas: Schemas | None = None) -> Json:
+    """Read and check a settings file. The settings are as they were given, without defaults."""
     given, text = document(data, name)
-    return checked(given, name, text)
+    return checked(given, name, text, schemas=schemas)
 
 
 def document(data: bytes, name: str) -> tuple[Any, str]:
@@ -67,13 +66,24 @@ def document(data: bytes, name: str) -> tuple[Any, str]:
     return given, reader.decode(data)
 
 
-def checked(given: Any, name: str, text: str = "", under: tuple[str, ...] = ()) -> Json:
+def checked(
+    given: Any,
+    name: str,
+    text: str = "",
+    under: tuple[str, ...] = (),
+    schemas: Schemas | None = None,
+) -> Json:
     """Return valid settings, less their blanks. In `text` they stand `under` these keys."""
     from meshhooks.documents.yaml_values import line_of
     from meshhooks.engine.validation import Validator
 
     settings: Json = _without_blanks(given)
-    if problems := Validator(schema()).problems(settings):
+    whole, complete = schema(), settings
+    if schemas and isinstance(settings, dict):
+        own = {hook: _shape(whole, keys) for hook, keys in schemas.items()}
+        whole["properties"]["hooks"]["properties"] = own
+        complete = merged({"hooks": {hook: {} for hook in schemas}}, settings)  # for `required`
+    if problems := Validator(whole).problems(complete):
         lines = (
             f"line {line_of(text, (*under, *problem.path))}: {problem}" if text else str(problem)
             for problem in problems
@@ -82,14 +92,31 @@ def checked(given: Any, name: str, text: str = "", under: tuple[str, ...] = ()) 
     return settings
 
 
-def section(raw: Json, name: str) -> Any:
-    """Return one hook's settings with every default, in the shape of that hook's TypedDict.
+def without_others(given: Any, path: tuple[str, ...]) -> Any:
+    """Drop the sections of all hooks but the one at `path`, so that their faults stay theirs."""
+    if not isinstance(given, dict):
+        return given
+    kept = {key: value for key, value in given.items() if key not in SECTIONS or (key,) == path}
+    if isinstance(kept.get("hooks"), dict):
+        kept["hooks"] = {key: own for key, own in kept["hooks"].items() if ("hooks", key) == path}
+    return kept
 
-    A hook with no section of its own gets the shared keys.
-    """
+
+def section(raw: Json, name: str) -> Any:
+    """Return a built-in hook's settings with every default, in the shape of its TypedDict."""
+    return at(raw, (name,), None)
+
+
+def at(raw: Json, path: tuple[str, ...], own_keys: Json | None) -> Any:
+    """Return the settings of any hook, with every default."""
     whole = schema()
-    shape = whole["properties"].get(name) or whole["definitions"]["hook"]
-    return {"dryRun": raw.get("dryRun", False), **merged(_defaults(shape), raw.get(name, {}))}
+    shape = whole["properties"][path[0]] if path[0] in SECTIONS else _shape(whole, own_keys)
+    return {"dryRun": raw.get("dryRun", False), **merged(_defaults(shape), dig(raw, *path) or {})}
+
+
+def _shape(whole: Json, own_keys: Json | None) -> Json:
+    """Make the schema of a hook that is not built in. Its own defaults win over the shared ones."""
+    return merged(whole["definitions"]["hook"], own_keys or {})
 
 
 def merged(base: Json, changes: Json) -> Json:

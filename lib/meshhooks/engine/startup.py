@@ -8,11 +8,12 @@ import signal
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from meshhooks.engine import pause, settings
+from meshhooks.engine import configuration, pause, settings
 from meshhooks.engine.hook import Hook
+from meshhooks.errors import InputError
 from meshhooks.protocol import bindings
 from meshhooks.protocol.bindings import Binding, Watch
-from meshhooks.protocol.objects import Json
+from meshhooks.protocol.objects import Json, dig
 from meshhooks.protocol.output import log
 
 if TYPE_CHECKING:
@@ -24,15 +25,39 @@ Permitted = Callable[[Watch], bool | None]
 _PATIENCE_SECONDS = 3
 
 
+class _LeftOutError(Exception):
+    """The hook cannot run. If it asked for its watches all the same, it would block every hook."""
+
+    def __init__(
+        self,
+        cause: str,
+        message: str,
+        absent: Sequence[Binding] = (),
+        forbidden: Sequence[Watch] = (),
+    ):
+        super().__init__(message)
+        self.cause, self.absent, self.forbidden = cause, absent, forbidden
+
+
 def config(hook: Hook, *, module: bool, online: bool) -> Json:
-    raw_settings = settings.load(os.environ.get(settings.VARIABLE))
-    hook_settings: settings.HookSettings = settings.section(raw_settings, hook.section)
-    # A module's values are not known yet and may switch the hook on, so only the file can rule it
-    # out.
-    ruled_out = raw_settings.get(hook.section, {}).get("enabled") is False
-    if ruled_out or not (module or hook_settings["enabled"]):
+    """Answer `--config`. Only a fault that every hook shares is raised."""
+    try:
+        return _config(hook, module=module, online=online)
+    except _LeftOutError as error:
+        log("error", f"{hook.name} is left out: {error}", reason="HookLeftOut")
+        return bindings.left_out(hook.name, error.cause, str(error), error.absent, error.forbidden)
+
+
+def _config(hook: Hook, *, module: bool, online: bool) -> Json:
+    try:
+        given = configuration.of_file(hook)
+    except configuration.OwnSettingsError as error:
+        raise _LeftOutError("settings", str(error)) from None
+    own: settings.HookSettings = hook.settings(given)
+    # A module's values may yet switch the hook on, so only the file can rule it out.
+    if dig(given, *hook.path, "enabled") is False or not (module or own["enabled"]):
         return bindings.switched_off()
-    wanted = hook.bindings(hook_settings)
+    wanted = _bindings_of(hook, own)
     if namespace := os.environ.get("MESHHOOKS_NAMESPACE"):
         wanted.append(pause.binding(namespace))
     extra = [binding for binding in wanted if binding.opportunistic]
@@ -40,13 +65,67 @@ def config(hook: Hook, *, module: bool, online: bool) -> Json:
     ask = online and any(binding.optional for binding in wanted)
     present, absent = resolve(wanted, _discovery(_PATIENCE_SECONDS) if ask else lambda *_: True)
     skipped: list[Watch] = []
+    if online:
+        essential = [binding for binding in present if not binding.skippable]
+        require(essential, _discovery(patience=0), _review(patience=0))
     if online and any(binding.skippable for binding in present):
         present, skipped = skip_forbidden(present, _review(_PATIENCE_SECONDS))
     if online and extra:
         permitted = _review(patience=0)
         served, _ = resolve(extra, _discovery(patience=0))
         present += [binding for binding in served if permitted(binding.watch)]
-    return bindings.config(hook.name, present, hook_settings["schedule"], absent, skipped)
+    return bindings.config(
+        hook.name, present, own["schedule"], absent, skipped, own["minIntervalSeconds"]
+    )
+
+
+def _bindings_of(hook: Hook, own: settings.HookSettings) -> list[Binding]:
+    from meshhooks.engine import rights
+
+    try:
+        wanted = list(hook.bindings(own))
+        for binding in wanted:
+            rights.check(binding)
+    except InputError as error:
+        raise _LeftOutError("settings", str(error)) from None
+    except Exception as error:
+        raise _LeftOutError("bindings", f"its bindings failed with {error!r}") from None
+    if hook.is_built_in or not rights.declares(wanted):
+        return wanted
+
+    import jq
+
+    for binding in wanted:
+        try:
+            jq.compile(binding.program)
+        except ValueError as error:
+            problem = str(error).splitlines()[0]
+            message = f"the filter of its binding {binding.name} is not valid: {problem}"
+            raise _LeftOutError("filter", message) from None
+    return [binding.guarded() for binding in wanted]
+
+
+def require(essential: Sequence[Binding], served: Served, permitted: Permitted) -> None:
+    """Leave the hook out if the cluster says that it cannot have one of these watches."""
+    absent, forbidden = [], []
+    for watch, binding in {binding.watch: binding for binding in essential}.items():
+        # The runtime also takes a plural or a short name, which we cannot look up.
+        if not binding.kind[:1].isupper():
+            continue
+        is_served = binding.optional or served(binding.api_version, binding.kind)
+        answer = permitted(watch) if is_served else is_served
+        if answer is None:  # the runtime will wait for the API server itself
+            return
+        if not is_served:
+            absent.append(binding)
+        elif not answer:
+            forbidden.append(watch)
+    if absent:
+        kinds = ", ".join(f"{binding.kind} in {binding.api_version}" for binding in absent)
+        raise _LeftOutError("kind", f"the cluster has no {kinds}", absent)
+    if forbidden:
+        grants = "; ".join(f"{watch.resource} {watch.where}" for watch in forbidden)
+        raise _LeftOutError("rights", f"it must list and watch {grants}", forbidden=forbidden)
 
 
 def resolve(wanted: Sequence[Binding], served: Served) -> tuple[list[Binding], list[Binding]]:
@@ -115,7 +194,7 @@ def _permitted_since(binding_names: Sequence[str]) -> list[str]:
 def _restart(to_watch: str, kinds: list[str]) -> None:
     # Only the pod's owner knows that a runtime which exits will be started again.
     if os.environ.get("MESHHOOKS_MAY_RESTART") == "1":
-        log("info", f"restarting the runtime to watch {to_watch}", kinds=kinds)
+        log("warn", f"restarting the runtime to watch {to_watch}", kinds=kinds)
         os.kill(os.getppid(), signal.SIGTERM)
     else:
         log("warn", f"restart the runtime to watch {to_watch}", kinds=kinds)

@@ -6,13 +6,14 @@ Costly to import, so never import it at the top.
 import json
 import re
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from jsonschema import Draft7Validator, FormatChecker, ValidationError, validators
 
-from meshhooks.engine import expressions
+from meshhooks.engine import expressions, schedule
 from meshhooks.protocol.objects import Json
 
 _TYPES = {
@@ -129,8 +130,9 @@ def _check_range(text: str) -> None:
 
 
 def _check_crontab(text: str) -> None:
-    # The runtime checks the ranges, but its error does not name the setting.
-    if not re.fullmatch(r"[\w*?/,-]+( +[\w*?/,-]+){4,5}|@\w+|@every \w+", text):
-        raise ValueError(
-            f"{text!r} is not a schedule; give five fields, or six with the seconds first"
-        )
+    # One that the runtime refuses would stop every hook.
+    try:
+        schedule.next_after(text, datetime.now(UTC))
+    except ValueError as error:
+        fix = "give five fields, or six with the seconds first"
+        raise ValueError(f"{text!r} is not a schedule ({error}); {fix}") from None

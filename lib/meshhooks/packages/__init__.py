@@ -9,11 +9,8 @@ can be switched off.
 
 from datetime import datetime
 
-from meshhooks.engine.hook import Hook
-from meshhooks.engine.plan import Plan
+from meshhooks import Binding, Hook, Plan, Snapshots
 from meshhooks.packages.settings import Settings
-from meshhooks.protocol.bindings import Binding
-from meshhooks.protocol.context import Snapshots
 
 
 def _bindings(settings: Settings) -> list[Binding]:

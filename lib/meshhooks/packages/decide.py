@@ -9,8 +9,7 @@ from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
-from meshhooks.engine.children import FEATURE, spec_differs
-from meshhooks.engine.plan import Case, Plan
+from meshhooks import Case, Plan, Ref, Snapshots
 from meshhooks.packages import hosts, reconcile, status
 from meshhooks.packages.extras import Extras
 from meshhooks.packages.feature import (
@@ -46,9 +45,7 @@ from meshhooks.packages.settings import Settings
 from meshhooks.packages.status import Checked, Conclusion, State
 from meshhooks.packages.validation import RULES_VERSION, Rules
 from meshhooks.packages.warnings import name_rejected_routes, name_what_is_not_handled
-from meshhooks.protocol.bindings import plural_of
-from meshhooks.protocol.context import Snapshots
-from meshhooks.protocol.objects import Json, Ref
+from meshhooks.provisional import FEATURE, Json, plural_of, spec_differs
 
 _FLOOD = 100
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from meshhooks.engine.children import KEY
+from meshhooks import Ref, Snapshots
 from meshhooks.packages.gateway_api.parents import Parents
 from meshhooks.packages.gateways import Gateways
 from meshhooks.packages.model import (
@@ -19,9 +19,7 @@ from meshhooks.packages.model import (
 from meshhooks.packages.policies import words
 from meshhooks.packages.policies.changeover import DENY, is_opening
 from meshhooks.packages.settings import Settings
-from meshhooks.protocol.bindings import plural_of
-from meshhooks.protocol.context import Snapshots
-from meshhooks.protocol.objects import Ref
+from meshhooks.provisional import KEY, plural_of
 
 ALL_ELSE = "every connection that no policy of its namespace allows"
 

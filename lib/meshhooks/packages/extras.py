@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from meshhooks.engine.plan import Case
+from meshhooks import Case, Snapshots
 from meshhooks.packages.feature import (
     MONITORS,
     POLICIES,
@@ -18,7 +18,6 @@ from meshhooks.packages.policies.book import Book
 from meshhooks.packages.policies.rules import Rule
 from meshhooks.packages.settings import Settings
 from meshhooks.packages.status import ONLY_IN_PREVIEWS
-from meshhooks.protocol.context import Snapshots
 
 _LEFT_BEHIND = {POLICIES: "PoliciesLeftBehind", MONITORS: "MonitorsLeftBehind"}
 

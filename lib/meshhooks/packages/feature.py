@@ -3,13 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from meshhooks.engine.children import KEY
-from meshhooks.engine.plan import Case
+from meshhooks import Case
 from meshhooks.packages.gateways import Gateway, Gateways
 from meshhooks.packages.inventory import Inventory, owns
 from meshhooks.packages.model import ROUTE_KINDS, Child, Claim, Package
 from meshhooks.packages.settings import Settings
-from meshhooks.protocol.objects import Json
+from meshhooks.provisional import KEY, Json
 
 if TYPE_CHECKING:
     from meshhooks.packages.gateway_api.parents import Parents

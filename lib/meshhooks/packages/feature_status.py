@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from meshhooks.engine.decision import Finding, Result
 from meshhooks.packages.feature import MONITORS, POLICIES, ROUTES
+from meshhooks.provisional import Finding, Result
 
 CONDITIONS = {ROUTES: "RoutesReady", POLICIES: "PoliciesReady", MONITORS: "MonitorsReady"}
 # With these reasons, the writes for this generation have been sent, or have failed.

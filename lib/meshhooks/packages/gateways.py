@@ -4,9 +4,9 @@ import re
 from itertools import combinations
 from typing import NamedTuple
 
-from meshhooks.errors import InputError
+from meshhooks import InputError
 from meshhooks.packages.settings import Api, GatewaySettings, Settings
-from meshhooks.protocol.objects import Json
+from meshhooks.provisional import Json
 
 STANDARD = ("tenant", "admin", "passthrough")
 

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from meshhooks.engine.children import KEY
-from meshhooks.engine.decision import Finding
+from meshhooks import Ref
 from meshhooks.packages import hostnames
 from meshhooks.packages.feature import Grant, Want
 from meshhooks.packages.gateway_api import parents
@@ -19,7 +18,7 @@ from meshhooks.packages.model import (
     Package,
 )
 from meshhooks.packages.visibility import is_visible
-from meshhooks.protocol.objects import Ref
+from meshhooks.provisional import KEY, Finding
 
 
 class Claimant(NamedTuple):

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-from meshhooks.engine.children import KEY, Owner
 from meshhooks.packages.model import (
     GENERATION_LABEL,
     MARK_LABEL,
@@ -11,6 +10,7 @@ from meshhooks.packages.model import (
     Child,
     Package,
 )
+from meshhooks.provisional import KEY, Owner
 
 
 class Inventory:

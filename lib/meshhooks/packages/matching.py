@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 
-from meshhooks.engine.children import KEY
 from meshhooks.packages.feature import Context, Matches, Want
 from meshhooks.packages.gateways import Gateways
 from meshhooks.packages.inventory import is_ahead, owns
 from meshhooks.packages.model import SERVICE_ENTRY, TAKE_OVER, Child, Package
-from meshhooks.protocol.objects import dig
+from meshhooks.provisional import KEY, dig
 
 
 def match_routes(context: Context, wants: list[Want], candidates: list[Child]) -> Matches:

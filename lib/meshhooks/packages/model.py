@@ -5,7 +5,8 @@ Also the labels and annotations that we read or write.
 
 from typing import Literal, NamedTuple, TypedDict
 
-from meshhooks.protocol.objects import Json, Ref
+from meshhooks import Ref
+from meshhooks.provisional import Json
 
 PACKAGE_API = "uds.dev/v1alpha1"
 ISTIO_API, OLDER_ISTIO_APIS = "networking.istio.io/v1", ("networking.istio.io/v1beta1",)

@@ -2,9 +2,8 @@
 
 import re
 
-from meshhooks.engine import records
 from meshhooks.packages.model import Claim
-from meshhooks.protocol.objects import Json
+from meshhooks.provisional import Json, records
 
 
 def of_virtual_services(package: str, entries: list[Json]) -> list[str]:

@@ -4,15 +4,22 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
-from meshhooks.engine import children
-from meshhooks.engine.children import FEATURE, KEY, Change, Desired, Owner
-from meshhooks.engine.plan import Case, StepBuilder
+from meshhooks import Case, Ref
 from meshhooks.packages import names
 from meshhooks.packages.feature import ROUTES, Part, Want, mark_of
 from meshhooks.packages.inventory import Inventory, as_owner, is_ahead
 from meshhooks.packages.model import GUEST, TAKE_OVER, Child, Package
-from meshhooks.protocol.objects import Json, Ref
-from meshhooks.protocol.operations import Operation
+from meshhooks.provisional import (
+    FEATURE,
+    KEY,
+    Change,
+    Desired,
+    Json,
+    Operation,
+    Owner,
+    StepBuilder,
+    children,
+)
 
 
 def converge(

@@ -3,8 +3,9 @@
 They only feed checks, so the hook works where it may not read them.
 """
 
+from meshhooks import Binding
 from meshhooks.packages import model
-from meshhooks.protocol.bindings import Binding, read_jq
+from meshhooks.provisional import read_jq
 
 GATEWAYS = Binding(
     "gateways",

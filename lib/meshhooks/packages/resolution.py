@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from meshhooks.engine.decision import Finding
+from meshhooks import Snapshots
 from meshhooks.packages import hostnames, rules
 from meshhooks.packages.feature import Route
 from meshhooks.packages.model import Claim, Package
-from meshhooks.protocol.context import Snapshots
-from meshhooks.protocol.objects import Json
+from meshhooks.provisional import Finding, Json
 
 REASONS = ("GatewayNotFound", "HostNotAdmitted", "RouteNotAccepted", "BackendNotFound")
 

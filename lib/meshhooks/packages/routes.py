@@ -1,12 +1,12 @@
 """A Package's routes, whichever API serves them, and when a route leaves the one that it had."""
 
-from meshhooks.engine.children import KEY, spec_differs
 from meshhooks.packages import hostnames, matching
 from meshhooks.packages.feature import Context, Grant, Route, Want
 from meshhooks.packages.gateway_api import parents
 from meshhooks.packages.inventory import owns
 from meshhooks.packages.model import KUBERNETES_ROUTES, VIRTUAL_SERVICE, Child, Claim
 from meshhooks.packages.validation import is_udp
+from meshhooks.provisional import KEY, spec_differs
 
 
 def of(context: Context) -> dict[Claim, Route]:

@@ -1,6 +1,6 @@
 """The HTTP rules of one host: how an entry becomes one, their order, and which are unreachable."""
 
-from meshhooks.protocol.objects import Json
+from meshhooks.provisional import Json
 
 _COPIED = (
     "match",

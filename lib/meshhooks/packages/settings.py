@@ -2,7 +2,7 @@
 
 from typing import Literal, NotRequired, TypedDict
 
-from meshhooks.engine.settings import HookSettings, Namespaces
+from meshhooks.provisional import HookSettings, Namespaces
 
 
 class ServiceEntrySettings(TypedDict, total=False):

@@ -3,16 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from meshhooks.engine import clock
-from meshhooks.engine.decision import Finding, Result
-from meshhooks.engine.plan import Case
+from meshhooks import Case, Ref, json_patch, patch_item
 from meshhooks.packages import resolution
 from meshhooks.packages.feature_status import CONDITIONS, FeatureStatus
 from meshhooks.packages.gateway_api.parents import AWAITING
 from meshhooks.packages.model import Condition, Package, Phase
-from meshhooks.protocol import operations
-from meshhooks.protocol.objects import Ref
-from meshhooks.protocol.operations import Operation, patch_item
+from meshhooks.provisional import Finding, Operation, Result, clock
 
 ONLY_IN_PREVIEWS = "CallNotAdmitted"
 
@@ -114,7 +110,7 @@ class Conclusion(NamedTuple):
             "conditions": conditions,
         }
         patch = [patch_item("add", ("status",), status)]
-        step.write(operations.json_patch(package.ref, patch, "status", package.generation))
+        step.write(json_patch(package.ref, patch, "status", package.generation))
 
 
 def _failure(findings: Sequence[Finding]) -> State | None:

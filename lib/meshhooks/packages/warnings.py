@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from meshhooks.engine.plan import Case
+from meshhooks import Case
 from meshhooks.packages import rules
 from meshhooks.packages.model import VIRTUAL_SERVICE, Child, Package
 from meshhooks.packages.validation import envoy_problems, is_udp

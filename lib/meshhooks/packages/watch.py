@@ -3,14 +3,14 @@
 import json
 from collections.abc import Iterator
 
-from meshhooks.engine import children
+from meshhooks import Binding
 from meshhooks.packages import model, references
 from meshhooks.packages.feature import Feature
 from meshhooks.packages.features import FEATURES
 from meshhooks.packages.gateway_api import parents
 from meshhooks.packages.gateways import Gateways, uses_gateway_api
 from meshhooks.packages.settings import PolicySettings, Settings
-from meshhooks.protocol.bindings import Binding, read_jq
+from meshhooks.provisional import children, read_jq
 
 _CHILD_ANNOTATIONS = [
     *(children.KEY, model.GUEST, children.STORED_AS, children.FEATURE),
@@ -26,7 +26,14 @@ def bindings(settings: Settings) -> list[Binding]:
         package = f"def with_policies: {json.dumps(policies['enabled'])};\n{package}"
         package += read_jq(__file__, "sections.jq")
     return [
-        Binding("packages", model.PACKAGE_API, "Package", package, optional=True),
+        Binding(
+            "packages",
+            model.PACKAGE_API,
+            "Package",
+            package,
+            optional=True,
+            writes=("status", "event"),
+        ),
         *(_owned(feature, settings) for feature in FEATURES),
         references.GATEWAYS,
         *(_for_gateway_api(settings) if uses_gateway_api(settings) else ()),
@@ -59,6 +66,7 @@ def _owned(feature: Feature, settings: Settings) -> Binding:
         skippable=feature.kind not in model.ESSENTIAL_KINDS,
         # A feature that is off needs no right, but uses what it has to clear its objects away.
         opportunistic=not is_on,
+        writes=("create", "patch", "delete"),
     )
 
 

@@ -1,10 +1,14 @@
-"""The hooks that the command knows, and their settings."""
+"""The hooks that the command knows: the built-in ones, and those of `--hooks-dir`."""
 
-from collections.abc import Sequence
+import os
+import runpy
+import sys
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
+from pathlib import Path
+from typing import NoReturn
 
 from meshhooks import packages, proxies, punch, sidecars
-from meshhooks.engine import settings
 from meshhooks.engine.hook import Hook
 from meshhooks.errors import InputError
 from meshhooks.protocol.objects import Json
@@ -12,29 +16,78 @@ from meshhooks.protocol.objects import Json
 HOOKS = {hook.name: hook for hook in (sidecars.HOOK, punch.HOOK, packages.HOOK, proxies.HOOK)}
 
 
-def chosen(names: Sequence[str] | None, given: Json) -> list[Hook]:
+class _Reached(BaseException):
+    """A hook's file has come as far as `main`."""
+
+
+def in_folder(folder: str) -> dict[Hook, Path]:
+    """Load the hooks that the runtime would find there, less the built-in ones. It runs them."""
+    if not os.path.isdir(folder):
+        raise InputError(f"--hooks-dir: {folder} is not a folder")
+    found: dict[Hook, Path] = {}
+    for file in sorted(Path(folder).rglob("*.py")):
+        parts = file.relative_to(folder).parts
+        if "lib" in parts or any(part.startswith(".") for part in parts):
+            continue
+        # Another framework's hook would do its work as it is loaded.
+        text = file.read_text(encoding="utf-8", errors="replace")
+        hook = _load(file) if "meshhooks" in text and ".main(" in text else None
+        if hook is None or hook is HOOKS.get(hook.name):
+            continue
+        if hook.name in (*HOOKS, *(each.name for each in found)):
+            raise InputError(f"{file}: there is another hook {hook.name}; rename one")
+        found[hook] = file
+    return found
+
+
+def _load(file: Path) -> Hook | None:
+    def intercept(hook: Hook, *, module: str = "") -> NoReturn:
+        raise _Reached(hook)
+
+    main, paths = Hook.main, list(sys.path)
+    Hook.main = intercept  # type: ignore[assignment, method-assign]
+    sys.path.insert(0, str(file.parent.resolve()))
+    try:
+        runpy.run_path(str(file), run_name="__main__")
+    except _Reached as reached:
+        hook: Hook = reached.args[0]
+        return hook
+    except Exception as error:
+        fix = f"run `python3 {file} --config` for the traceback"
+        raise InputError(f"{file} cannot be loaded: {error!r}; {fix}") from None
+    finally:
+        Hook.main, sys.path[:] = main, paths  # type: ignore[method-assign]
+    return None
+
+
+def chosen(
+    names: Sequence[str] | None, given: Json, known: Mapping[str, Hook] = HOOKS
+) -> list[Hook]:
     """The hooks that were named, or else all that the settings switch on."""
     if not names:
-        return [hook for hook in HOOKS.values() if is_enabled(hook, given)]
-    hooks = [_named(name, given) for listed in names for name in listed.split(",")]
+        return [hook for hook in known.values() if is_enabled(hook, given)]
+    hooks = [_named(name, given, known) for listed in names for name in listed.split(",")]
     return list(dict.fromkeys(hooks))
 
 
 def is_enabled(hook: Hook, given: Json) -> bool:
-    return bool(settings.section(given, hook.section)["enabled"])
+    return bool(hook.settings(given)["enabled"])
 
 
-def _named(name: str, given: Json) -> Hook:
-    hook = HOOKS.get(name.removesuffix(".py").replace("-", "_"))
+def switch_of(hook: Hook) -> str:
+    """Name the setting that switches a hook on."""
+    return ".".join((*hook.path, "enabled"))
+
+
+def _named(name: str, given: Json, known: Mapping[str, Hook]) -> Hook:
+    hook = known.get(name) or known.get(name.removesuffix(".py").replace("-", "_"))
     if hook is None:
-        close = get_close_matches(name, HOOKS, n=1, cutoff=0.4)
-        raise InputError(
-            f"there is no hook {name!r}: "
-            + (f"did you mean {close[0]}?" if close else ", ".join(HOOKS))
-        )
+        close = get_close_matches(name, known, n=1, cutoff=0.6)
+        others = f"use one of {', '.join(known)}, or give its folder as --hooks-dir"
+        fix = f"did you mean {close[0]}?" if close else others
+        raise InputError(f"there is no hook {name!r}: {fix}")
     if not is_enabled(hook, given):
         raise InputError(
-            f"{hook.name} is switched off; "
-            f"set {hook.section}.enabled to true in the settings (--config)"
+            f"{hook.name} is switched off; set {switch_of(hook)} to true in the settings (--config)"
         )
     return hook

@@ -46,7 +46,7 @@ def look(
 
     `namespaces` narrow only the bindings that no decision about another namespace reads.
     """
-    hook_settings = settings.section(given, hook.section)
+    hook_settings = hook.settings(given)
     present, absent = startup.resolve(hook.bindings(hook_settings), source.served)
     extra = hook.previewed(hook_settings) if forecast else []
     gaps = [
@@ -99,13 +99,13 @@ def look_closely(
     hook: Hook, source: Source, given: Json, namespace: str, *, forecast: bool = False
 ) -> View:
     """Like `look`, but decisions about other namespaces stay true too, or are not made at all."""
-    local = all(binding.local for binding in hook.bindings(settings.section(given, hook.section)))
+    local = all(binding.local for binding in hook.bindings(hook.settings(given)))
     return look(hook, source, given, [namespace] if local and namespace else [], forecast=forecast)
 
 
 def with_lookups(hook: Hook, view: View, given: Json, now: datetime) -> Snapshots:
     """Return all that a decision reads, so that it can be made again with no cluster."""
-    snapshots, hook_settings = Snapshots(view.results or {}), settings.section(given, hook.section)
+    snapshots, hook_settings = Snapshots(view.results or {}), hook.settings(given)
     return lookups.decide(hook, snapshots, hook_settings, now, RunCache(), view.read).snapshots
 
 
@@ -116,7 +116,7 @@ def decide(
     now: datetime,
     in_scope: Callable[[Ref], bool] = lambda _: True,
 ) -> Preview:
-    hook_settings: settings.HookSettings = settings.section(given, hook.section)
+    hook_settings: settings.HookSettings = hook.settings(given)
     reports = []
     if view.results is not None:
         snapshots = Snapshots(view.results, in_scope)

@@ -8,7 +8,6 @@ import unicodedata
 from collections.abc import Iterator
 from functools import cache
 
-from meshhooks.engine import settings
 from meshhooks.previews.hooks import HOOKS
 from meshhooks.protocol.objects import Json, dig
 
@@ -61,7 +60,7 @@ def watched_kind_in(text: str) -> str:
         binding.kind
         for hook in HOOKS.values()
         for bindings in (hook.bindings, hook.previewed)
-        for binding in bindings(settings.section({}, hook.section))
+        for binding in bindings(hook.settings({}))
     }
     return min(outermost & watched, default="")
 
@@ -72,7 +71,7 @@ def _watched_kind(spelling: str) -> str | None:
     kinds = (
         binding.kind
         for hook in HOOKS.values()
-        for binding in hook.bindings(settings.section({}, hook.section))
+        for binding in hook.bindings(hook.settings({}))
         if not binding.skippable  # other groups have a Gateway and a Service too
     )
     return next((kind for kind in kinds if kind.lower() == letters), None)

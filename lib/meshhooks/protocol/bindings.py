@@ -15,6 +15,10 @@ Reads = dict[str, Any]
 WHOLE = "whole"
 COPIED = "copied"  # text, or a map of texts, which the filter passes on and never looks into
 
+FILTER_ERROR = "meshhooksFilterError"
+
+_SPARE_RUNS = 10  # enough for many Jobs that end together
+_LEFT_OUT = "left-out"
 _AWAIT = "await"
 _AWAIT_RIGHTS = "await-rights"
 _WITHOUT = " without "
@@ -36,6 +40,10 @@ class Watch(NamedTuple):
     @property
     def word(self) -> str:
         return ":".join((self.api_version, self.kind, *self.namespaces))
+
+    @property
+    def where(self) -> str:
+        return f"in {', '.join(self.namespaces) or 'all namespaces'}"
 
     @property
     def resource(self) -> str:
@@ -65,10 +73,19 @@ class Binding(NamedTuple):
     unknown_in_files: bool = False  # files that lack the kind leave its snapshot absent
     opportunistic: bool = False  # left out in silence where its kind is absent or forbidden
     reads: Reads | None = None  # lets a preview share one run of the filter among similar objects
+    # What the hook does to this kind. Once one binding says so, the engine refuses all else.
+    writes: tuple[str, ...] | None = None
+    plural: str = ""  # for RBAC, where English would get it wrong
+    looks_up: tuple[tuple[str, str], ...] = ()  # the API versions and kinds of its `Lookups`
 
     @property
     def program(self) -> str:
         return read_jq(__file__, "prelude.jq") + self.jq
+
+    def guarded(self) -> "Binding":
+        """Make the filter report its own failure, which would otherwise block the runtime."""
+        failure = f"tostring[:200] as $error | $object | identity + {{{FILTER_ERROR}: $error}}"
+        return self._replace(jq=f". as $object | try ({self.jq}\n) catch ({failure})")
 
     @property
     def versions(self) -> tuple[str, ...]:
@@ -117,25 +134,55 @@ def config(
     crontab: str,
     absent: Sequence[Binding] = (),
     skipped: Sequence[Watch] = (),
+    min_interval: int = 0,
 ) -> Json:
     """One group and one queue. No failure may hold that queue, so the sweep does the retrying."""
     shared = {"queue": hook, "allowFailure": True}
     group = group_name(hook, skipped)
     schedules = [{"name": "sweep", "crontab": crontab, "group": group, **shared}]
-    poll = {"crontab": "*/15 * * * * *", **shared}
-    if absent:
-        kinds = sorted(
-            {f"{version}/{binding.kind}" for binding in absent for version in binding.versions}
-        )
-        schedules.append({"name": " ".join([_AWAIT, *kinds]), **poll})
-    if skipped:
-        schedules.append({"name": f"{_AWAIT_RIGHTS} {_words(skipped)}", **poll})
-    answer: Json = {"configVersion": "v1", "schedule": schedules}
+    answer: Json = {"configVersion": "v1", "schedule": schedules + _polls(hook, absent, skipped)}
+    if min_interval:
+        # A token bucket. Each binding spends a token at the start, while all other hooks wait.
+        burst = len(bindings) + _SPARE_RUNS
+        answer["settings"] = {"executionMinInterval": f"{min_interval}s", "executionBurst": burst}
     if bindings:
         answer["kubernetes"] = [
             {**_watch(binding), "group": group, **shared} for binding in bindings
         ]
     return answer
+
+
+def left_out(
+    hook: str,
+    cause: str,
+    message: str,
+    absent: Sequence[Binding] = (),
+    forbidden: Sequence[Watch] = (),
+) -> Json:
+    """Watch nothing, and only keep saying why. The schedule's name carries that to each run."""
+    name = f"{_LEFT_OUT} {cause} {message}"
+    notice = {"name": name, "crontab": "*/5 * * * * *", "queue": hook, "allowFailure": True}
+    return {"configVersion": "v1", "schedule": [notice, *_polls(hook, absent, forbidden)]}
+
+
+def why_left_out(binding_names: Sequence[str]) -> tuple[str, str] | None:
+    """Read the cause and the message of `left_out` back."""
+    for name in binding_names:
+        if name.startswith(f"{_LEFT_OUT} "):
+            _, cause, message = name.split(" ", 2)
+            return cause, message
+    return None
+
+
+def _polls(hook: str, absent: Sequence[Binding], forbidden: Sequence[Watch]) -> list[Json]:
+    names = []
+    if absent:
+        kinds = {f"{version}/{binding.kind}" for binding in absent for version in binding.versions}
+        names.append(" ".join([_AWAIT, *sorted(kinds)]))
+    if forbidden:
+        names.append(f"{_AWAIT_RIGHTS} {_words(forbidden)}")
+    poll = {"crontab": "*/15 * * * * *", "queue": hook, "allowFailure": True}
+    return [{"name": name, **poll} for name in names]
 
 
 def switched_off() -> Json:

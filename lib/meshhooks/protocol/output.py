@@ -15,6 +15,12 @@ def log(level: str, message: str, **fields: object) -> None:
     sys.stderr.write(json.dumps({"level": level, "msg": message, **fields}) + "\n")
 
 
+def audit(message: str, **fields: object) -> None:
+    """Log what must be on record. The runtime drops what is below its level, so this takes that."""
+    level = os.environ.get("LOG_LEVEL", "").lower()
+    log(level if level in ("warn", "error") else "info", message, **fields)
+
+
 def write_operations(operations: Iterable[Operation]) -> None:
     _write("KUBERNETES_PATCH_PATH", operations)
 

@@ -4,7 +4,7 @@ watch -> injection, injector (what a pod would get) -> diagnosis, images (what i
 -> rollout, windows, soak, record (one workload) -> waves (their order) -> census, queue (how far)
 """
 
-from meshhooks.engine.hook import Hook
+from meshhooks import Hook
 from meshhooks.proxies.decide import decide
 from meshhooks.proxies.watch import bindings
 

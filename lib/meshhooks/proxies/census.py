@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from meshhooks.engine.plan import Plan
-from meshhooks.protocol.objects import Ref
+from meshhooks import Plan, Ref
 from meshhooks.proxies import images
 from meshhooks.proxies.diagnosis import OUTSIDE, Diagnosis
 from meshhooks.proxies.images import Image

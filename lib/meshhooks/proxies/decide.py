@@ -6,10 +6,8 @@ from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
-from meshhooks.engine.plan import Case, Plan
-from meshhooks.engine.settings import covers
-from meshhooks.protocol.context import Snapshots
-from meshhooks.protocol.objects import Json, Ref
+from meshhooks import Case, Plan, Ref, Snapshots
+from meshhooks.provisional import Json, covers
 from meshhooks.proxies import queue, waves
 from meshhooks.proxies.census import Census
 from meshhooks.proxies.diagnosis import FINDINGS, OUTSIDE, Diagnosis, diagnose, retired_advice

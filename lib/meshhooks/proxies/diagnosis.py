@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from meshhooks.engine.decision import Severity
+from meshhooks.provisional import Severity
 from meshhooks.proxies import images
 from meshhooks.proxies.images import Image
 from meshhooks.proxies.injection import Mesh, Wanted, exempt

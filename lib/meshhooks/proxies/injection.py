@@ -6,10 +6,8 @@ First comes the API server's choice of webhook, then the rules of that revision'
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from meshhooks.protocol import selectors
-from meshhooks.protocol.context import Snapshots
-from meshhooks.protocol.objects import Json
-from meshhooks.protocol.selectors import Selector
+from meshhooks import Snapshots, selectors
+from meshhooks.provisional import Json, Selector
 from meshhooks.proxies.images import Image
 from meshhooks.proxies.injector import Injector
 from meshhooks.proxies.model import AMBIENT_LABEL, REVISION_LABEL, Pod

@@ -4,9 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from meshhooks.protocol import selectors
-from meshhooks.protocol.objects import Json
-from meshhooks.protocol.selectors import Selector
+from meshhooks import selectors
+from meshhooks.provisional import Json, Selector
 from meshhooks.proxies.images import Image, minor_version
 from meshhooks.proxies.model import Pod
 

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from meshhooks.protocol.objects import Json, Ref
+from meshhooks import Ref
+from meshhooks.provisional import Json
 
 OPT_LABEL = "meshhooks.dev/refresh-proxies"
 RECORD_ANNOTATION = "meshhooks.dev/proxy-refresh"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from meshhooks.protocol.objects import Ref
+from meshhooks import Ref
 from meshhooks.proxies import waves
 from meshhooks.proxies.model import Wave
 from meshhooks.proxies.rollout import Rollout

@@ -3,11 +3,8 @@
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from meshhooks.engine import clock, records
-from meshhooks.engine.decision import Finding, Quota
-from meshhooks.engine.plan import Case, StepBuilder
-from meshhooks.protocol import operations
-from meshhooks.protocol.objects import Json
+from meshhooks import Case, merge_patch
+from meshhooks.provisional import Finding, Json, Quota, StepBuilder, clock, records
 from meshhooks.proxies.model import RECORD_ANNOTATION, Workload
 
 _SKEW_SECONDS = 60  # between the clocks of two nodes
@@ -61,7 +58,7 @@ class Update(NamedTuple):
     def save(self, case: Case) -> None:
         """Write the record, if it has changed."""
         if self.record != Record.of(self.workload):
-            patch = operations.merge_patch(self.workload.ref, self.record.as_patch())
+            patch = merge_patch(self.workload.ref, self.record.as_patch())
             self.open_step(case).write(patch)
 
 

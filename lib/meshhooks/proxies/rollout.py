@@ -6,11 +6,8 @@ A record keeps it to one attempt for each target.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from meshhooks.engine import clock
-from meshhooks.engine.decision import QUEUED, Finding, Quota, Result
-from meshhooks.engine.plan import Case
-from meshhooks.protocol import operations
-from meshhooks.protocol.objects import Json
+from meshhooks import Case, merge_patch
+from meshhooks.provisional import QUEUED, Finding, Json, Quota, Result, clock
 from meshhooks.proxies import soak, windows
 from meshhooks.proxies.diagnosis import Diagnosis
 from meshhooks.proxies.model import OPT_LABEL, RECORD_ANNOTATION, STAMP_ANNOTATION, Wave, Workload
@@ -138,7 +135,7 @@ class Rollout:
         record = Record(rolledTo=self.target, rolledAt=now)
         patch = {**record.as_patch(), "spec": self._restart(now)}
         step = update.open_step(case, None if self.under_way else quota)
-        step.destroy(ref, operations.merge_patch(ref, patch), "ProxyStale")
+        step.destroy(ref, merge_patch(ref, patch), "ProxyStale")
         step.record_event(Finding("info", "RefreshingProxy", f"Rolling to {self.target}."), now)
         case.verdict = f"roll it to {self.target}"
         case.reporter = Start(self.target, update, ahead).report

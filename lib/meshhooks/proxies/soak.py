@@ -2,8 +2,7 @@
 
 from datetime import datetime
 
-from meshhooks.engine import clock
-from meshhooks.engine.decision import Finding
+from meshhooks.provisional import Finding, clock
 from meshhooks.proxies.model import OPT_LABEL, RECORD_ANNOTATION, Workload
 from meshhooks.proxies.record import Record
 

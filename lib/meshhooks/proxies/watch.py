@@ -1,7 +1,7 @@
 """What refresh_proxies watches: the injectors, and every running pod with its owners."""
 
-from meshhooks.protocol.bindings import UNFINISHED, WHOLE, Binding, pod_metadata, read_jq
-from meshhooks.protocol.selectors import Requirement
+from meshhooks import Binding
+from meshhooks.provisional import UNFINISHED, WHOLE, Requirement, pod_metadata, read_jq
 from meshhooks.proxies.model import ARGO, OPT_LABEL, RECORD_ANNOTATION, REVISION_LABEL, WORKLOADS
 from meshhooks.proxies.settings import Settings
 
@@ -38,9 +38,13 @@ def bindings(settings: Settings) -> list[Binding]:
     def covered(name: str, api_version: str, kind: str, program: str) -> Binding:
         return Binding(name, api_version, kind, program, (), included, excluded)
 
+    def rolled(name: str, api_version: str, kind: str) -> Binding:
+        writes = ("patch", "event") if settings["maxRollouts"] else ()
+        return covered(name, api_version, kind, workload(kind))._replace(writes=writes)
+
     variant = read_jq(__file__, "variant.jq")
     pods = covered("pods", "v1", "Pod", variant + read_jq(__file__, "pod.jq"))
-    rollouts = covered("rollouts", ARGO, "Rollout", workload("Rollout"))
+    rollouts = rolled("rollouts", ARGO, "Rollout")
     injectors = variant + read_jq(__file__, "injector.jq")
     # None is `local`: a wave waits for the pods of other namespaces.
     return [
@@ -59,11 +63,7 @@ def bindings(settings: Settings) -> list[Binding]:
         ),
         pods._replace(excluding=UNFINISHED + excluded, reads=_POD_READS),
         covered("replicasets", "apps/v1", "ReplicaSet", "identity + {owner: controller}"),
-        *(
-            covered(name, "apps/v1", kind, workload(kind))
-            for kind, name in WORKLOADS.items()
-            if kind != "Rollout"
-        ),
+        *(rolled(name, "apps/v1", kind) for kind, name in WORKLOADS.items() if kind != "Rollout"),
         rollouts._replace(optional=True, skippable=True, unknown_in_files=True),
         Binding(
             "proxyconfigs",

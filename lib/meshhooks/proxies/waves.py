@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
-from meshhooks.engine.decision import Quota
-from meshhooks.engine.plan import Plan
+from meshhooks import Plan
+from meshhooks.provisional import Quota
 from meshhooks.proxies.model import Wave
 from meshhooks.proxies.record import age
 from meshhooks.proxies.rollout import Rollout, Wait

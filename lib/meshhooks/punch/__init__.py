@@ -3,7 +3,7 @@
 rules (what it watches) -> decide -> history (what it remembers)
 """
 
-from meshhooks.engine.hook import Hook
+from meshhooks import Hook
 from meshhooks.punch.decide import decide
 from meshhooks.punch.rules import bindings
 

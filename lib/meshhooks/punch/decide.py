@@ -4,12 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from meshhooks.engine import clock, expressions
-from meshhooks.engine.decision import Finding
-from meshhooks.engine.plan import Case, Plan
-from meshhooks.protocol import operations
-from meshhooks.protocol.context import Snapshots
-from meshhooks.protocol.objects import Json, Ref, group_of
+from meshhooks import Case, Plan, Ref, Snapshots, delete
+from meshhooks.provisional import Finding, Json, clock, expressions, group_of
 from meshhooks.punch.history import ANNOTATION, History
 from meshhooks.punch.rules import rules
 from meshhooks.punch.settings import Rule, Settings
@@ -174,7 +170,7 @@ def _restart(shared: Sequence[_Restart]) -> None:
     for each in shared:
         step.require(each.case.subject, {("metadata", "annotations", ANNOTATION): each.stored})
         step.write(each.history.stored_on(each.case.subject))
-    step.destroy(pod, operations.delete(pod), "OperatorStuck")
+    step.destroy(pod, delete(pod), "OperatorStuck")
     for each in shared:
         resource, count = each.case.subject, each.history.restarts
         message = f"Deleted {pod}, which was stuck on this resource (restart {count})."

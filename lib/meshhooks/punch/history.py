@@ -2,10 +2,8 @@
 
 from typing import NamedTuple
 
-from meshhooks.engine import records
-from meshhooks.protocol import operations
-from meshhooks.protocol.objects import Ref
-from meshhooks.protocol.operations import MergePatch
+from meshhooks import Ref, merge_patch
+from meshhooks.provisional import MergePatch, records
 
 ANNOTATION = "meshhooks.dev/punches"
 
@@ -21,4 +19,4 @@ class History(NamedTuple):
 
     def stored_on(self, resource: Ref) -> MergePatch:
         annotations = {ANNOTATION: records.dumps(records.stored(self))}
-        return operations.merge_patch(resource, {"metadata": {"annotations": annotations}})
+        return merge_patch(resource, {"metadata": {"annotations": annotations}})

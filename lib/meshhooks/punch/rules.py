@@ -1,10 +1,7 @@
 """The rules that say what is stuck and which pods to restart, and the two bindings of each."""
 
-from meshhooks.engine import expressions
-from meshhooks.engine.settings import entries
-from meshhooks.errors import InputError
-from meshhooks.protocol import selectors
-from meshhooks.protocol.bindings import Binding, read_jq
+from meshhooks import Binding, InputError, selectors
+from meshhooks.provisional import entries, expressions, read_jq
 from meshhooks.punch.history import ANNOTATION
 from meshhooks.punch.settings import Rule, Settings
 
@@ -61,6 +58,8 @@ def _bindings(name: str, rule: Rule) -> tuple[Binding, Binding]:
         read_jq(__file__, "resource.jq", read=read, history=ANNOTATION),
         namespaces=(rule["namespace"],) if "namespace" in rule else (),
         optional=True,
+        writes=("patch", "event"),
+        plural=rule.get("plural", ""),
     )
     pods = Binding(
         f"{name}/pods",
@@ -69,5 +68,6 @@ def _bindings(name: str, rule: Rule) -> tuple[Binding, Binding]:
         read_jq(__file__, "operator.jq", pairing=pairing or {}),
         selectors.parse({"matchLabels": rule["podLabels"]}),
         (rule["podNamespace"],),
+        writes=("delete",),
     )
     return resources, pods

@@ -2,7 +2,7 @@
 
 from typing import Required, TypedDict
 
-from meshhooks.engine.settings import HookSettings
+from meshhooks.provisional import HookSettings
 
 
 class Pairing(TypedDict, total=False):

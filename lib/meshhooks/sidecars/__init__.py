@@ -4,7 +4,7 @@ watch (bindings, filters) -> pod, chosen, catalogue (what it sees) -> decide, fo
 -> methods, failure_policy, lessons (what is safe) -> progress (what it stores)
 """
 
-from meshhooks.engine.hook import Hook
+from meshhooks import Hook
 from meshhooks.sidecars.decide import decide
 from meshhooks.sidecars.watch import bindings, previewed
 

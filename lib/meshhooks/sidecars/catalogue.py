@@ -4,9 +4,8 @@ import json
 import os
 from typing import Literal
 
-from meshhooks.engine import expressions, settings
-from meshhooks.engine.plan import Case
-from meshhooks.errors import InputError
+from meshhooks import Case, InputError
+from meshhooks.provisional import entries, expressions
 from meshhooks.sidecars.pod import ASSIGN_ANNOTATION, Container, Pod
 from meshhooks.sidecars.settings import Entry, Source
 
@@ -21,7 +20,7 @@ class Catalogue:
             os.path.join(os.path.dirname(__file__), "catalogue.json"), encoding="utf-8"
         ) as file:
             built_in = json.load(file)
-        self.entries: dict[str, Entry] = settings.entries(
+        self.entries: dict[str, Entry] = entries(
             built_in, changes, "sidecars.catalogue", ("methods",)
         )
         for name, entry in self.entries.items():

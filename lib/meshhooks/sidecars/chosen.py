@@ -3,13 +3,8 @@
 from functools import partial
 from typing import NamedTuple
 
-from meshhooks.engine import expressions
-from meshhooks.engine.expressions import ExpressionError
-from meshhooks.engine.plan import Case
-from meshhooks.engine.settings import covers
-from meshhooks.errors import InputError
-from meshhooks.protocol import selectors
-from meshhooks.protocol.selectors import Selector
+from meshhooks import Case, InputError, selectors
+from meshhooks.provisional import ExpressionError, Selector, covers, expressions
 from meshhooks.sidecars.pod import (
     AOE_ANNOTATION,
     AOE_CONTAINER,

@@ -4,13 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
 
-from meshhooks.engine import clock
-from meshhooks.engine.expressions import ExpressionError
-from meshhooks.engine.lookups import Lookups
-from meshhooks.engine.plan import Case, Plan
-from meshhooks.protocol import operations
-from meshhooks.protocol.context import Snapshots
-from meshhooks.protocol.objects import Json, Ref
+from meshhooks import Case, Plan, Ref, Snapshots, merge_patch
+from meshhooks.provisional import ExpressionError, Json, Lookups, clock
 from meshhooks.sidecars import forecast, watch
 from meshhooks.sidecars.catalogue import WORK, Catalogue
 from meshhooks.sidecars.chosen import Chooser
@@ -83,7 +78,7 @@ class _Examiner:
             Shutdown(case, progress, sidecars, self.settings, self.lessons, policy).decide()
         elif STOPPING_LABEL in pod.labels and not case.reporter:
             unlabel = {"metadata": {"labels": {STOPPING_LABEL: None}}}
-            case.write(operations.merge_patch(pod.ref, unlabel))
+            case.write(merge_patch(pod.ref, unlabel))
 
     def examine_template(self, case: Case, pod: Pod) -> None:
         """Forecast what would become of this pod, which does not exist yet."""

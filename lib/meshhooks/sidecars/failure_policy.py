@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-from meshhooks.engine.lookups import Lookups
-from meshhooks.protocol.objects import Json, dig
+from meshhooks.provisional import Json, Lookups, dig
 from meshhooks.sidecars.pod import Container, Pod
 
 

@@ -1,6 +1,6 @@
 """Warnings that come while there is still time: for running pods, and for Jobs with none yet."""
 
-from meshhooks.engine.plan import Case
+from meshhooks import Case
 from meshhooks.sidecars import methods
 from meshhooks.sidecars.lessons import Lessons
 from meshhooks.sidecars.pod import OPT_LABEL, Container, Pod

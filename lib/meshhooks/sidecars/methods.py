@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from meshhooks.protocol.stops import NO_KILL, Method
+from meshhooks.provisional import NO_KILL, Method
 from meshhooks.sidecars.lessons import Exit
 from meshhooks.sidecars.pod import Container, Pod
 from meshhooks.sidecars.settings import Entry, MethodSpec, Settings, Source

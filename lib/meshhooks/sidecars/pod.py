@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from meshhooks.protocol.objects import Json, Ref
+from meshhooks import Ref
+from meshhooks.provisional import Json
 
 JOB_LABELS = ("job-name", "batch.kubernetes.io/job-name")
 OPT_LABEL = "meshhooks.dev/stop-sidecars"

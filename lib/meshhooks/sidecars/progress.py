@@ -7,12 +7,8 @@ where a policy refuses every update of the pod.
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from meshhooks.engine import clock, records
-from meshhooks.engine.decision import Finding, Result
-from meshhooks.engine.plan import Case
-from meshhooks.protocol import operations
-from meshhooks.protocol.objects import Json
-from meshhooks.protocol.stops import Attempt
+from meshhooks import Case, merge_patch
+from meshhooks.provisional import Attempt, Finding, Json, Result, clock, records
 from meshhooks.sidecars.pod import KUBITZER_LABEL, PROGRESS_ANNOTATION, STOPPING_LABEL, Pod
 
 RECORD_PATH = ("metadata", "annotations", PROGRESS_ANNOTATION)
@@ -91,7 +87,7 @@ class Progress(NamedTuple):
             step.require(self.pod.ref, {RECORD_PATH: self.pod.record})
         for finding in progress.events:
             step.record_event(finding)
-        step.write(operations.merge_patch(self.pod.ref, {"metadata": metadata}))
+        step.write(merge_patch(self.pod.ref, {"metadata": metadata}))
 
     def _with_attempts(self, case: Case, container: str, attempts: Sequence[Attempt]) -> "Progress":
         before, now = self.tries[container], clock.stamp(case.now)

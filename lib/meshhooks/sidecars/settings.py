@@ -2,8 +2,7 @@
 
 from typing import Literal, Required, TypedDict
 
-from meshhooks.engine.settings import HookSettings, Namespaces
-from meshhooks.protocol.stops import MethodType
+from meshhooks.provisional import HookSettings, MethodType, Namespaces
 
 
 class Source(TypedDict, total=False):

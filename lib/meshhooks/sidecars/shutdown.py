@@ -2,10 +2,8 @@
 
 from functools import partial
 
-from meshhooks.engine import clock
-from meshhooks.engine.decision import Finding
-from meshhooks.engine.plan import Case
-from meshhooks.protocol.stops import NO_ANSWER, NO_LISTENER, Method, Stop
+from meshhooks import Case
+from meshhooks.provisional import NO_ANSWER, NO_LISTENER, Finding, Method, Stop, clock
 from meshhooks.sidecars import lessons, methods
 from meshhooks.sidecars.failure_policy import FailurePolicy
 from meshhooks.sidecars.lessons import Lessons

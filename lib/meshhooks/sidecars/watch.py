@@ -3,23 +3,24 @@
 A label selector cannot say "or", so each way in has a binding.
 """
 
-from meshhooks.engine import expressions
-from meshhooks.protocol.bindings import (
+from meshhooks import Binding
+from meshhooks.provisional import (
     COPIED,
     UNFINISHED,
     WHOLE,
-    Binding,
     Reads,
+    Requirement,
+    expressions,
     pod_metadata,
     read_jq,
 )
-from meshhooks.protocol.selectors import Requirement
 from meshhooks.sidecars import chosen, pod
 from meshhooks.sidecars.catalogue import Catalogue, takes_any_name
 from meshhooks.sidecars.settings import Entry, Settings
 
 TEMPLATES = {"jobs": "Job", "cronjobs": "CronJob"}
 
+_JOBS = (("batch/v1", "Job"),)  # for their podFailurePolicy
 _OWN_ANNOTATIONS = [pod.ASSIGN_ANNOTATION, pod.PROGRESS_ANNOTATION, pod.AOE_ANNOTATION]
 # Its work never ends, and without this a rule with no selector would watch every server.
 _NOT_ALWAYS = (("spec.restartPolicy", "Always"),)
@@ -34,10 +35,11 @@ def pod_snapshots(settings: Settings) -> list[str]:
 
 def bindings(settings: Settings) -> list[Binding]:
     program, reads = _definitions(settings) + "pod\n", _reads(settings)
+    writes = ("patch", "event", *settings["methods"])
 
     def pods(name: str, *labels: Requirement, excluding: tuple[tuple[str, str], ...]) -> Binding:
         binding = _binding(settings, name, "v1", "Pod", program, excluding)
-        return binding._replace(labels=labels, reads=reads)
+        return binding._replace(labels=labels, reads=reads, writes=writes, looks_up=_JOBS)
 
     def unfinished(name: str, *labels: Requirement) -> Binding:
         return pods(name, *labels, excluding=UNFINISHED)

@@ -9,7 +9,7 @@ from meshhooks.packages.names import sanitised
 from meshhooks.packages.policies import changeover, uds_names
 from meshhooks.packages.policies.changeover import ALLOW_STAGE, DENY, DENY_STAGE, Layer
 from meshhooks.packages.policies.rules import Rule
-from meshhooks.protocol.objects import Json
+from meshhooks.provisional import Json
 
 
 def wants(context: Context) -> list[Want] | None:

@@ -14,7 +14,7 @@ from meshhooks.packages.model import (
     TLS_ROUTE,
     Child,
 )
-from meshhooks.protocol.objects import Json
+from meshhooks.provisional import Json
 
 
 def wants(kind: str, context: Context) -> list[Want]:

@@ -2,14 +2,12 @@
 
 from functools import partial
 
-from meshhooks.engine import records
-from meshhooks.engine.children import KEY
 from meshhooks.packages import inventory
 from meshhooks.packages.feature import MONITORS, Context, Feature, Matches, Want, match_by_key
 from meshhooks.packages.model import Child
 from meshhooks.packages.names import sanitised
 from meshhooks.packages.policies import uds_names
-from meshhooks.protocol.objects import Json
+from meshhooks.provisional import KEY, Json, records
 
 
 def wants(kind: str, context: Context) -> list[Want] | None:

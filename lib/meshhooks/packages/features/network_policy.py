@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from meshhooks import selectors
 from meshhooks.packages.feature import POLICIES, Context, Feature, Want
 from meshhooks.packages.model import NETWORK_POLICY
 from meshhooks.packages.names import sanitised
@@ -10,8 +11,7 @@ from meshhooks.packages.policies import changeover, peers, uds_names
 from meshhooks.packages.policies.changeover import ALLOW_STAGE, DENY, DENY_STAGE, Layer
 from meshhooks.packages.policies.rules import Rule
 from meshhooks.packages.policies.words import TUNNEL
-from meshhooks.protocol import selectors
-from meshhooks.protocol.objects import Json
+from meshhooks.provisional import Json
 
 _DIRECTIONS = ["Ingress", "Egress"]
 _OPPOSITES = {"In": "NotIn", "NotIn": "In", "Exists": "DoesNotExist", "DoesNotExist": "Exists"}

@@ -11,7 +11,7 @@ from meshhooks.packages.model import (
     Child,
 )
 from meshhooks.packages.visibility import export_to
-from meshhooks.protocol.objects import Json, dig
+from meshhooks.provisional import Json, dig
 
 
 def wants(context: Context) -> list[Want]:

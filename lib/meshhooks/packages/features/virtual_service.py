@@ -6,7 +6,7 @@ from meshhooks.packages import matching, names, routes, rules
 from meshhooks.packages.feature import ROUTES, Context, Feature, Matches, Route, Want
 from meshhooks.packages.model import ISTIO_API, OLDER_ISTIO_APIS, VIRTUAL_SERVICE, Child
 from meshhooks.packages.visibility import export_to
-from meshhooks.protocol.objects import Json
+from meshhooks.provisional import Json
 
 
 def wants(context: Context) -> list[Want]:

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from meshhooks.packages.gateway_api import InexpressibleError
 from meshhooks.packages.gateway_api.matches import MAX_LISTED, MAX_PATH, METHODS, NAME
-from meshhooks.protocol.objects import Json
+from meshhooks.provisional import Json
 
 _HOSTNAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 _ORIGIN = re.compile(r"https?://([A-Za-z0-9-]+\.)*[A-Za-z0-9-]+(:[0-9]{1,5})?")

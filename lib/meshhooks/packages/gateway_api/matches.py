@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from itertools import combinations, product
 
 from meshhooks.packages.gateway_api import InexpressibleError
-from meshhooks.protocol.objects import Json
+from meshhooks.provisional import Json
 
 METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE", "CONNECT", "OPTIONS", "TRACE", "PATCH")
 NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,256}")

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from meshhooks.engine.decision import Finding
+from meshhooks import Snapshots
 from meshhooks.packages.gateways import Gateway, Gateways, Parent
 from meshhooks.packages.model import GATEWAY_API, Child
-from meshhooks.protocol.context import Snapshots
-from meshhooks.protocol.objects import Json
+from meshhooks.provisional import Finding, Json
 
 SNAPSHOT = "kubernetes-gateways"
 AWAITING = "AwaitingGateway"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from meshhooks.packages import rules
 from meshhooks.packages.gateway_api import InexpressibleError, filters, matches
-from meshhooks.protocol.objects import Json
+from meshhooks.provisional import Json
 
 _MAX_RULES, _MAX_MATCHES, _MAX_IN_ALL = 16, 64, 128
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from functools import cached_property
 
+from meshhooks import Snapshots
 from meshhooks.packages.settings import PolicySettings
-from meshhooks.protocol.context import Snapshots
 
 
 class Addresses:

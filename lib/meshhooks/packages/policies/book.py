@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 
-from meshhooks.engine.plan import Case
-from meshhooks.engine.settings import covers
+from meshhooks import Case, Snapshots
 from meshhooks.packages.feature import Want
 from meshhooks.packages.model import Package
 from meshhooks.packages.policies.addresses import Addresses
 from meshhooks.packages.policies.rules import Asked, Mode, Rule, Rulebook
 from meshhooks.packages.settings import PolicySettings
-from meshhooks.protocol.context import Snapshots
-from meshhooks.protocol.objects import Json
+from meshhooks.provisional import Json, covers
 
 _LABEL_OF = {"ambient": "istio.io/dataplane-mode=ambient", "sidecar": "istio-injection=enabled"}
 _OPEN_WITHOUT = {

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from meshhooks.packages.policies.peers import NAMESPACE_LABEL
 from meshhooks.packages.policies.rules import Rule
-from meshhooks.protocol.objects import Json, dig
+from meshhooks.provisional import Json, dig
 
 
 def unadmitted(

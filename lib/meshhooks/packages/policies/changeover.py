@@ -7,13 +7,12 @@ protects the pods, a temporary policy keeps them open until the whole set is the
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from meshhooks.engine.children import KEY
 from meshhooks.packages import inventory
 from meshhooks.packages.feature import POLICIES, Context, Matches, Want
 from meshhooks.packages.feature_status import CONDITIONS, TRIED
 from meshhooks.packages.model import Child, Package
 from meshhooks.packages.names import sanitised
-from meshhooks.protocol.objects import Json
+from meshhooks.provisional import KEY, Json
 
 DENY, OPEN = "deny", "open"
 OPEN_STAGE, ALLOW_STAGE, DENY_STAGE = range(3)

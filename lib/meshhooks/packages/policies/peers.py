@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from meshhooks.protocol.objects import Json
+from meshhooks.provisional import Json
 
 NAMESPACE_LABEL = "kubernetes.io/metadata.name"
 ANY = "*"

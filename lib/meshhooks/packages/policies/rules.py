@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from meshhooks.engine import records
-from meshhooks.engine.plan import Case
+from meshhooks import Case
 from meshhooks.packages.feature import Route
 from meshhooks.packages.model import Package
 from meshhooks.packages.policies import peers
@@ -12,7 +11,7 @@ from meshhooks.packages.policies.addresses import Addresses, ranges
 from meshhooks.packages.policies.peers import Remote
 from meshhooks.packages.rules import backends_of
 from meshhooks.packages.settings import PolicySettings
-from meshhooks.protocol.objects import Json
+from meshhooks.provisional import Json, records
 
 Mode = Literal["ambient", "sidecar"]
 Direction = Literal["Ingress", "Egress"]

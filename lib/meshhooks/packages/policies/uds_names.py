@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from meshhooks.packages.names import sanitised
 from meshhooks.packages.policies.rules import EXPOSE, Rule
-from meshhooks.protocol.objects import Json
+from meshhooks.provisional import Json
 
 _FIXED = {
     "dns": "dns-lookup-via-coredns",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from meshhooks.packages.feature import Want
 from meshhooks.packages.policies.changeover import ALLOW_STAGE
 from meshhooks.packages.policies.peers import NAMESPACE_LABEL, PROBES
-from meshhooks.protocol.objects import Json, dig
+from meshhooks.provisional import Json, dig
 
 TUNNEL = {"protocol": "TCP", "port": 15008}
 

@@ -6,11 +6,10 @@ that every run makes; those of the spec alone are in `spec`, and are imported on
 
 from collections.abc import Iterator
 
-from meshhooks.engine.decision import Finding
 from meshhooks.packages.gateways import STANDARD, Gateways
 from meshhooks.packages.model import Package
 from meshhooks.packages.validation.crd import crd_text
-from meshhooks.protocol.objects import Json
+from meshhooks.provisional import Finding, Json
 
 __all__ = ["RULES_VERSION", "Rules", "crd_text", "envoy_problems", "is_udp"]
 

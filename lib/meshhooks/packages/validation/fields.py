@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from meshhooks.packages.validation.faults import Path
-from meshhooks.protocol.objects import Json, dig
+from meshhooks.provisional import Json, dig
 
 
 def members(value: Any, *path: str) -> Iterator[tuple[Path, Any]]:

@@ -16,7 +16,7 @@ from meshhooks.packages import rules
 from meshhooks.packages.model import Package
 from meshhooks.packages.validation import is_udp, slips
 from meshhooks.packages.validation.faults import Fault, Path, quoted
-from meshhooks.protocol.objects import Json
+from meshhooks.provisional import Json
 
 ALLOW, MESH = ("spec", "network", "allow"), ("spec", "network", "serviceMesh")
 MONITOR = ("spec", "monitor")

@@ -8,7 +8,7 @@ from meshhooks.documents import yaml_values
 from meshhooks.engine.validation import Validator
 from meshhooks.packages.validation.crd import crd_text
 from meshhooks.packages.validation.faults import Fault
-from meshhooks.protocol.objects import Json
+from meshhooks.provisional import Json
 
 
 def faults(expose: Any) -> Iterator[Fault]:

@@ -13,7 +13,7 @@ from meshhooks.packages.model import Package
 from meshhooks.packages.validation import schema
 from meshhooks.packages.validation.faults import Fault, Path
 from meshhooks.packages.validation.fields import members
-from meshhooks.protocol.objects import Json, dig
+from meshhooks.provisional import Json, dig
 
 EXPOSE = ("spec", "network", "expose")
 

@@ -12,7 +12,7 @@ from meshhooks.packages.validation import envoy, header_values, is_udp, istiod, 
 from meshhooks.packages.validation.faults import Fault
 from meshhooks.packages.validation.fields import written_headers
 from meshhooks.packages.validation.slips import EXPOSE
-from meshhooks.protocol.objects import Json
+from meshhooks.provisional import Json
 
 MAX_BYTES = 256 * 1024
 

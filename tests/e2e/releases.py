@@ -1,0 +1,106 @@
+"""A release of the chart in the test cluster."""
+
+import os
+import subprocess
+
+import pytest
+
+from meshhooks.engine.settings import merged
+from tests.builders import manifest
+from tests.charts import CHART, helm
+from tests.e2e.kube import kubectl
+from tests.e2e.workloads import completes_once
+
+VALUES = {
+    "image": {"tag": "test", "pullPolicy": "Never"},
+    "crds": {"install": False},
+    "metrics": {"address": "127.0.0.1"},
+}
+
+
+class Release:
+    """A release of the chart.
+
+    Under the `apply` driver its Deployment is scaled to 0, and a Job with the same pod does the
+    work.
+    """
+
+    def __init__(self, kube, home, has_runtime):
+        self.kube, self.home, self.has_runtime = kube, home, has_runtime
+        self.user = f"system:serviceaccount:{home}:meshhooks"
+        self.deployment = manifest("apps/v1", "Deployment", home, "meshhooks")
+
+    def install(self, values, *flags, wait=True, chart=CHART):
+        self.values = merged(VALUES, values)
+        done = helm(
+            "upgrade",
+            "--install",
+            "--force-conflicts",
+            "meshhooks",
+            chart,
+            *flags,
+            "-n",
+            self.home,
+            values=self.values,
+        )
+        assert done.returncode == 0, done.stderr
+        if not self.has_runtime:
+            self.kube.patch(self.deployment, {"spec": {"replicas": 0}})
+        elif wait:
+            kubectl("-n", self.home, "rollout", "status", "deploy/meshhooks", "--timeout=120s")
+
+    def work(self, *hooks, flags=()):
+        if self.has_runtime:
+            return
+        pod = self.kube.fresh(self.deployment)["spec"]["template"]["spec"] | {
+            "restartPolicy": "Never"
+        }
+        [own] = pod["containers"]
+        own |= {
+            "command": ["meshhooks", "apply", "--yes", *flags, "--hook", *hooks],
+            "startupProbe": None,
+            "livenessProbe": None,
+        }
+        name = f"apply-{len(self.kube.all('Job', self.home))}"
+        run = self.kube.create(
+            manifest("batch/v1", "Job", self.home, name, spec={"template": {"spec": pod}})
+        )
+        completes_once(self.kube, run, 120)
+
+    def uninstall(self):
+        helm("uninstall", "meshhooks", "-n", self.home)
+
+    def log(self):
+        return kubectl("-n", self.home, "logs", "deploy/meshhooks").stdout
+
+    def metrics(self):
+        return self.run("wget", "-qO-", "http://127.0.0.1:9115/metrics/hooks").stdout
+
+    def run(self, *command, check=True):
+        return kubectl("-n", self.home, "exec", "deploy/meshhooks", "--", *command, check=check)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def image():
+    subprocess.run(
+        ["ctr", "-n=k8s.io", "images", "import", f"{os.environ['TOOLS']}/meshhooks.tar"], check=True
+    )
+
+
+@pytest.fixture
+def release(kube, new_namespace, request):
+    home = new_namespace(labels={"pod-security.kubernetes.io/enforce": "restricted"})
+    made = Release(kube, home, request.config.getoption("driver") == "shell-operator")
+    yield made
+    print(
+        kubectl(
+            "-n",
+            home,
+            "logs",
+            "deploy/meshhooks",
+            "--tail=40",
+            "--pod-running-timeout=1s",
+            check=False,
+        ).stdout
+    )
+    made.uninstall()

@@ -1,0 +1,153 @@
+"""An installed release: planning with its settings, and upgrading it."""
+
+import json
+import os
+import re
+import subprocess
+
+from meshhooks.previews.hooks import HOOKS
+from meshhooks.protocol import operations
+from tests.builders import entry, istio_operator, manifest, package
+from tests.e2e import releases
+from tests.e2e.command import meshhooks, plan
+from tests.e2e.kube import eventually
+from tests.e2e.routes import changes, hosts, reaches, uids
+from tests.e2e.workloads import (
+    become_available,
+    cloud_sql,
+    completes_once,
+    deployment,
+    istio,
+    job,
+    pods_of,
+    running_pod,
+)
+
+release, image = releases.release, releases.image
+
+OWNED = ("VirtualService", "ServiceEntry", "NetworkPolicy", "AuthorizationPolicy")
+
+
+def specs(kube, ns):
+    found = ((kind, item) for kind in OWNED for item in kube.all(kind, ns))
+    return {(kind, item["metadata"]["name"]): item["spec"] for kind, item in found}
+
+
+def test_a_plan_takes_the_releases_settings_and_foretells_a_change(
+    kube, ns, account, release, tmp_path
+):
+    reader = account(set())
+    subject = {"kind": "User", "apiGroup": "rbac.authorization.k8s.io", "name": reader.user}
+    settings = {"packages": {"domain": "shop.example", "policies": {"enabled": True}}}
+    release.install(
+        {"settings": settings, "rbac": {"reader": {"enabled": True, "subjects": [subject]}}}
+    )
+    web = kube.create(package(entry("old"), namespace=ns))
+    release.work("expose_packages")
+    reaches(kube, web)
+    as_reader = "--kubeconfig", reader.kubeconfig
+
+    eventually(lambda: plan(*as_reader)["operations"] == [])
+    bare = meshhooks("plan", *as_reader)
+    assert bare.stdout.splitlines()[1] == f"Settings: from the release {release.home}/meshhooks"
+    assert "KindForbidden" not in bare.stdout
+    assert "uds.dev" not in meshhooks("explain", "package/web", "-n", ns, *as_reader).stdout
+    assert "Could not check" not in meshhooks("doctor", *as_reader).stdout
+    assert "uds.dev" in meshhooks("apply", "--hook", "expose_packages", *as_reader).stderr
+    named = meshhooks("apply", "--hook", "expose_packages", "--release", "meshhooks", *as_reader)
+    assert "Nothing was changed." in named.stdout
+
+    rule = {"direction": "Ingress", "selector": {"app": "web"}, "remoteNamespace": "till"}
+    renamed = package(entry("new"), namespace=ns, network={"allow": [{**rule, "port": 8080}]})
+    template = {"spec": job(ns, "", cloud_sql())["spec"]}
+    nightly = {"schedule": "0 0 1 1 *", "jobTemplate": template}
+    cron_job = manifest("batch/v1", "CronJob", ns, "nightly", spec=nightly)
+    (file := tmp_path / "change.json").write_text(json.dumps([renamed, cron_job]))
+    foretold = plan(file, "--live", *as_reader)
+    assert foretold["hosts"] == {"gained": ["new.shop.example"], "lost": ["old.shop.example"]}
+    assert [each["effect"] for each in foretold["effects"]] == ["gained", "lost", "opened", "hangs"]
+    assert reader.writes() == []
+
+    expected, seen = specs(kube, ns), len(kube.requests(release.user))
+    writes = [*foretold["operations"], *foretold["laterOperations"]]
+    for operation in writes:
+        key = operations.target(operation).kind, operations.target(operation).name
+        if "spec" in operation.get("object", ()):
+            expected[key] = operation["object"]["spec"]
+        elif operation["operation"] == operations.DELETE:
+            del expected[key]
+    kube.patch(web, {"spec": renamed["spec"]})
+    kube.create(cron_job)
+    release.work("expose_packages")
+    reaches(kube, web)
+    assert specs(kube, ns) == expected
+    written = {
+        request["objectRef"]["name"]
+        for request in kube.requests(release.user)[seen:]
+        if request["verb"] in ("create", "patch", "delete") and "name" in request["objectRef"]
+    }
+    assert written == {operations.target(operation).name for operation in writes}
+
+    kube.create(manifest("batch/v1", "Job", ns, "nightly-now", spec=template["spec"]))
+    eventually(lambda: "SidecarUnstoppable" in str(plan("-n", ns, *as_reader)["findings"]))
+
+
+def test_several_releases_need_a_choice(kube, new_namespace):
+    homes = new_namespace(), new_namespace()
+    for home in homes:
+        labels = {"app.kubernetes.io/name": "meshhooks"}
+        kube.create(deployment(home, "meshhooks", labels=labels))
+        kube.create(manifest("v1", "ConfigMap", home, "meshhooks", data={"settings.json": "{}"}))
+
+    for flags in ([], ["--release", "meshhooks"], ["--release", "other"]):
+        refused = meshhooks("plan", *flags)
+        assert refused.returncode == 2
+        assert f"{homes[0]}/meshhooks, {homes[1]}/meshhooks" in refused.stderr
+    chosen = f"{homes[1]}/meshhooks"
+    assert plan("--release", chosen)["settings"] == f"from the release {chosen}"
+
+
+def test_an_upgrade_from_the_last_release_drops_no_route_and_repeats_no_act(
+    kube, mesh, new_namespace, release
+):
+    released = f"{os.environ['TOOLS']}/released"
+    subprocess.run(["ctr", "-n=k8s.io", "images", "import", f"{released}/image.tar"], check=True)
+    ns, operators = new_namespace(), new_namespace("d8-istio")
+    opted_in = {"istio.io/rev": "stable", "meshhooks.dev/refresh-proxies": "true"}
+    app = kube.create(deployment(new_namespace(labels=opted_in), "app"))
+    operator = kube.create(deployment(operators, "operator", {"app": "operator", "revision": "a"}))
+    victim = running_pod(kube, operator)
+    become_available(kube, app)
+    kube.create(istio_operator(operators, "a", "a"))
+    mesh.move_tag("new")
+    stuck = kube.create(job(ns, "stuck", istio()))
+    web = kube.create(package(entry("app"), entry("docs"), namespace=ns))
+    settings = {
+        "punch": {"rules": {"deckhouse": {"minAgeSeconds": 0}}},
+        "packages": {"domain": "shop.example"},
+        "proxies": {"enabled": True, "minStaleSeconds": 0},
+    }
+    release.install(
+        {"settings": settings, "image": {"tag": "released"}}, chart=f"{released}/deploy/chart"
+    )
+    eventually(lambda: "terminated" in str(pods_of(kube, stuck)))
+    release.work(*HOOKS)
+    completes_once(kube, stuck)
+    reaches(kube, web)
+    eventually(lambda: kube.events(app["metadata"]["namespace"], "ProxyRefreshed"))
+    eventually(lambda: not kube.fresh(victim) and not kube.all("Pod", ns, "meshhooks.dev/stopping"))
+    routes, successor = uids(kube, ns), running_pod(kube, operator)
+    generation, before = kube.fresh(app)["metadata"]["generation"], len(kube.writes(release.user))
+
+    with changes(kube, ns) as seen:
+        release.install({}, "--reuse-values")
+        release.work(*HOOKS)
+        eventually(lambda: len(kube.fresh(web)["status"]["conditions"]) > 2)
+
+    assert seen == []
+    assert uids(kube, ns) == routes
+    assert hosts(kube, ns) == ["app.shop.example", "docs.shop.example"]
+    assert kube.fresh(successor)
+    assert kube.fresh(app)["metadata"]["generation"] == generation
+    later = kube.writes(release.user)[before:]
+    assert [each for each in later if not re.search("accessreviews|/status|/events", each)] == []
