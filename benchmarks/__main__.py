@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import cluster, mesh, processes
+from benchmarks import busy, cluster, mesh, processes
 from benchmarks.report import MissingProgramError
 
 BENCHMARKS = {
@@ -20,7 +20,10 @@ BENCHMARKS = {
     "single": cluster.single,
     "packages": cluster.packages,
     "proxy": mesh.proxy,
-    "crowded": cluster.crowded,  # last, since its pods stay
+    "busy": busy.busy,
+    # Last, since their objects stay.
+    "crowded": cluster.crowded,
+    "policies": cluster.packages_with_policies,
 }
 
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.cluster import Lab, wait_until_idle
+from benchmarks.lab import Lab, wait_until_idle
 from benchmarks.report import MissingProgramError, within
 from tests.e2e.kube import eventually
 from tests.e2e.workloads import Gate, status_of

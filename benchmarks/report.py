@@ -24,13 +24,18 @@ def within(
     )
 
 
-def faster(work: str, ours: float, baseline: str, theirs: float, target: float) -> str:
+def faster(work: str, ours: float, baseline: str, theirs: float, target: float | None) -> str:
     ratio = theirs / ours
-    verdict = f"{target:g}x: {'met' if ratio >= target else 'missed'}"
+    verdict = f"{target:g}x: {'met' if ratio >= target else 'missed'}" if target else ""
     return (
         f"| {work} | {_figure(ours, 's')} | {baseline}: {_figure(theirs, 's')} "
         f"| {ratio:.1f}x faster | {verdict} |"
     )
+
+
+def at_most(work: str, ours: float, baseline: str, theirs: float, limit: float, unit: str) -> str:
+    verdict = f"{_figure(limit, unit)}: {'met' if ours <= limit else 'missed'}"
+    return within(work, ours, baseline, theirs, None, unit).removesuffix(" |") + f"{verdict} |"
 
 
 def clean_python(folder: Path) -> Path:
@@ -47,4 +52,4 @@ def clean_python(folder: Path) -> Path:
 def _figure(value: float, unit: str) -> str:
     if unit == "s":
         return f"{value * 1000:.0f} ms" if value < 1 else f"{value:.2f} s"
-    return f"{value:.0f} {unit}"
+    return f"{value:.{2 if unit == 'cores' else 0}f} {unit}"

@@ -1,6 +1,7 @@
 """Churn and faults for the soak, from one seed, with a record of what must hold at the end."""
 
 import json
+import os
 import random
 import subprocess
 import threading
@@ -21,6 +22,9 @@ WORK = (
     "netstat -ltn | grep -q :15020 || {{ echo alone >> /runs/{token}; exit 1; }}"
 )
 MOST_JOBS_AT_ONCE = 25
+SECONDS, SEED = int(os.environ.get("SOAK_SECONDS", "0")), int(os.environ.get("SOAK_SEED", "1"))
+# Enough attempts to outlast any fault, and soon enough after one another for a short soak.
+SETTINGS = {"sidecars": {"retrySeconds": 3, "flushSeconds": 10}}
 
 
 def retried(call, *arguments):
@@ -29,15 +33,28 @@ def retried(call, *arguments):
 
 
 class Soak:
-    def __init__(self, kube, ns, hooks, runs, seed):
-        self.kube, self.ns, self.hooks, self.runs = kube, ns, hooks, runs
-        self.random, self.counts = random.Random(seed), Counter()
+    def __init__(self, kube, ns, hooks, folder):
+        self.kube, self.ns, self.hooks, self.runs = kube, ns, hooks, folder / "runs"
+        self.runs.mkdir()
+        self.random, self.counts = random.Random(SEED), Counter()
         self.jobs, self.tokens, self.packages = {}, [], {}
         self.refusing = False
         self.rights = set(hooks.account.rights)
-        self.excused = (
-            set()
-        )  # the UIDs of routes that the soak deleted, itself or with their Package
+        self.excused = set()  # the UIDs of routes that the soak deleted
+
+    def run(self):
+        """Go through every fault in a new order, and again until the time is up."""
+        end = time.monotonic() + SECONDS
+        while True:
+            for steps in self.random.sample(self.faults(), len(self.faults())):
+                for step in steps:
+                    for _ in range(5):
+                        self.churn()
+                        time.sleep(0.6)  # the pace of the load, not a wait for anything
+                    step()
+                    self.counts[step.__name__] += 1
+            if time.monotonic() > end:
+                return
 
     def churn(self):
         for action in self.random.choices(
@@ -46,17 +63,14 @@ class Soak:
             action()
 
     def faults(self):
-        """Each comes once in every round, and is followed by its cure."""
-        pairs = [
-            (self.kill_driver, None),
-            (self.kill_hooks, None),
-            (self.restart_api_server, None),
+        """List each fault, followed by its cure."""
+        return [
+            (self.kill_driver,),
+            (self.kill_hooks,),
+            (self.restart_api_server,),
             (self.revoke, self.restore),
             (self.refuse, self.accept),
         ]
-        while True:
-            for pair in self.random.sample(pairs, len(pairs)):
-                yield from filter(None, pair)
 
     def new_job(self, name=None):
         if (

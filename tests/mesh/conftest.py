@@ -39,7 +39,7 @@ from tests.mesh.gateways import Gateway
 from tests.mesh.istiod import Istiod
 from tests.mesh.revisions import Revisions
 
-pytest_plugins = ["tests.e2e.fixtures"]
+pytest_plugins = ["tests.e2e.fixtures", "tests.mesh.gateway_api"]
 
 
 @pytest.fixture(scope="session")

@@ -5,9 +5,11 @@ import subprocess
 from tests.builders import ROOT, manifest
 from tests.e2e.kube import eventually, kubectl
 from tests.e2e.mesh import revision_of
-from tests.e2e.workloads import container
+from tests.e2e.workloads import container, deployment, pods_of
 from tests.mesh.istiod import istioctl
+from tests.mesh.pods import IMAGE
 
+OPT, WAVE = "meshhooks.dev/refresh-proxies", "meshhooks.dev/wave"
 # The images are the same under every tag. Blue has a variant, which pods and configs override.
 VALUES = {"blue": "global.tag=1.30.1,global.variant=distroless", "green": "global.tag=1.30.3"}
 _IMAGES = ("pilot:1.30.1-distroless", "proxyv2:1.30.1-distroless")
@@ -15,6 +17,30 @@ _IMAGES = ("pilot:1.30.1-distroless", "proxyv2:1.30.1-distroless")
 
 def script(name, *arguments):
     subprocess.run([ROOT / "tests/cluster/mesh" / name, *arguments], check=True)
+
+
+def start_app(kube, new_namespace, wave, lingers=4):
+    """A Deployment that can be restarted with no loss, in a namespace of its own."""
+    ns = new_namespace(labels={"istio.io/rev": "stable", OPT: "true", WAVE: wave})
+    ports = [{"name": "http", "port": 80, "targetPort": 8080}]
+    kube.create(
+        manifest("v1", "Service", ns, "web", spec={"selector": {"app": "web"}, "ports": ports})
+    )
+    app = container(
+        "app",
+        "echo-server",
+        ns,
+        image=IMAGE,
+        readinessProbe={"tcpSocket": {"port": 8080}, "periodSeconds": 1},
+        lifecycle={"preStop": {"sleep": {"seconds": lingers}}},
+    )
+    wanted = deployment(ns, "web")
+    wanted["spec"]["template"]["spec"] = {"containers": [app]}
+    return kube.create(wanted)
+
+
+def is_on(kube, item, revision):
+    return {revision_of(pod) for pod in pods_of(kube, item)} == {revision}
 
 
 class Revisions:

@@ -10,35 +10,12 @@ import pytest
 from tests.builders import manifest
 from tests.e2e.command import meshhooks
 from tests.e2e.kube import eventually, kubectl
-from tests.e2e.mesh import revision_of
-from tests.e2e.workloads import become_available, container, deployment, pods_of
+from tests.e2e.workloads import become_available, pods_of
 from tests.mesh.gateways import Gateway
-from tests.mesh.pods import IMAGE
-from tests.mesh.revisions import script
+from tests.mesh.revisions import OPT, WAVE, is_on, script, start_app
 from tests.mesh.traffic import steady
 
-OPT, WAVE = "meshhooks.dev/refresh-proxies", "meshhooks.dev/wave"
 SOAK_SECONDS = 6
-
-
-def start_app(kube, new_namespace, wave):
-    """A Deployment that can be restarted with no loss, in a namespace of its own."""
-    ns = new_namespace(labels={"istio.io/rev": "stable", OPT: "true", WAVE: wave})
-    ports = [{"name": "http", "port": 80, "targetPort": 8080}]
-    kube.create(
-        manifest("v1", "Service", ns, "web", spec={"selector": {"app": "web"}, "ports": ports})
-    )
-    app = container(
-        "app",
-        "echo-server",
-        ns,
-        image=IMAGE,
-        readinessProbe={"tcpSocket": {"port": 8080}, "periodSeconds": 1},
-        lifecycle={"preStop": {"sleep": {"seconds": 4}}},
-    )
-    wanted = deployment(ns, "web")
-    wanted["spec"]["template"]["spec"] = {"containers": [app]}
-    return kube.create(wanted)
 
 
 @pytest.fixture
@@ -62,10 +39,6 @@ def survey(*options):
 def event_time(kube, item, reason):
     [event] = kube.events(item["metadata"]["namespace"], reason)
     return datetime.fromisoformat(event["firstTimestamp"]).timestamp()
-
-
-def is_on(kube, item, revision):
-    return {revision_of(pod) for pod in pods_of(kube, item)} == {revision}
 
 
 def test_three_waves_and_a_gateway_go_in_order_and_lose_no_request(

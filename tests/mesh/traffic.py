@@ -6,12 +6,12 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def steady(*senders):
+def steady(*senders, pause=0.05):
     """Call each sender again and again. Yields a count of the statuses, and of the errors."""
     outcomes, done, lock = Counter(), threading.Event(), threading.Lock()
 
     def repeat(send):
-        while not done.wait(0.05):
+        while not done.wait(pause):
             try:
                 outcome = send().status
             except (OSError, AssertionError) as error:

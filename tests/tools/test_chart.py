@@ -196,3 +196,72 @@ def test_monitoring_covers_both_paths_and_the_chart_lints():
     assert json.loads(dashboard["data"]["meshhooks.json"])["panels"]
     assert dashboard["metadata"]["labels"]["team"] == "a"
     assert helm("lint", "--strict", CHART, values=values).returncode == 0
+
+
+def test_what_a_platform_sets_reaches_its_objects():
+    rule = {"apiGroups": ["a"], "resources": ["bs"], "verbs": ["get"], "namespaces": ["c", "d"]}
+    values = {
+        "fullnameOverride": "chores",
+        "commonLabels": {"team": "a"},
+        "crds": {"install": False},
+        "serviceAccount": {"annotations": {"role": "b"}},
+        "podSecurityContext": {"fsGroup": 1},
+        "securityContext": {"readOnlyRootFilesystem": False},
+        "logLevel": "info",
+        "extraEnv": [{"name": "GOGC", "value": "50"}],
+        "extraVolumes": [{"name": "more", "emptyDir": {}}],
+        "extraVolumeMounts": [{"name": "more", "mountPath": "/more"}],
+        "rbac": {"extraRules": [rule], "reader": {"enabled": True}, "packagesForEditors": True},
+    }
+    objects, pod = render(values), pod_of(values)
+    [container] = pod["spec"]["containers"]
+    env = [(each["name"], each["value"]) for each in container["env"]]
+    assert {item["metadata"]["labels"]["team"] for item in (*objects, pod)} == {"a"}
+    assert pod["spec"]["serviceAccountName"] == "chores"
+    assert only(objects, "ServiceAccount")["metadata"]["annotations"] == {"role": "b"}
+    assert pod["spec"]["securityContext"].keys() == {"fsGroup", "runAsNonRoot", "seccompProfile"}
+    assert container["securityContext"]["readOnlyRootFilesystem"] is False
+    assert container["securityContext"]["allowPrivilegeEscalation"] is False
+    assert [pair for pair in env if pair[0] == "GOGC"] == [("GOGC", "50")]
+    assert ("LOG_LEVEL", "info") in env
+    assert pod["spec"]["volumes"][-1:] == values["extraVolumes"]
+    assert container["volumeMounts"][-1:] == values["extraVolumeMounts"]
+    assert {Right("get", "a", "bs", home) for home in "cd"} <= granted(objects)
+
+
+def test_the_pod_stays_out_of_both_kinds_of_mesh():
+    labels = pod_of({})["metadata"]["labels"]
+    assert labels["sidecar.istio.io/inject"] == "false"
+    assert labels["istio.io/dataplane-mode"] == "none"
+
+
+def test_the_reader_only_reads_and_no_secret():
+    values = {"settings": PROFILES["rules"], "rbac": {"reader": {"enabled": True}}}
+    role = [item for item in render(values) if item["metadata"]["name"].endswith(":reader")]
+    assert {right.verb for right in granted(role)} == {"get", "list"}
+    resources = {right.resource for right in granted(role)}
+    assert {"packages", "cronjobs", "istiooperators", "httproutes", "dbz"} <= resources
+    assert not {"secrets", "*"} & resources
+
+
+def test_the_service_monitor_does_not_select_by_the_label_that_argo_cd_rewrites():
+    monitor = only(render({"metrics": {"serviceMonitor": True}}), "ServiceMonitor")
+    assert "app.kubernetes.io/instance" not in monitor["spec"]["selector"]["matchLabels"]
+
+
+def test_alerts_can_be_tuned_switched_off_and_linked():
+    held = {"for": "1h", "above": 5, "labels": {"severity": "info"}}
+    alerts = {"MeshhooksPodHeld": held, "MeshhooksPaused": {"enabled": False}}
+    metrics = {"prometheusRule": True, "runbookUrl": "https://wiki.example/r", "overdueSeconds": 60}
+    [group] = only(render({"metrics": {**metrics, "alerts": alerts}}), "PrometheusRule")["spec"][
+        "groups"
+    ]
+    rules = {rule["alert"]: rule for rule in group["rules"]}
+    tuned = rules["MeshhooksPodHeld"]
+    assert "MeshhooksPaused" not in rules
+    assert (tuned["for"], tuned["labels"]) == ("1h", {"severity": "info"})
+    assert tuned["expr"].endswith(") > 5")
+    assert tuned["annotations"]["runbook_url"] == "https://wiki.example/r#meshhookspodheld"
+    assert rules["MeshhooksHookStopped"]["expr"].endswith("> 60")
+    misspelt = {"metrics": {**metrics, "alerts": {"PodHeld": {}}}}
+    assert "there is no alert PodHeld" in helm("template", CHART, values=misspelt).stderr

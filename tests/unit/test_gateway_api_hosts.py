@@ -242,3 +242,9 @@ def test_two_gateways_cannot_share_a_listener():
     twice = {name: {"kubernetesGateway": PARENT} for name in ("tenant", "admin")}
     with pytest.raises(InputError, match="give each its own `listener`"):
         Run(HOOK, [], {"gateways": twice})
+
+
+def test_a_gateway_that_is_only_renamed_keeps_its_usual_account():
+    objects = [stored_package(entry()), public(**{"gateway.istio.io/name-override": "door"})]
+    written = settle(objects, on("gateway-api", policies={"enabled": True})).objects
+    assert "cluster.local/ns/edge/sa/public-istio" in str(written)

@@ -25,7 +25,7 @@ Permitted = Callable[[Watch], bool | None]
 _PATIENCE_SECONDS = 3
 
 
-class _LeftOutError(Exception):
+class LeftOutError(Exception):
     """The hook cannot run. If it asked for its watches all the same, it would block every hook."""
 
     def __init__(
@@ -43,7 +43,7 @@ def config(hook: Hook, *, module: bool, online: bool) -> Json:
     """Answer `--config`. Only a fault that every hook shares is raised."""
     try:
         return _config(hook, module=module, online=online)
-    except _LeftOutError as error:
+    except LeftOutError as error:
         log("error", f"{hook.name} is left out: {error}", reason="HookLeftOut")
         return bindings.left_out(hook.name, error.cause, str(error), error.absent, error.forbidden)
 
@@ -52,7 +52,7 @@ def _config(hook: Hook, *, module: bool, online: bool) -> Json:
     try:
         given = configuration.of_file(hook)
     except configuration.OwnSettingsError as error:
-        raise _LeftOutError("settings", str(error)) from None
+        raise LeftOutError("settings", str(error)) from None
     own: settings.HookSettings = hook.settings(given)
     # A module's values may yet switch the hook on, so only the file can rule it out.
     if dig(given, *hook.path, "enabled") is False or not (module or own["enabled"]):
@@ -87,9 +87,9 @@ def _bindings_of(hook: Hook, own: settings.HookSettings) -> list[Binding]:
         for binding in wanted:
             rights.check(binding)
     except InputError as error:
-        raise _LeftOutError("settings", str(error)) from None
+        raise LeftOutError("settings", str(error)) from None
     except Exception as error:
-        raise _LeftOutError("bindings", f"its bindings failed with {error!r}") from None
+        raise LeftOutError("bindings", f"its bindings failed with {error!r}") from None
     if hook.is_built_in or not rights.declares(wanted):
         return wanted
 
@@ -101,7 +101,7 @@ def _bindings_of(hook: Hook, own: settings.HookSettings) -> list[Binding]:
         except ValueError as error:
             problem = str(error).splitlines()[0]
             message = f"the filter of its binding {binding.name} is not valid: {problem}"
-            raise _LeftOutError("filter", message) from None
+            raise LeftOutError("filter", message) from None
     return [binding.guarded() for binding in wanted]
 
 
@@ -122,10 +122,10 @@ def require(essential: Sequence[Binding], served: Served, permitted: Permitted) 
             forbidden.append(watch)
     if absent:
         kinds = ", ".join(f"{binding.kind} in {binding.api_version}" for binding in absent)
-        raise _LeftOutError("kind", f"the cluster has no {kinds}", absent)
+        raise LeftOutError("kind", f"the cluster has no {kinds}", absent)
     if forbidden:
         grants = "; ".join(f"{watch.resource} {watch.where}" for watch in forbidden)
-        raise _LeftOutError("rights", f"it must list and watch {grants}", forbidden=forbidden)
+        raise LeftOutError("rights", f"it must list and watch {grants}", forbidden=forbidden)
 
 
 def resolve(wanted: Sequence[Binding], served: Served) -> tuple[list[Binding], list[Binding]]:

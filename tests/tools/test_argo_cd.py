@@ -1,0 +1,53 @@
+"""The health check for Argo CD, under the Lua version that Argo CD implements."""
+
+import json
+import subprocess
+
+import pytest
+
+from tests.builders import ROOT, entry, service
+from tests.unit.harness import Run, edit
+from tests.unit.packages import HOOK, settled, stored_package
+
+SCRIPT = (ROOT / "deploy/argocd/package-health.lua").read_text()
+
+
+def as_lua(value):
+    if isinstance(value, dict):
+        return "{" + ",".join(f"[{as_lua(k)}]={as_lua(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return "{" + ",".join(map(as_lua, value)) + "}"
+    return json.dumps(value)
+
+
+def health(package):
+    program = f"obj = {as_lua(package)}\nlocal found = (function()\n{SCRIPT}end)()\n"
+    program += "print(found.status, found.message)"
+    return subprocess.check_output(["lua5.1", "-"], input=program, text=True)
+
+
+def at_rest(package, *others):
+    return settled([package, *others]).objects[0]
+
+
+NEW = stored_package(entry())
+RELEASE = {"meshhooks.dev/release": "true"}
+
+
+@pytest.mark.parametrize(
+    ("package", "start"),
+    [
+        (NEW, "Progressing"),
+        (Run(HOOK, [NEW]).after()[0], "Progressing"),
+        (at_rest(NEW), "Healthy"),
+        (edit(at_rest(NEW), {"metadata": {"generation": 2}}), "Progressing"),
+        (
+            at_rest(NEW, service(name="other")),
+            "Healthy\tspec.network.expose[0] leads to the Service",
+        ),
+        (at_rest(stored_package(entry("Bad Host"))), "Degraded\tspec.network.expose[0].host"),
+        (at_rest(stored_package(entry(), annotations=RELEASE)), "Suspended"),
+    ],
+)
+def test_the_health_of_a_package(package, start):
+    assert health(package).startswith(start)
