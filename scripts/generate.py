@@ -16,7 +16,7 @@ from meshhooks.packages.validation import crd_text
 from meshhooks.previews.hooks import HOOKS
 from meshhooks.protocol.objects import Json
 from meshhooks.punch.rules import BUILT_IN
-from scripts import rights
+from scripts import picture, rights
 
 ROOT = Path(__file__).parent.parent
 TABLES_START = "<!-- From here on, `make generate` writes this page. -->\n"
@@ -78,6 +78,7 @@ def files() -> dict[str, str]:
             "# From `make generate`.\n" + as_yaml(module)
         ),
         "deploy/chart/files/rights.json": json.dumps(rights.table()) + "\n",
+        "docs/plan.svg": picture.svg(),
         "docs/rights.md": "".join(rights.page()),
         "docs/findings.md": "".join(_findings()),
         "docs/settings.md": introduction + TABLES_START + "".join(_tables(schema)),

@@ -229,6 +229,7 @@ def test_hooks_with_no_rights_are_left_out_until_they_get_them(kube, ns, release
     name = f"meshhooks:{release.home}:meshhooks"
     role = kube.fresh(manifest("rbac.authorization.k8s.io/v1", "ClusterRole", None, name))
     assert "punch_operator finds no IstioOperator here" in meshhooks("doctor").stdout
+    assert "within the request of 192 MiB" in meshhooks("doctor").stdout
     assert release.run("hooks-started", "no_such_hook", check=False).returncode == 1
     kube.patch(role, {"rules": []})
     kube.empty(release.home, ["Pod"])
@@ -271,3 +272,11 @@ def test_editors_may_write_packages_only_where_the_value_says_so(kube, ns, relea
     release.install({"rbac": {"packagesForEditors": True}}, wait=False)
     eventually(lambda: may("create") and may("list"))
     assert not may("patch", "--subresource=status")
+
+
+def test_doctor_compares_the_memory_with_the_request_and_the_limit(release):
+    release.install({"resources": {"requests": {"memory": "64Mi"}}}, wait=False)
+    assert "MiB, and the pod requests 64 MiB. Raise" in meshhooks("doctor").stdout
+    tight = {"requests": {"memory": "64Mi"}, "limits": {"memory": "0.0625Gi"}}
+    release.install({"resources": tight}, wait=False)
+    assert "over its limit of 64 MiB" in meshhooks("doctor").stdout

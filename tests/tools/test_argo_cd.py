@@ -4,8 +4,11 @@ import json
 import subprocess
 
 import pytest
+import yaml
 
 from tests.builders import ROOT, entry, service
+from tests.charts import only, render
+from tests.pages import file_in
 from tests.unit.harness import Run, edit
 from tests.unit.packages import HOOK, settled, stored_package
 
@@ -51,3 +54,12 @@ RELEASE = {"meshhooks.dev/release": "true"}
 )
 def test_the_health_of_a_package(package, start):
     assert health(package).startswith(start)
+
+
+def test_the_values_on_the_pages_render():
+    application = yaml.safe_load(file_in(ROOT / "docs/argo-cd.md", "application.yaml"))
+    values = [application["spec"]["source"]["helm"]["valuesObject"]]
+    for page in ("first-app.md", "pull-requests.md"):
+        values.append(yaml.safe_load(file_in(ROOT / "docs" / page, "values.yaml")))
+    for each in values:
+        assert only(render(each), "Deployment")["metadata"]["name"] == "meshhooks"

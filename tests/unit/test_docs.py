@@ -4,21 +4,22 @@ import re
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+import yaml
 
+import meshhooks as public
 from meshhooks import testing
+from meshhooks.cli import arguments
 from meshhooks.engine import settings
 from meshhooks.previews.hooks import HOOKS
 from scripts import generate
 from tests.builders import NOW, ROOT
+from tests.pages import blocks, file_in
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
 def sources(folder, pattern="*.py"):
@@ -40,20 +41,51 @@ def test_the_docs_show_real_output(block, meshhooks, monkeypatch):
     )
 
 
-def test_the_fifth_hook_and_its_test_work_as_written(tmp_path):
-    hook, test = blocks(ROOT / "docs/writing-a-hook.md", "python")
-    (tmp_path / "hooks").mkdir()
-    (tmp_path / "hooks/clear_evicted.py").write_text(hook)
-    (tmp_path / "test_clear_evicted.py").write_text(test)
+def test_the_hook_in_the_docs_is_the_one_that_new_writes(meshhooks, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    meshhooks("new", "tidy")
+    written = (tmp_path / "tidy/hooks/tidy.py").read_text()
+    assert blocks(ROOT / "docs/writing-a-hook.md", "python") == [written]
 
-    def python(*arguments):
-        return subprocess.run(
-            [sys.executable, *arguments], cwd=tmp_path, capture_output=True, text=True
-        ).stdout
 
-    assert "1 snapshot generated" in python("-m", "pytest", "--snapshot-update")
-    assert "1 snapshot passed" in python("-m", "pytest")
-    assert '"queue": "clear_evicted"' in python("hooks/clear_evicted.py", "--config")
+def test_every_public_name_is_on_its_page():
+    page = (ROOT / "docs/writing-a-hook.md").read_text()
+    assert [name for name in (*public.__all__, *testing.__all__) if f"`{name}" not in page] == []
+
+
+def test_the_check_in_ci_fails_the_example_and_its_workflow_has_real_flags(meshhooks, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    page = ROOT / "docs/pull-requests.md"
+    assert meshhooks(*shlex.split(blocks(page, "sh")[0])[1:])[0] == 1
+
+    script = yaml.safe_load(file_in(page, ".github/workflows/plan.yaml"))["jobs"]["plan"]["steps"][
+        -1
+    ]
+    for name, there in (
+        ("apps", "after"),
+        (".base/apps", "before"),
+        ("meshhooks/values.yaml", "values.yaml"),
+    ):
+        script["run"] = re.sub(
+            rf"(?<![\w/]){re.escape(name)}", f"examples/change/{there}", script["run"]
+        )
+    env = {
+        "PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin",
+        "GITHUB_STEP_SUMMARY": "/dev/stdout",
+    }
+    done = subprocess.run(["bash", "-ec", script["run"]], env=env, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "**Hosts lost** (1)" in done.stdout
+    assert "::warning file=examples/change/after/export.yaml,line=1," in done.stdout
+
+
+@each_page
+def test_the_commands_in_the_docs_have_real_flags(page):
+    for line in re.findall(
+        r"(?:^ *|`)meshhooks ([a-z]+ [^`\n>#]*)", page.read_text(), re.MULTILINE
+    ):
+        if not line.startswith(("stands", "does", "reads")) and "${" not in line:
+            assert arguments.parse(shlex.split(line)).command == line.split()[0]
 
 
 @pytest.mark.parametrize(
@@ -78,7 +110,7 @@ def test_the_package_in_the_docs_gets_its_routes(tmp_path):
 
 
 def test_the_table_of_connections_in_the_docs_is_the_real_one(meshhooks, tmp_path):
-    page = ROOT / "docs/policies.md"
+    page = ROOT / "docs/bringing-in-policies.md"
     (tmp_path / "package.yaml").write_text(blocks(page, "yaml")[0])
     (tmp_path / "settings.yaml").write_text("packages: {policies: {enabled: true}}")
     _, out, _ = meshhooks("plan", tmp_path / "package.yaml", "--config", tmp_path / "settings.yaml")
@@ -111,7 +143,7 @@ def test_each_departure_names_a_test():
 def test_the_docs_and_the_code_have_the_same_metrics_and_marks():
     code, docs = sources("lib"), "".join(page.read_text() for page in PAGES)
     counted = re.findall(r'(?:(?:plan|case)\.count\(\s*|gauges\[|counts\[)"(\w+)",? ?[,)(_]', code)
-    counted += re.findall(r'"(sidecar_pods_\w+)"', code)
+    counted += re.findall(r'"(sidecar_pods_\w+|hook_left_out)"', code)
     assert set(counted) == set(re.findall(r"`meshhooks_([a-z_]+)`", docs))
     assert set(re.findall(r"meshhooks\.dev/[a-z-]*[a-z]", code)) == set(
         re.findall(r"meshhooks\.dev/[a-z-]*[a-z]", docs)

@@ -6,7 +6,14 @@ It also tells whether something else does their job.
 from collections.abc import Callable, Iterable, Iterator
 
 from meshhooks import packages
-from meshhooks.cli import gateway_advice, policy_advice, pruning, releases, rights_advice
+from meshhooks.cli import (
+    gateway_advice,
+    policy_advice,
+    pruning,
+    releases,
+    rights_advice,
+    sizing_advice,
+)
 from meshhooks.cli.advice import Line
 from meshhooks.cli.inputs import Inputs
 from meshhooks.cli.live import Cluster
@@ -142,6 +149,7 @@ class _Doctor:
         for hook in enabled:
             self.report(f"the kinds of {hook.name}", self._kinds, hook, given)
         self.report("the rights", rights_advice.check, self.cluster, setup)
+        self.report("the memory", sizing_advice.check, self.cluster, setup)
         self.report("for a pause", self._pauses, setup)
         self.report("for other controllers", self._rivals, {hook.name for hook in enabled})
         if packages.HOOK in enabled:

@@ -18,6 +18,7 @@ class Release(NamedTuple):
     ready: int
     account: str
     settings: Ref  # its ConfigMap
+    memory: tuple[str | None, str | None]  # its request and its limit
 
     @classmethod
     def of(cls, deployment: Json) -> "Release":
@@ -28,6 +29,7 @@ class Release(NamedTuple):
             for volume in pod.get("volumes", ())
             if volume["name"] == "settings"
         ]
+        resources = pod["containers"][0].get("resources")
         return cls(
             ref,
             dig(deployment, "spec", "selector", "matchLabels", _INSTANCE) or ref.name,
@@ -35,6 +37,7 @@ class Release(NamedTuple):
             dig(deployment, "status", "readyReplicas") or 0,
             pod.get("serviceAccountName", "default"),
             Ref("v1", "ConfigMap", ref.namespace, next(filter(None, names), ref.name)),
+            (dig(resources, "requests", "memory"), dig(resources, "limits", "memory")),
         )
 
     @property

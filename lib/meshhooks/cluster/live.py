@@ -67,6 +67,13 @@ def allowed(api: Api, attributes: Json) -> bool:
     return bool(dig(review, "status", "allowed"))
 
 
+def mebibytes(quantity: str) -> int:
+    """Read an amount of memory, such as `1Gi`."""
+    from kubernetes.utils import parse_quantity
+
+    return round(float(parse_quantity(quantity)) / 2**20)
+
+
 def _patiently(ask: Callable[[], bool], patience: float) -> bool | None:
     deadline = time.monotonic() + patience
     while True:

@@ -1,0 +1,5 @@
+sidecars:
+  catalogue:
+    pgbouncer:
+      containers: [pgbouncer]
+      methods: [{type: signal, signal: INT}]
