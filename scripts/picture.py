@@ -12,7 +12,8 @@ from rich.text import Text
 _COMMAND = "plan after --base before --config values.yaml --now 2026-03-02T10:00:00Z"
 _EXAMPLE = Path(__file__).parent.parent / "examples/change"
 # The library's own frame loads a font from the web.
-_FRAME = """<svg viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/svg">
+_FRAME = """<svg viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/svg"
+xml:space="preserve">
 <style>
 .{unique_id}-matrix {{ font: {char_height}px monospace; white-space: pre; }}
 {styles}

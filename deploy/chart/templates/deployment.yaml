@@ -28,7 +28,7 @@ spec:
         {{- merge (include "meshhooks.selector" . | fromYaml) .Values.podLabels $outside (include "meshhooks.labels" . | fromYaml) | toYaml | nindent 8 }}
       annotations:
         {{- /* The hooks ask for their rights as they start. */}}
-        {{- $read := print (include "meshhooks.settings" .) (ternary "clearAway" "" .Values.rbac.clearAway) }}
+        {{- $read := print (include "meshhooks.settings" .) (ternary "" "clearAway" (empty .Values.rbac.clearAway)) }}
         {{- merge (dict "meshhooks.dev/settings" (sha256sum $read)) .Values.podAnnotations | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ include "meshhooks.name" . | quote }}

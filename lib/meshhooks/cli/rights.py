@@ -37,7 +37,7 @@ def dispensable(hook: Hook, given: Json) -> set[Right]:
     essential = [
         binding
         for binding in hook.bindings(own)
-        if not binding.opportunistic and not (binding.skippable and binding.unknown_in_files)
+        if not binding.opportunistic and not binding.only_feeds_checks
     ]
     return needed(hook, given) - _of(essential, dry_run=own["dryRun"])
 

@@ -1,6 +1,6 @@
 """expose_packages: keeps mesh resources in step with Package objects.
 
-watch -> model, inventory (what it sees) -> validation -> features (what a Package wants)
+watch -> model, inventory, run (what it sees) -> admission, validation -> features (what it wants)
       -> hosts (who gets what) -> reconcile (the steps) -> resolution, status
 
 `decide` takes every Package along that path. `extras` and `policies/` serve the features that

@@ -113,6 +113,14 @@ class Conclusion(NamedTuple):
         step.write(json_patch(package.ref, patch, "status", package.generation))
 
 
+def conclude(case: Case, conclusion: Conclusion) -> None:
+    """Write the status: at once, or else after the steps, which may be refused."""
+    if case.has_steps:
+        case.reporter = conclusion.report
+    else:
+        conclusion.report(case, ())
+
+
 def _failure(findings: Sequence[Finding]) -> State | None:
     errors = [finding for finding in findings if finding.severity == "error"]
     if not errors:

@@ -52,7 +52,7 @@ def look(
     gaps = [
         (b.watch, Finding("info", "KindMissing", f"The cluster has no {b.kind} kind."))
         for b in absent
-        if not b.opportunistic
+        if not b.opportunistic and not b.only_feeds_checks
     ]
     results: dict[str, list[Json]] = {}
     skipped = []

@@ -88,6 +88,11 @@ class Binding(NamedTuple):
         return self._replace(jq=f". as $object | try ({self.jq}\n) catch ({failure})")
 
     @property
+    def only_feeds_checks(self) -> bool:
+        """Whether the hook does all its work without this watch."""
+        return self.skippable and self.unknown_in_files
+
+    @property
     def versions(self) -> tuple[str, ...]:
         return (self.api_version, *self.older_versions)
 

@@ -14,11 +14,12 @@ from meshhooks.provisional import Json
 
 def wants(context: Context) -> list[Want] | None:
     """Ask for the allows, and then the deny."""
-    name, asked = context.package.name, context.book.asked_by(context.package)
-    if not context.book.settings["authorizationPolicies"] or (asked and not asked.rules):
-        return []
-    if asked is None:
-        return None
+    name, rules = (
+        context.package.name,
+        context.book.for_layer(context.package, "authorizationPolicies"),
+    )
+    if not rules:
+        return None if rules is None else []
     allows = [
         Want(
             rule.key,
@@ -26,7 +27,7 @@ def wants(context: Context) -> list[Want] | None:
             partial(uds_names.of_authorization_policy, name, rule),
             stage=ALLOW_STAGE,
         )
-        for rule in asked.rules
+        for rule in rules
         if rule.direction == "Ingress" and rule.has_identity and rule.protocols != ("UDP",)
     ]
     deny = Want(DENY, {}, lambda: [sanitised("protect", name, "default-deny")], stage=DENY_STAGE)

@@ -19,11 +19,9 @@ _OPPOSITES = {"In": "NotIn", "NotIn": "In", "Exists": "DoesNotExist", "DoesNotEx
 
 def wants(context: Context) -> list[Want] | None:
     """Ask for the allows, and then the deny."""
-    name, asked = context.package.name, context.book.asked_by(context.package)
-    if not context.book.settings["networkPolicies"] or (asked and not asked.rules):
-        return []
-    if asked is None:
-        return None
+    name, rules = context.package.name, context.book.for_layer(context.package, "networkPolicies")
+    if not rules:
+        return None if rules is None else []
     allows = [
         Want(
             rule.key,
@@ -32,7 +30,7 @@ def wants(context: Context) -> list[Want] | None:
             stage=ALLOW_STAGE,
             labels=rule.written.get("labels") if rule.origin == "allow" else None,
         )
-        for rule in asked.rules
+        for rule in rules
     ]
     everything = {"podSelector": {}, "policyTypes": _DIRECTIONS}
     deny = Want(DENY, everything, lambda: [sanitised("deny", name, "default")], stage=DENY_STAGE)

@@ -1,6 +1,7 @@
 """One run's view of policies: which Packages get them, and the rules of each."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from meshhooks import Case, Snapshots
 from meshhooks.packages.feature import Want
@@ -64,6 +65,15 @@ class Book:
     def asked_by(self, package: Package) -> Asked | None:
         """Give its rules, which are none if it is to have no policy. None means a fault."""
         return self._asked.get((package.namespace, package.name), Asked([], ()))
+
+    def for_layer(
+        self, package: Package, layer: Literal["networkPolicies", "authorizationPolicies"]
+    ) -> list[Rule] | None:
+        """Give its rules for one layer. None means a fault, so that its policies stay."""
+        if not self.settings[layer]:
+            return []
+        asked = self.asked_by(package)
+        return asked.rules if asked else None
 
     def rules_of(self, package: Package) -> list[Rule]:
         """Give its rules, or none where they are not known."""
