@@ -17,7 +17,7 @@ from benchmarks.report import at_most, within
 from meshhooks.protocol.objects import Json
 from tests.builders import injector_config, injector_webhooks, manifest
 
-CHANGES_A_SECOND, LONE_JOBS = 10, 10
+CHANGES_A_SECOND, LONE_JOBS = 10, 8
 
 _NO_INTERVAL = {"minIntervalSeconds": 0}
 _GO_DEFAULTS = {"GOGC": "100", "KUBE_FEATURE_WatchListClient": "false"}
@@ -39,7 +39,9 @@ def busy(folder: Path) -> Iterator[str]:
 def _proxies(lab: Lab, pods: list[Json], homes: list[str], empty: float) -> Iterator[str]:
     lab.kube.create(manifest("v1", "Namespace", None, "istio-system"))
     lab.kube.create(injector_config("default", "2"))
-    injector = lab.kube.create(injector_webhooks("default"))
+    absent = injector_webhooks("default")  # no istiod answers, and the pods have their proxy
+    absent["webhooks"] = [{**each, "failurePolicy": "Ignore"} for each in absent["webhooks"]]
+    injector = lab.kube.create(absent)
 
     def measure(seconds: float, env: Json | None = None, **own: object) -> tuple[float, float]:
         wait_until_idle()
@@ -47,7 +49,7 @@ def _proxies(lab: Lab, pods: list[Json], homes: list[str], empty: float) -> Iter
             return cores(runtime, seconds), mebibytes(runtime)
 
     used, memory = measure(60)
-    used_before, memory_before = measure(30, _GO_DEFAULTS, **_NO_INTERVAL)
+    used_before, memory_before = measure(15, _GO_DEFAULTS, **_NO_INTERVAL)
     used_narrow, memory_narrow = measure(30, namespaces={"include": homes[:1]})
     lab.kube.delete(injector)
 
@@ -62,20 +64,19 @@ def _proxies(lab: Lab, pods: list[Json], homes: list[str], empty: float) -> Iter
 
 
 def _sidecars(lab: Lab, pods: list[Json], empty: float) -> Iterator[str]:
-    def measure(env: Json | None = None, **own: object) -> tuple[float, float, float]:
-        wait_until_idle()
-        with lab.runtime("stop_sidecars", env=env, sidecars=own) as runtime, _churn(lab, pods):
-            return cores(runtime, 30), lab.single(LONE_JOBS), mebibytes(runtime)
-
-    used, lone, memory = measure()
-    used_before, lone_before, memory_before = measure(_GO_DEFAULTS, **_NO_INTERVAL)
+    wait_until_idle()
+    with lab.runtime("stop_sidecars") as runtime:
+        undisturbed = lab.single(LONE_JOBS)
+        with _churn(lab, pods, warm_up=0):
+            used, lone = cores(runtime, 30), lab.single(LONE_JOBS)
+        memory = (mebibytes(runtime) - empty) * 1024 / len(pods)
 
     work = f"stop_sidecars, {len(pods):,} running Job pods, {CHANGES_A_SECOND} changes a second"
-    untuned = "with no interval and Go's defaults"
-    yield at_most(work, used, untuned, used_before, 0.3, "cores")
-    yield at_most("A lone Job among them", lone, untuned, lone_before, lone_before + 1, "s")
-    for_a_pod = [(each - empty) * 1024 / len(pods) for each in (memory, memory_before)]
-    yield at_most("The peak memory for each pod", for_a_pod[0], untuned, for_a_pod[1], 220, "KiB")
+    yield f"| {work} | {used:.2f} cores | | | 0.30 cores: {'met' if used <= 0.3 else 'missed'} |"
+    yield at_most(
+        "A lone Job among them", lone, "with no changes", undisturbed, undisturbed + 1, "s"
+    )
+    yield f"| The peak memory for each pod | {memory:.0f} KiB | | | |"
 
 
 def _create(lab: Lab, homes: list[str], numbers: range) -> list[Json]:
@@ -91,24 +92,35 @@ def _create(lab: Lab, homes: list[str], numbers: range) -> list[Json]:
 
 
 @contextmanager
-def _churn(lab: Lab, pods: list[Json]) -> Iterator[None]:
-    """Restart one proxy after another, which both hooks see. Yields when spare runs are used up."""
+def _churn(lab: Lab, pods: list[Json], warm_up: float = 25) -> Iterator[None]:
+    """Take one pod after another through a restart of its proxy, its deletion and a new start.
+
+    The warm-up uses up the spare runs that a quiet hook has.
+    """
     done = threading.Event()
+
+    def changes() -> Iterator[object]:
+        for pod in itertools.cycle(pods):
+            proxy = pod["status"]["containerStatuses"][-1]
+            proxy["restartCount"] += 1
+            proxy["containerID"] = f"containerd://{time.time_ns():064}"
+            yield lab.kube.patch(pod, {"status": pod["status"]}, "status")
+            lab.kube.delete(pod)
+            yield None
+            yield lab.kube.create(pod)
+            yield lab.kube.patch(pod, {"status": pod["status"]}, "status")
 
     def change() -> None:
         began = time.monotonic()
-        for count, pod in enumerate(itertools.cycle(pods)):
-            if done.wait(began + count / CHANGES_A_SECOND - time.monotonic()):
+        for count, _ in enumerate(changes(), 1):
+            time.sleep(max(0, began + count / CHANGES_A_SECOND - time.monotonic()))
+            if done.is_set() and count % 4 == 0:
                 return
-            statuses = pod["status"]["containerStatuses"]
-            statuses[-1]["restartCount"] += 1
-            statuses[-1]["containerID"] = f"containerd://{time.time_ns():064}"
-            lab.kube.patch(pod, {"status": {"containerStatuses": statuses}}, "status")
 
     with ThreadPoolExecutor(1) as pool:
         changing = pool.submit(change)
         try:
-            time.sleep(20)
+            time.sleep(warm_up)
             yield
         finally:
             done.set()

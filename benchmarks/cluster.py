@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks.lab import JOBS, Lab, cores, mebibytes, timed, wait_until_idle
 from benchmarks.report import faster, within
 from meshhooks import testing
+from meshhooks.engine.settings import merged
 from meshhooks.previews.hooks import HOOKS
 from meshhooks.protocol.objects import Json
 from tests.builders import NOW, ROOT, entry, gateway, manifest, package, service
@@ -143,7 +144,8 @@ def packages_with_policies(folder: Path) -> Iterator[str]:
     homes = [f"team-{n}" for n in range(PACKAGES)]
     ambient = {"istio.io/dataplane-mode": "ambient"}
     _apply([manifest("v1", "Namespace", None, home, labels=ambient) for home in homes])
-    _apply([service(home) for home in homes])
+    headless = {"spec": {"clusterIP": "None"}}  # the test cluster has too few addresses
+    _apply([merged(service(home), headless) for home in homes])
     network = {"allow": [policies.ingress(remoteNamespace="billing", port=8080)]}
 
     def batch(name: str) -> list[Json]:

@@ -404,3 +404,15 @@ def test_a_preview_of_one_namespace_reads_no_other():
         HOOK, Files([pod(DONE, PROXY), pod(DONE, PROXY, namespace="other")]), {}, ["jobs"]
     )
     assert [item["namespace"] for items in view.results.values() for item in items] == ["jobs"]
+
+
+def test_a_pods_record_stays_the_same_until_a_container_ends():
+    """So a busy cluster's starts and restarts wake no run."""
+
+    def record(*containers, phase="Running"):
+        return preview.look(HOOK, Files([pod(*containers, phase=phase)]), {}).results["job-pods"]
+
+    running = record(container("work"), PROXY)
+    waiting = container("work", None), container("istio-proxy", None)
+    assert record(*waiting, phase="Pending") == running
+    assert record(DONE, PROXY) != running

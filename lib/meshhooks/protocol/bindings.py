@@ -17,7 +17,7 @@ COPIED = "copied"  # text, or a map of texts, which the filter passes on and nev
 
 FILTER_ERROR = "meshhooksFilterError"
 
-_SPARE_RUNS = 10  # enough for many Jobs that end together
+_SPARE_RUNS = 20  # enough for many Jobs that end together
 _LEFT_OUT = "left-out"
 _AWAIT = "await"
 _AWAIT_RIGHTS = "await-rights"
@@ -77,6 +77,7 @@ class Binding(NamedTuple):
     writes: tuple[str, ...] | None = None
     plural: str = ""  # for RBAC, where English would get it wrong
     looks_up: tuple[tuple[str, str], ...] = ()  # the API versions and kinds of its `Lookups`
+    only_edits_wake: bool = False  # an object that comes or goes waits for the next run
 
     @property
     def program(self) -> str:
@@ -233,6 +234,8 @@ def _watch(binding: Binding) -> Json:
         "jqFilter": binding.program,
         "keepFullObjectsInMemory": False,
     }
+    if binding.only_edits_wake:
+        watch["executeHookOnEvent"] = ["Modified"]
     if binding.labels:
         expressions = [
             {"key": key, "operator": operator, **({"values": list(values)} if values else {})}

@@ -66,18 +66,19 @@ def recent:
 
 def present: with_entries(select(.value | . != null and . != "" and . != false and . != [] and . != {}));
 
+# Until a container has ended there is nothing to do, so until then no status changes the result.
 def pod:
   spec as $spec
   | (status | .containerStatuses | objs) as $statuses
   | any($statuses[]; .state | obj | .terminated) as $some_ended
   | (meta | .annotations | texts) as $annotations
   | identity + {
-      phase: (status | .phase | str),
+      phase: (if $some_ended then status | .phase | str else "" end),
       containers: [
         $spec.containers | objs[] | (.name | str) as $name
         | ($statuses | map(select(.name == $name))[0] | obj) as $status
         | {name: $name}
-          + ($status | state)
+          + (if $some_ended then $status | state else {} end)
           + ({restartPolicy: (.restartPolicy | str), rules: rules} | present)
           + if $annotations["meshhooks.dev/sidecars"] != null or may_be_sidecar then {
               image: (.image | str),

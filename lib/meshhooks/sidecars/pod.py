@@ -25,7 +25,7 @@ Phase = Literal["", "Pending", "Running", "Succeeded", "Failed", "Unknown"]
 
 class Container(NamedTuple):
     name: str
-    state: Literal["waiting", "running", "ended"]
+    state: Literal["", "waiting", "running", "ended"] = ""  # empty until one of the pod has ended
     id: str = ""
     exitCode: int | None = None
     since: str = ""  # when it ended
@@ -111,7 +111,7 @@ class Pod(NamedTuple):
 
     def _state(self, container: Container) -> str:
         if container.state != "ended":
-            return f"is {container.state}"
+            return f"is {container.state}" if container.state else "has not ended"
         again = "" if self.ended_for_good(container) else " and will be restarted"
         return f"exited {container.exitCode}{again}"
 

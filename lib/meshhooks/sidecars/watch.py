@@ -44,10 +44,14 @@ def bindings(settings: Settings) -> list[Binding]:
     def unfinished(name: str, *labels: Requirement) -> Binding:
         return pods(name, *labels, excluding=UNFINISHED)
 
+    def from_birth(name: str, *labels: Requirement) -> Binding:
+        """Such a pod is in the watch long before its work ends."""
+        return unfinished(name, *labels)._replace(only_edits_wake=True)
+
     old, new = pod.JOB_LABELS
     narrow = [
-        unfinished("job-pods", Requirement(old, "Exists")),
-        unfinished("batch-job-pods", Requirement(new, "Exists"), Requirement(old, "DoesNotExist")),
+        from_birth("job-pods", Requirement(old, "Exists")),
+        from_birth("batch-job-pods", Requirement(new, "Exists"), Requirement(old, "DoesNotExist")),
         unfinished("opted-in-pods", Requirement(pod.OPT_LABEL, "In", ("true",))),
         *(
             pods(_name_of_rule(index), *rule.selector, excluding=UNFINISHED + _NOT_ALWAYS)
