@@ -40,14 +40,14 @@ status:
     started: true
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
-  - containerID: containerd://11
+  - containerID: containerd://8
     image: localhost/cloud-sql-proxy:test
     name: work
     ready: false
     restartCount: 0
     started: false
     state:
-      terminated: {containerID: 'containerd://11', exitCode: 1, finishedAt: '2026-03-02T08:00:00Z',
+      terminated: {containerID: 'containerd://8', exitCode: 1, finishedAt: '2026-03-02T08:00:00Z',
         reason: Error, startedAt: '2026-03-02T08:00:00Z'}
   observedGeneration: 1
   phase: Running
@@ -93,14 +93,14 @@ status:
     started: true
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
-  - containerID: containerd://12
+  - containerID: containerd://9
     image: localhost/cloud-sql-proxy:test
     name: work
     ready: false
     restartCount: 0
     started: false
     state:
-      terminated: {containerID: 'containerd://12', exitCode: 0, finishedAt: '2026-03-02T08:00:00Z',
+      terminated: {containerID: 'containerd://9', exitCode: 0, finishedAt: '2026-03-02T08:00:00Z',
         reason: Completed, startedAt: '2026-03-02T08:00:00Z'}
   observedGeneration: 1
   phase: Running
@@ -146,14 +146,14 @@ status:
     started: true
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
-  - containerID: containerd://13
+  - containerID: containerd://10
     image: localhost/cloud-sql-proxy:test
     name: work
     ready: false
     restartCount: 0
     started: false
     state:
-      terminated: {containerID: 'containerd://13', exitCode: 0, finishedAt: '2026-03-02T08:00:00Z',
+      terminated: {containerID: 'containerd://10', exitCode: 0, finishedAt: '2026-03-02T08:00:00Z',
         reason: Completed, startedAt: '2026-03-02T08:00:00Z'}
   observedGeneration: 1
   phase: Running
@@ -201,14 +201,14 @@ status:
     started: true
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
-  - containerID: containerd://14
+  - containerID: containerd://11
     image: localhost/cloud-sql-proxy:test
     name: work
     ready: false
     restartCount: 0
     started: false
     state:
-      terminated: {containerID: 'containerd://14', exitCode: 0, finishedAt: '2026-03-02T08:00:00Z',
+      terminated: {containerID: 'containerd://11', exitCode: 0, finishedAt: '2026-03-02T08:00:00Z',
         reason: Completed, startedAt: '2026-03-02T08:00:00Z'}
   observedGeneration: 1
   phase: Running
@@ -269,14 +269,14 @@ status:
     started: true
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
-  - containerID: containerd://15
+  - containerID: containerd://12
     image: localhost/cloud-sql-proxy:test
     name: work
     ready: false
     restartCount: 0
     started: false
     state:
-      terminated: {containerID: 'containerd://15', exitCode: 0, finishedAt: '2026-03-02T08:00:00Z',
+      terminated: {containerID: 'containerd://12', exitCode: 0, finishedAt: '2026-03-02T08:00:00Z',
         reason: Completed, startedAt: '2026-03-02T08:00:00Z'}
   observedGeneration: 1
   phase: Running
@@ -324,14 +324,14 @@ status:
     started: true
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
-  - containerID: containerd://16
+  - containerID: containerd://13
     image: localhost/cloud-sql-proxy:test
     name: work
     ready: false
     restartCount: 0
     started: false
     state:
-      terminated: {containerID: 'containerd://16', exitCode: 0, finishedAt: '2026-03-02T08:00:00Z',
+      terminated: {containerID: 'containerd://13', exitCode: 0, finishedAt: '2026-03-02T08:00:00Z',
         reason: Completed, startedAt: '2026-03-02T08:00:00Z'}
   observedGeneration: 1
   phase: Running
@@ -376,7 +376,7 @@ spec:
   terminationGracePeriodSeconds: 0
 status:
   containerStatuses:
-  - containerID: containerd://9
+  - containerID: containerd://14
     image: localhost/cloud-sql-proxy:test
     name: cloud-sql-proxy
     ready: true
@@ -384,7 +384,7 @@ status:
     started: true
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
-  - containerID: containerd://8
+  - containerID: containerd://15
     image: localhost/cloud-sql-proxy:test
     name: istio-proxy
     ready: true
@@ -392,7 +392,7 @@ status:
     started: true
     state:
       running: {startedAt: '2026-03-02T08:00:00Z'}
-  - containerID: containerd://10
+  - containerID: containerd://16
     image: localhost/cloud-sql-proxy:test
     name: work
     ready: true
