@@ -26,9 +26,14 @@ class Driver:
         env=None,
         hooks_dir=ROOT / "hooks",
         apply_timeout="3s",
+        as_in_a_pod=False,
     ):
-        """The run cache lasts for one `apply`, so a test that needs it sets a long timeout."""
-        self.apply_timeout = apply_timeout
+        """The run cache lasts for one `apply`, so a test that needs it sets a long timeout.
+
+        With `as_in_a_pod`, a hook may end the runtime to get new watches, and it is started again.
+        """
+        self.apply_timeout, self.as_in_a_pod = apply_timeout, as_in_a_pod
+        self.restarting = threading.RLock()
         self.names, self.account, self.folder, self.hooks_dir = names, account, folder, hooks_dir
         self.env = {key: value for key, value in os.environ.items() if key != "KUBECONFIG"} | (
             env or {}
@@ -88,6 +93,7 @@ class Runtime(Driver):
             "KUBE_CLIENT_QPS": "50",
             "KUBE_CLIENT_BURST": "100",
             "TMPDIR": str(self.folder),
+            "MESHHOOKS_MAY_RESTART": "1" if self.as_in_a_pod else "",
         }
         flags = {
             "hooks-dir": self.hooks_dir,
@@ -100,9 +106,26 @@ class Runtime(Driver):
             ["shell-operator", "start", *(f"--{key}={value}" for key, value in flags.items())],
             env | self.env,
         )
+        if self.as_in_a_pod:
+            threading.Thread(target=self._be_the_kubelet, args=(self.process,), daemon=True).start()
+
+    def _be_the_kubelet(self, process):
+        process.wait()
+        with self.restarting:
+            if process is self.process:
+                self.start()
 
     def stop(self):
-        self._kill()
+        with self.restarting:
+            self._kill()
+            if self.as_in_a_pod:
+                self.process = None
+
+    def wait_until_none_is_left_out(self):
+        def has_decided(name):
+            return self.metric("meshhooks_dry_run", hook=f"{name}.py") is not None
+
+        eventually(lambda: all(map(has_decided, self.names)), 120)
 
     def metric(self, name, /, **labels):
         """The sum of the series that have these labels, or None if there is none."""
@@ -143,6 +166,9 @@ class RepeatedApply(Driver):
 
     def runs(self):
         return dict.fromkeys(self.names, self.finished)
+
+    def wait_until_none_is_left_out(self):
+        """Each `apply` asks anew."""
 
     def _repeat(self):
         options = ["--config", self.settings, "--kubeconfig", self.account.kubeconfig]

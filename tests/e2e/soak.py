@@ -152,6 +152,7 @@ class Soak:
 
     def restore(self):
         retried(self.hooks.account.allow, self.rights)
+        self.hooks.wait_until_none_is_left_out()
 
     def refuse(self):
         self.refusing = True

@@ -5,7 +5,8 @@ from tests.e2e.soak_checks import Witness
 
 
 def test_soak(kube, ns, start, create, webhooks, tmp_path):
-    soak = Soak(kube, ns, start("stop_sidecars", "expose_packages", settings=SETTINGS), tmp_path)
+    hooks = start("stop_sidecars", "expose_packages", settings=SETTINGS, as_in_a_pod=True)
+    soak = Soak(kube, ns, hooks, tmp_path)
     create(webhooks.configuration(soak.admit, ns, "virtualservices", "serviceentries"))
     witness = Witness(soak)
     soak.run()

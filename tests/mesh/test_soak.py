@@ -57,6 +57,7 @@ class MeshSoak(Soak):
 
     def lift(self):
         """But first, another namespace must get a new host."""
+        self.hooks.wait_until_none_is_left_out()  # the fault before may have killed the runtime
         began = time.monotonic()
         changed = expose(self.kube, self.bystander, entry(f"bystander{self.counts['lift']}"))
         reaches(self.kube, changed, timeout=HEALTHY_WITHIN_SECONDS)
@@ -131,7 +132,9 @@ def test_soak(kube, new_namespace, start, webhooks, revisions, tenant, successor
 
     settings = SETTINGS | on("both", policies={"enabled": True})
     settings["proxies"] = {"maxRollouts": 1}
-    hooks = start("stop_sidecars", "expose_packages", "refresh_proxies", settings=settings)
+    hooks = start(
+        "stop_sidecars", "expose_packages", "refresh_proxies", settings=settings, as_in_a_pod=True
+    )
     for each in (shop, bystander):
         reaches(kube, kube.create(each))
     url = "https://steady.uds.dev"
