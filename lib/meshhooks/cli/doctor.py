@@ -65,16 +65,12 @@ def run(inputs: Inputs, wanted: str | None, namespace: str) -> int:
     found: list[Release] = []
 
     def find() -> Iterable[Line]:
-        found.extend(
-            [releases.named(cluster.api, wanted)]
-            if wanted
-            else releases.find(cluster.api, namespace)
-        )
-        return (
-            []
-            if found
-            else [("note", "No release is installed, so this checks what `meshhooks apply` needs.")]
-        )
+        if wanted:
+            found.append(releases.named(cluster.api, wanted))
+        else:
+            found.extend(releases.find(cluster.api, namespace))
+        if not found:
+            yield "note", "No release is installed, so this checks what `meshhooks apply` needs."
 
     doctor.report("for releases", find)
     for release in found:

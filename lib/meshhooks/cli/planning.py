@@ -9,6 +9,7 @@ from meshhooks.cli import markup, reasons, recording, summary, terminal
 from meshhooks.cli.inputs import Inputs, own_hooks, title
 from meshhooks.cli.page import Page
 from meshhooks.cli.setup import Setup
+from meshhooks.cluster.api import ApiError
 from meshhooks.engine import clock
 from meshhooks.engine.decision import Finding
 from meshhooks.engine.flow import Report
@@ -115,11 +116,16 @@ def _switched_off(setup: Setup, files: Manifests) -> list[Preview]:
 
 def _with_labels(outcome: Outcome, source: Source, selector: Selector) -> Outcome:
     subjects = (case.subject for each in outcome.previews for case in each.cases)
-    labelled = {
-        key_of(manifest)
-        for api_version, kind in {(ref.api_version, ref.kind) for ref in subjects}
-        for manifest in source.selected(Binding("", api_version, kind, "", selector))
-    }
+    labelled: set[Key] = set()
+    for api_version, kind in sorted({(ref.api_version, ref.kind) for ref in subjects}):
+        try:
+            labelled.update(
+                map(key_of, source.selected(Binding("", api_version, kind, "", selector)))
+            )
+        except ApiError as error:  # a pod's owner may be of any kind
+            if error.status not in (403, 404):
+                raise
+            terminal.warn(f"-l leaves out every {kind}, since their labels cannot be read: {error}")
     return outcome.narrowed(lambda ref: Key.of(ref) in labelled)
 
 
