@@ -26,7 +26,7 @@ from tests.builders import (
 )
 from tests.dumps import snapshots_of
 from tests.e2e import recorded
-from tests.e2e.kube import eventually, kubectl
+from tests.e2e.kube import Kube, eventually, kubectl
 from tests.e2e.routes import expose, reaches
 from tests.e2e.workloads import (
     become_available,
@@ -217,7 +217,8 @@ def test_recorded_context_has_the_snapshots_that_plan_builds(
     (taps / f"{name}.py").chmod(0o755)
     start(name, settings=given, hooks_dir=taps)
     bindings = hook.bindings(hook.settings(given))
-    installed = [each for each in bindings if kube.api.plural(each.api_version, each.kind)]
+    api = Kube().api  # the session's remembers the kinds that earlier tests have removed
+    installed = [each for each in bindings if api.plural(each.api_version, each.kind)]
     kinds = ",".join(sorted({each.watch.resource for each in installed if not each.opportunistic}))
 
     def agree():

@@ -11,7 +11,7 @@ from tests.builders import entry, istio_operator, manifest, package
 from tests.e2e import releases
 from tests.e2e.command import meshhooks, plan
 from tests.e2e.kube import eventually
-from tests.e2e.routes import changes, hosts, reaches, uids
+from tests.e2e.routes import changes, condition, hosts, reaches, uids
 from tests.e2e.workloads import (
     become_available,
     cloud_sql,
@@ -142,7 +142,7 @@ def test_an_upgrade_from_the_last_release_drops_no_route_and_repeats_no_act(
     with changes(kube, ns) as seen:
         release.install({}, "--reuse-values")
         release.work(*HOOKS)
-        eventually(lambda: len(kube.fresh(web)["status"]["conditions"]) > 2)
+        eventually(lambda: condition(kube.fresh(web), "Resolved"))  # the old hook had none
 
     assert seen == []
     assert uids(kube, ns) == routes

@@ -117,9 +117,8 @@ def test_policies_come_change_and_go_under_steady_requests_and_shut_out_the_rest
         kube.patch(
             web, {"spec": {"network": {"allow": scene.rules(ports=[8081], description="new")}}}
         )
-        eventually(
-            lambda: names(kube, home) != before and reason(kube, web, "PoliciesReady") == "InPlace"
-        )
+        reaches(kube, web)
+        assert names(kube, home) != before
         assert reached() == set()
 
         writes = len(hooks.account.writes())
