@@ -19,10 +19,16 @@ GIVEN = {
     },
     "proxies": {"enabled": True, "minStaleSeconds": 0},
 }
+_FEATURES = {
+    "policies": {"enabled": True},
+    "monitors": {"enabled": True},
+    "gateways": {"tenant": {"api": "both"}},
+}
 BINDINGS = {
     binding.program: binding
     for hook in HOOKS.values()
-    for binding in (*hook.bindings(hook.settings(GIVEN)), pause.binding())
+    for own in map(hook.settings, (GIVEN, {"packages": _FEATURES}))
+    for binding in (*hook.bindings(own), *hook.previewed(own), pause.binding())
 }
 
 _RULES = [{"action": "Restart", "exitCodes": {"operator": "In", "values": [1]}}]
@@ -47,7 +53,54 @@ _SERVER = {
 _GATEWAY = {"selector": {"istio": "edge"}, "servers": [_SERVER]}
 _SERVICE = {"type": "ClusterIP", "ports": [{"port": 80, "protocol": "TCP"}]}
 
+_GATEWAY_API = "gateway.networking.k8s.io/v1"
+_PARENT = {"namespace": "edge", "name": "public", "sectionName": "https"}
+_VERDICT = {"type": "Accepted", "status": "True", "reason": "Accepted", "observedGeneration": 1}
+_ROUTE = {
+    "spec": {"parentRefs": [_PARENT], "hostnames": ["A.example.com"]},
+    "status": {"parents": [{"parentRef": _PARENT, "conditions": [_VERDICT]}]},
+}
+_LISTENER = {"name": "https", "hostname": "*.example.com", "port": 443, "protocol": "HTTPS"}
+_TERM = {"key": "tier", "operator": "In", "values": ["web"]}
+_ISOLATES = {"podSelector": {"matchExpressions": [_TERM]}, "policyTypes": ["Ingress"]}
+_NODE = {
+    "nodeInfo": {"kubeletVersion": "v1.34.3"},
+    "addresses": [{"type": "InternalIP", "address": "10.0.0.1"}],
+}
+_TEMPLATE = {"template": {"spec": {"containers": [{"name": "istio-proxy", "image": "a:1"}]}}}
+_OF_FEATURES = [
+    *(
+        manifest(_GATEWAY_API, f"{of}Route", "edge", "a", **_ROUTE)
+        for of in ("HTTP", "TLS", "GRPC")
+    ),
+    manifest(_GATEWAY_API, "Gateway", "edge", "public", spec={"listeners": [_LISTENER]}),
+    manifest("networking.k8s.io/v1", "NetworkPolicy", "edge", "a", spec=_ISOLATES),
+    manifest("security.istio.io/v1", "AuthorizationPolicy", "edge", "a", spec={"action": "DENY"}),
+    manifest("monitoring.coreos.com/v1", "ServiceMonitor", "edge", "a", spec={"selector": {}}),
+    manifest("monitoring.coreos.com/v1", "PodMonitor", "edge", "a", spec={"selector": {}}),
+    manifest(
+        "discovery.k8s.io/v1",
+        "EndpointSlice",
+        "default",
+        "kubernetes",
+        labels={"kubernetes.io/service-name": "kubernetes"},
+        endpoints=[{"addresses": ["10.0.0.1"]}],
+    ),
+    manifest("v1", "Node", None, "node1", status=_NODE),
+    manifest(
+        "networking.istio.io/v1beta1",
+        "ProxyConfig",
+        "shop",
+        "slim",
+        spec={"selector": {"matchLabels": {"app": "a"}}, "image": {"imageType": "distroless"}},
+    ),
+    {**workload("shop", "canary", "Rollout"), "apiVersion": "argoproj.io/v1alpha1"},
+    manifest("batch/v1", "Job", "jobs", "once", spec=_TEMPLATE),
+    manifest("batch/v1", "CronJob", "jobs", "often", spec={"jobTemplate": {"spec": _TEMPLATE}}),
+]
+
 WORLD = [
+    *_OF_FEATURES,
     *manifests.read([str(ROOT / "examples/cluster")], "default").objects,
     *settled(
         [stored_package(entry(advancedHTTP=EVERY_KEY), entry("b"), sso=[{"clientId": "a"}])]

@@ -12,7 +12,7 @@ SLIPS = {
     "punch/decide.py": ('["backOffSeconds"]', '["backoffSeconds"]'),
     "packages/gateways.py": ('["allowedDomains"]', '["allowDomains"]'),
     "packages/status.py": ('state.phase == "Failed"', 'state.phase == "failed"'),
-    "proxies/rollout.py": ('outcome != "done"', 'outcome != "Done"'),
+    "proxies/rollout.py": ('outcome == "halted"', 'outcome == "Halted"'),
     "engine/flow.py": ('state == "refused"', 'state == "refusd"'),
     "engine/runner.py": ('["dryRun"]', '["dryrun"]'),
     "cluster/writes.py": ('["mergePatch"]', '["mergepatch"]'),
