@@ -8,8 +8,7 @@ import pytest
 from meshhooks.engine.settings import merged
 from tests.builders import manifest
 from tests.charts import CHART, helm
-from tests.e2e.kube import kubectl
-from tests.e2e.workloads import completes_once
+from tests.e2e.kube import eventually, kubectl
 
 VALUES = {
     "image": {"tag": "test", "pullPolicy": "Never"},
@@ -57,15 +56,16 @@ class Release:
         }
         [own] = pod["containers"]
         own |= {
-            "command": ["meshhooks", "apply", "--yes", *flags, "--hook", *hooks],
+            "command": ["meshhooks", "apply", "--yes", "--timeout=120", *flags, "--hook", *hooks],
             "startupProbe": None,
             "livenessProbe": None,
         }
         name = f"apply-{len(self.kube.all('Job', self.home))}"
-        run = self.kube.create(
-            manifest("batch/v1", "Job", self.home, name, spec={"template": {"spec": pod}})
-        )
-        completes_once(self.kube, run, 120)
+        spec = {"backoffLimit": 0, "template": {"spec": pod}}
+        run = self.kube.create(manifest("batch/v1", "Job", self.home, name, spec=spec))
+        eventually(lambda: self.kube.fresh(run)["status"].get("conditions"), 150)
+        print(kubectl("-n", self.home, "logs", f"job/{name}").stdout)
+        assert not self.kube.fresh(run)["status"].get("failed")
 
     def uninstall(self):
         helm("uninstall", "meshhooks", "-n", self.home)

@@ -68,9 +68,10 @@ def test_every_hook_works_from_inside_and_uses_every_verb_it_is_granted(
             job(ns, "by-ephemeral", container("vault-agent", "standin", "vault"), **as_user)
         ),
     ]
-    fails = job(ns, "fails", cloud_sql(), work="sleep 3; exit 1")
+    fails = job(ns, "fails", cloud_sql(), work="sleep 3; exit 1", **as_user)
     fails["spec"]["backoffLimit"] = 0
-    for each in (*jobs, kube.create(fails)):
+    fails = kube.create(fails)
+    for each in (*jobs, fails):
         work_has_ended(kube, each)
     web = kube.create(package(entry("app"), entry("docs"), namespace=ns))
     settings = {
@@ -84,6 +85,7 @@ def test_every_hook_works_from_inside_and_uses_every_verb_it_is_granted(
     release.work(*HOOKS)
     for each in jobs:
         completes_once(kube, each)
+    eventually(lambda: [pod["status"]["phase"] for pod in pods_of(kube, fails)] == ["Failed"])
     eventually(lambda: not kube.fresh(victim) and len(kube.events(in_mesh, "ProxyRefreshed")) == 3)
     assert reaches(kube, web)["status"]["endpoints"] == ["app.first.example", "docs.first.example"]
 
