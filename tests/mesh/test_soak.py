@@ -5,7 +5,7 @@ One tenant's namespace gets the churn and the admission faults. The others must 
 
 import time
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from tests.builders import entry, manifest, package
@@ -48,8 +48,12 @@ class MeshSoak(Soak):
         self.in_force.enter_context(admission.policy(self.kube, self.ns, operation, *OWNED))
 
     def slow_down(self):
+        """The run under way may be past its dry runs. Its time is counted, and not judged."""
         slow = admission.webhook(self.kube, self.webhooks, self.ns, *OWNED, delay=3)
         self.in_force.enter_context(slow)
+        with self.timing("longest_run_that_a_new_webhook_caught"):
+            before = eventually(self.hooks.runs)["expose_packages"]
+            eventually(lambda: self.hooks.runs()["expose_packages"] > before, 300)
 
     def throttle(self):
         busy = admission.webhook(self.kube, self.webhooks, self.ns, *OWNED, code=429)
@@ -58,12 +62,18 @@ class MeshSoak(Soak):
     def lift(self):
         """But first, another namespace must get a new host."""
         self.hooks.wait_until_none_is_left_out()  # the fault before may have killed the runtime
-        began = time.monotonic()
-        changed = expose(self.kube, self.bystander, entry(f"bystander{self.counts['lift']}"))
-        reaches(self.kube, changed, timeout=HEALTHY_WITHIN_SECONDS)
-        waited = round(time.monotonic() - began)
-        self.counts["longest_wait_of_another"] = max(waited, self.counts["longest_wait_of_another"])
+        self.counts["hosts_of_another"] += 1
+        wanted = entry(f"bystander{self.counts['hosts_of_another']}")
+        with self.timing("longest_wait_of_another"):
+            changed = expose(self.kube, self.bystander, wanted)
+            reaches(self.kube, changed, timeout=HEALTHY_WITHIN_SECONDS)
         self.in_force.close()
+
+    @contextmanager
+    def timing(self, name):
+        began = time.monotonic()
+        yield
+        self.counts[name] = max(self.counts[name], round(time.monotonic() - began))
 
     def refuse(self):
         refusing = admission.webhook(self.kube, self.webhooks, self.ns, *OWNED, code=403)
