@@ -61,6 +61,13 @@ def why_removed(route, package, wanted_since):
     return "crossed" if max(written, seen.get("observedGeneration", 0)) < wanted_since else "lost"
 
 
+def as_its_owner_wrote_it(item):
+    """On the mesh, istiod gives every ServiceEntry an address in its status."""
+    volatile = ("resourceVersion", "managedFields")
+    meta = {key: value for key, value in item["metadata"].items() if key not in volatile}
+    return meta, item["spec"]
+
+
 class Witness:
     """Watches one soak's namespace from before the churn."""
 
@@ -106,5 +113,13 @@ class Witness:
         assert runs == dict.fromkeys(soak.tokens, "run\n")
         assert removed["lost"] == []
         assert removed["unwanted"]
-        assert [kube.fresh(item) for item in self.foreign] == self.foreign
+        self.check_foreign(writes)
         assert hooks.account.writes() == writes
+
+    def check_foreign(self, writes):
+        written = {part for write in writes for part in write.split("?")[0].split("/")}
+        for item in self.foreign:
+            now = self.soak.kube.fresh(item)
+            print("FOREIGN", now.get("status"), now["metadata"].get("managedFields"))
+            assert as_its_owner_wrote_it(now) == as_its_owner_wrote_it(item)
+            assert item["metadata"]["name"] not in written

@@ -3,7 +3,8 @@
 //	cluster-dns DOMAIN ADDRESS
 //
 // NAME.NAMESPACE.svc.cluster.local is that Service's address. DOMAIN and every name under it is
-// ADDRESS, as a public name server would have it. No other name exists.
+// ADDRESS, as a public name server would have it. No other name exists. While the API server is
+// down a Service keeps its last address, as it does in CoreDNS.
 package main
 
 import (
@@ -18,6 +19,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -31,6 +33,7 @@ const (
 var (
 	serviceName = regexp.MustCompile(`^([a-z0-9-]+)\.([a-z0-9-]+)\.svc\.cluster\.local$`)
 	client      *http.Client
+	lastKnown   sync.Map // by the name that was asked for
 )
 
 func main() {
@@ -98,10 +101,17 @@ func lookUp(name string) (net.IP, error) {
 	if strings.HasSuffix("."+name, "."+os.Args[1]) {
 		return net.ParseIP(os.Args[2]), nil
 	}
-	if parts := serviceName.FindStringSubmatch(name); parts != nil {
-		return clusterIP(parts[2], parts[1])
+	parts := serviceName.FindStringSubmatch(name)
+	if parts == nil {
+		return nil, nil
 	}
-	return nil, nil
+	address, err := clusterIP(parts[2], parts[1])
+	if err == nil {
+		lastKnown.Store(name, address)
+	} else if last, known := lastKnown.Load(name); known {
+		return last.(net.IP), nil
+	}
+	return address, err
 }
 
 func clusterIP(namespace, name string) (net.IP, error) {
