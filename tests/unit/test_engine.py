@@ -47,6 +47,8 @@ POD = Ref("v1", "Pod", "a", "b", "1")
         ('{"dryRun": true, "dryRun": false}', "given twice"),
         ("dryRun: true\n---\ndryRun: false", "line 3: a second document"),
         ("just words", "the file must be a mapping"),
+        ("packages:\n  domain:\xa0example.com", "line 1: packages has a no-break space"),
+        ("packages:\n\xa0\xa0domain: example.com", "domain has a no-break space"),
     ],
 )
 def test_wrong_settings_are_named_with_their_line_and_a_fix(text, message):

@@ -34,6 +34,7 @@ _BOUNDS = {
     "maxProperties": "must have at most {} keys",
 }
 _MAX_PROBLEMS = 5
+_PASTED = "has a no-break space, as pasted from a web page; type it again"
 
 
 class Problem(NamedTuple):
@@ -80,7 +81,10 @@ def _explain(error: ValidationError) -> Iterator[Problem]:
         case "additionalProperties":
             known = list(schema.get("properties", ()))
             for key in sorted(set(instance) - set(known)):
-                yield Problem((*path, key), f"is not a known key: {_nearest(key, known)}")
+                unknown = f"is not a known key: {_nearest(key, known)}"
+                yield Problem((*path, key), _PASTED if "\xa0" in key else unknown)
+        case "enum" | "type" | "pattern" if isinstance(instance, str) and "\xa0" in instance:
+            yield Problem(path, _PASTED)
         case "enum":
             yield Problem(path, f"cannot be {given}: {_nearest(str(instance), limit)}")
         case "type":
