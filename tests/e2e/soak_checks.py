@@ -120,6 +120,5 @@ class Witness:
         written = {part for write in writes for part in write.split("?")[0].split("/")}
         for item in self.foreign:
             now = self.soak.kube.fresh(item)
-            print("FOREIGN", now.get("status"), now["metadata"].get("managedFields"))
             assert as_its_owner_wrote_it(now) == as_its_owner_wrote_it(item)
             assert item["metadata"]["name"] not in written
