@@ -7,11 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from meshhooks import Snapshots
+from meshhooks.engine import clock
 from meshhooks.errors import InputError
 from meshhooks.previews import preview
 from meshhooks.previews.sources import Files
 from meshhooks.sidecars import HOOK
-from tests.builders import EARLIER, manifest, stored
+from tests.builders import EARLIER, NOW, manifest, stored
 from tests.unit.harness import Run, edit
 from tests.unit.world import RUNNING, WAITING, container, ended, pod
 
@@ -416,3 +418,11 @@ def test_a_pods_record_stays_the_same_until_a_container_ends():
     waiting = container("work", None), container("istio-proxy", None)
     assert record(*waiting, phase="Pending") == running
     assert record(DONE, PROXY) != running
+
+
+@pytest.mark.parametrize(("for_preview", "kept"), [(True, ["busy", "done"]), (False, ["done"])])
+def test_only_a_preview_keeps_the_case_of_a_pod_that_needs_nothing(for_preview, kept):
+    pods = [pod(container("work"), PROXY, name="busy"), pod(DONE, PROXY, name="done")]
+    snapshots = Snapshots(Run(HOOK, pods).results, preview=for_preview)
+    plan = HOOK.decide(snapshots, HOOK.settings({}), clock.now(NOW))
+    assert [case.subject.name for case in plan.cases] == kept

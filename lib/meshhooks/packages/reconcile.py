@@ -58,20 +58,20 @@ def converge(
             )
             case.find("info", "StoredDifferently", message)
 
-    actions = {change.action for change in changes} - {"unchanged"}
+    each_action = [change.action for change in changes]  # the evidence must not keep the changes
+    actions = set(each_action) - {"unchanged"}
     if case.check(
         "its objects are as desired",
         actions <= {"delete"},
         "its objects differ",
-        evidence=partial(_tally, changes),
+        evidence=partial(_tally, each_action),
     ):
         case.verdict = "it no longer asks for some objects" if actions else "up to date"
     return stored_as
 
 
-def _tally(changes: Sequence[Change]) -> str:
-    counts = Counter(change.action for change in changes)
-    return ", ".join(f"{action}: {count}" for action, count in counts.items())
+def _tally(actions: Sequence[str]) -> str:
+    return ", ".join(f"{action}: {count}" for action, count in Counter(actions).items())
 
 
 def let_go(case: Case, package: Package, own: Sequence[Child]) -> None:

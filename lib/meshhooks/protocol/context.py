@@ -20,11 +20,14 @@ class Snapshots:
         results: Mapping[str, list[Json]],
         in_scope: Callable[[Ref], bool] = lambda _: True,
         notes: Mapping[str, str] | None = None,
+        *,
+        preview: bool = True,
     ):
         self.results = results
         self.notes = notes or {}  # by UID, what the last run gave to `Case.note`
         # The command line narrows what is acted on, never what is seen.
         self.in_scope = in_scope
+        self.preview = preview  # whether anyone will read the cases that have nothing to say
         self._keys = {key.partition("@")[0]: key for key in results}
 
     def __contains__(self, name: str) -> bool:
@@ -35,7 +38,8 @@ class Snapshots:
 
     def plus(self, name: str, results: list[Json]) -> "Snapshots":
         """Return these snapshots and one more."""
-        return Snapshots({**self.results, name: results}, self.in_scope, self.notes)
+        more = {**self.results, name: results}
+        return Snapshots(more, self.in_scope, self.notes, preview=self.preview)
 
     def api_version(self, name: str, preferred: str) -> str:
         """The version that the binding watches: see `Binding.at`."""

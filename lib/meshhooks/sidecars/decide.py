@@ -50,13 +50,16 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
         else:
             untried.append(record)
     examiner = _Examiner(settings, Lessons(map(Pod.of, tried)), Lookups(plan, snapshots))
+    has_templates = any(name in snapshots for name in watch.TEMPLATES)
     # Pods that were never tried go first, so that those that hang cannot use up every run.
     for record in (*untried, *tried):
         with plan.about(Ref.of("v1", "Pod", record)) as case:
             examiner.examine(case, Pod.of(record), snapshots.notes.get(record["uid"], ""))
         if case.findings:
             _count(plan, case)
-    if any(name in snapshots for name in watch.TEMPLATES):
+        elif case.is_quiet and not snapshots.preview and not has_templates:
+            plan.cases.pop()  # the checks of every running pod would double the run's memory
+    if has_templates:
         _examine_templates(plan, snapshots, examiner, [*untried, *tried])
     return plan
 
