@@ -342,3 +342,22 @@ def test_an_argo_rollout_is_restarted_and_followed_to_its_end():
 def test_an_argo_rollout_is_held_by_the_same_rules(change, reason):
     run = judge(OLD, web=argo(**change))
     assert (run.rolled, run.reasons[-1]) == (None, reason)
+
+
+NEVER = "{policy: enabled, neverInjectSelector: [{matchLabels: {tier: batch}}]}"
+
+
+@pytest.mark.parametrize("spared", ["a", "b"])
+@pytest.mark.parametrize(
+    ("labels", "options"),
+    [({INJECT: "false"}, {}), ({"tier": "batch"}, {"values": {"config": NEVER}})],
+)
+def test_pods_that_differ_in_one_label_are_judged_apart(spared, labels, options):
+    others = []
+    for name in ("a", "b"):
+        owner = workload("shop", name)
+        others += [owner, *pods_of(owner, None, labels=labels if name == spared else None)]
+    run = judge(CURRENT, *others, **options)
+    reported = [case.subject.name for case in run.cases if case.findings]
+    assert reported == ["b" if spared == "a" else "a"]
+    assert run.reasons == ["ProxyMissing"]

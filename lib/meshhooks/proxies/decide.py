@@ -10,7 +10,7 @@ from meshhooks import Case, Plan, Ref, Snapshots
 from meshhooks.provisional import Json, covers
 from meshhooks.proxies import queue, waves
 from meshhooks.proxies.census import Census
-from meshhooks.proxies.diagnosis import FINDINGS, OUTSIDE, Diagnosis, diagnose, retired_advice
+from meshhooks.proxies.diagnosis import FINDINGS, OUTSIDE, Diagnoser, Diagnosis, retired_advice
 from meshhooks.proxies.injection import Mesh
 from meshhooks.proxies.model import (
     GATEWAYS,
@@ -41,7 +41,7 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
 def survey(snapshots: Snapshots, settings: Settings, now: datetime) -> Survey:
     """Decide, and take stock of the upgrade."""
     plan, mesh = Plan(now), Mesh(snapshots)
-    census = Census(mesh)
+    census, diagnoser = Census(mesh), Diagnoser(mesh, settings)
     for record in snapshots["namespaces"]:
         if covers(settings["namespaces"], record["name"]):
             _report_namespace(plan, mesh, record)
@@ -57,7 +57,7 @@ def survey(snapshots: Snapshots, settings: Settings, now: datetime) -> Survey:
         # What the settings leave out gets no case, but it still holds its revision.
         with plan.about(owner) if covered else Case(owner, now) as case:
             kube_injected = bool(workload and workload.kubeInjected)
-            diagnoses = [diagnose(mesh, pod, settings, kube_injected=kube_injected) for pod in pods]
+            diagnoses = [diagnoser.diagnose(pod, kube_injected=kube_injected) for pod in pods]
             census.add(owner, workload, pods, diagnoses)
             if not covered:
                 continue
@@ -76,6 +76,7 @@ def survey(snapshots: Snapshots, settings: Settings, now: datetime) -> Survey:
                     evidence=f"it is a {owner.kind}",
                 )
 
+    rollouts = waves.in_order(rollouts)
     waves.conduct(plan, rollouts, settings, snapshots.notes)
     places = queue.places(rollouts, settings["maxRollouts"])
     census.count(plan)

@@ -53,8 +53,26 @@ FINDINGS: dict[State, tuple[Severity, str]] = {
 }
 
 
-def diagnose(mesh: Mesh, pod: Pod, settings: Settings, *, kube_injected: bool) -> Diagnosis:
-    """`kube_injected` says that the proxy stands in the template of the pod's workload."""
+class Diagnoser:
+    """Most pods differ only in what injection ignores, so each shape is judged once."""
+
+    def __init__(self, mesh: Mesh, settings: Settings):
+        self._mesh, self._settings = mesh, settings
+        self._labels = mesh.deciding_labels()
+        self._known: dict[tuple[str, bool], Diagnosis] = {}
+
+    def diagnose(self, pod: Pod, *, kube_injected: bool) -> Diagnosis:
+        """`kube_injected` says that the proxy stands in the template of the pod's workload."""
+        labels = {key: value for key, value in pod.labels.items() if key in self._labels}
+        shape = pod._replace(uid="", name="", owner=None, labels=labels)
+        key = repr(tuple(shape)), kube_injected
+        if key not in self._known:
+            found = _diagnose(self._mesh, shape, self._settings, kube_injected=kube_injected)
+            self._known[key] = found
+        return self._known[key]
+
+
+def _diagnose(mesh: Mesh, pod: Pod, settings: Settings, *, kube_injected: bool) -> Diagnosis:
     if MANAGED_LABEL in pod.labels and pod.image:
         return _fixed(mesh, pod, settings, "istiod manages this gateway, and updates it itself")
     if kube_injected and pod.image:

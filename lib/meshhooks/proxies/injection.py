@@ -10,7 +10,7 @@ from meshhooks import Snapshots, selectors
 from meshhooks.provisional import Json, Selector
 from meshhooks.proxies.images import Image
 from meshhooks.proxies.injector import Injector
-from meshhooks.proxies.model import AMBIENT_LABEL, REVISION_LABEL, Pod
+from meshhooks.proxies.model import AMBIENT_LABEL, INJECT_LABEL, MANAGED_LABEL, REVISION_LABEL, Pod
 
 INJECTOR = "istio-sidecar-injector"
 
@@ -89,6 +89,18 @@ class Mesh:
                 ]
                 self._injectors[key] = Injector.read(revision, found, istiods)
         return self._injectors[key]
+
+    def deciding_labels(self) -> set[str]:
+        """List the keys of a pod's labels that can change what it would get."""
+        keys = {AMBIENT_LABEL, INJECT_LABEL, MANAGED_LABEL, REVISION_LABEL}
+        for webhook in self.webhooks:
+            used = [webhook.pods]
+            if injector := self.injector(webhook.revision, webhook.istio_namespace):
+                used += injector.never + injector.always
+            keys.update(requirement.key for selector in used for requirement in selector)
+        for configs in self._configs.values():
+            keys.update(key for config in configs for key in config["selector"] or ())
+        return keys
 
     def revision_of(self, pod: Pod) -> str:
         """Name the revision that a pod's proxy belongs to."""

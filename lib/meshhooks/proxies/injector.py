@@ -7,9 +7,8 @@ from typing import NamedTuple
 from meshhooks import selectors
 from meshhooks.provisional import Json, Selector
 from meshhooks.proxies.images import Image, minor_version
-from meshhooks.proxies.model import Pod
+from meshhooks.proxies.model import INJECT_LABEL, Pod
 
-_INJECT = "sidecar.istio.io/inject"
 _WITH_A_PROXY = ("sidecar", "gateway", "grpc-agent")  # Istio's own templates
 _NAMES_THE_PROXY = re.compile(r"name:\s*[\"']?istio-proxy\b")
 _SETS_AN_IMAGE = re.compile(r"^[\s-]*image:", re.MULTILINE)
@@ -72,7 +71,7 @@ class Injector(NamedTuple):
         return minor_version(self.values["tag"], self.values.get("version", "")) or 99
 
     def injects(self, pod: Pod) -> bool:
-        choice = pod.labels.get(_INJECT, pod.injectAnnotation)
+        choice = pod.labels.get(INJECT_LABEL, pod.injectAnnotation)
         if choice and self.minor < 27:
             choice = "true" if choice.lower() in ("y", "yes", "true", "on") else "false"
         if choice in ("true", "false"):

@@ -11,6 +11,7 @@ RECORD_ANNOTATION = "meshhooks.dev/proxy-refresh"
 STAMP_ANNOTATION = "meshhooks.dev/proxy-refreshed"
 WAVE_LABEL = "meshhooks.dev/wave"
 REVISION_LABEL = "istio.io/rev"
+INJECT_LABEL = "sidecar.istio.io/inject"
 AMBIENT_LABEL = "istio.io/dataplane-mode"
 MANAGED_LABEL = "gateway.istio.io/managed"  # on waypoints, and on gateways that istiod deploys
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from meshhooks import Ref
-from meshhooks.proxies import waves
 from meshhooks.proxies.model import Wave
 from meshhooks.proxies.rollout import Rollout
 
@@ -23,7 +22,7 @@ def places(rollouts: Sequence[Rollout], limit: int) -> list[Place]:
     """List each workload that is being rolled, is to be, or should be and will not."""
     room = limit - sum(1 for rollout in rollouts if rollout.under_way)
     found = []
-    for rollout in waves.in_order(rollouts):
+    for rollout in rollouts:
         if place := _place(rollout, room):
             found.append(place)
             if place.state == "next" and not rollout.under_way:

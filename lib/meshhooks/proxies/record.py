@@ -29,7 +29,7 @@ class Record(NamedTuple):
 
     @classmethod
     def of(cls, workload: Workload) -> "Record":
-        return records.read(cls, records.loads(workload.record))
+        return records.read(cls, records.loads(workload.record)) if workload.record else _BLANK
 
     def after_the_soak(self) -> "Record":
         return self._replace(doneAt="", available=0, restarts=0)
@@ -37,6 +37,9 @@ class Record(NamedTuple):
     def as_patch(self) -> Json:
         text = records.dumps(records.stored(self))
         return {"metadata": {"annotations": {RECORD_ANNOTATION: text}}}
+
+
+_BLANK = Record()
 
 
 class Update(NamedTuple):

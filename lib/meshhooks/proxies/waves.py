@@ -14,10 +14,13 @@ from meshhooks.proxies.settings import Settings
 def conduct(
     plan: Plan, rollouts: Sequence[Rollout], settings: Settings, failures: Mapping[str, str]
 ) -> None:
-    """Hold what must wait, and propose the rest. `failures` has the last run's, by UID."""
+    """Hold what must wait, and propose the rest.
+
+    `rollouts` are `in_order`, and `failures` has the last run's, by UID.
+    """
     ahead: Wait | None = None
     halted: Rollout | None = None
-    for wave, group in groupby(in_order(rollouts), key=lambda rollout: rollout.wave):
+    for wave, group in groupby(rollouts, key=lambda rollout: rollout.wave):
         members = list(group)
         halted = halted or next((each for each in members if each.halted), None)
         unfinished = any(_holds_its_wave(each, failures) for each in members)
@@ -90,7 +93,7 @@ def _propose(plan: Plan, rollouts: Sequence[Rollout], limit: int) -> None:
     under_way = [rollout.workload.ref for rollout in rollouts if rollout.under_way]
     plan.count("proxy_rollouts", len(under_way))
     ahead = str(under_way[0]) if under_way else "an earlier rollout"
-    for rank, rollout in enumerate(in_order(rollouts)):
+    for rank, rollout in enumerate(rollouts):
         if rollout.target and not rollout.wait:
             rollout.start(Quota("rollouts", room=limit - len(under_way), rank=rank), ahead)
         else:
