@@ -71,7 +71,7 @@ def run(
 ) -> Run:
     """Decide, execute and report. A `preview` has no cap, and reports on quiet objects too."""
     cache = cache or RunCache()
-    snapshots = Snapshots(snapshots.results, snapshots.in_scope, snapshots.notes, preview=preview)
+    snapshots = snapshots.for_a_run(preview=preview)
     plan, _, spent = lookups.decide(hook, snapshots, settings, now, cache, read)
     for describe in plan.for_previews if preview else ():
         describe()

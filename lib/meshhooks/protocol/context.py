@@ -36,6 +36,10 @@ class Snapshots:
     def __getitem__(self, name: str) -> list[Json]:
         return self.results[self._keys[name]] if name in self._keys else []
 
+    def for_a_run(self, *, preview: bool) -> "Snapshots":
+        """Return the same snapshots, marked with the kind of run that reads them."""
+        return type(self)(self.results, self.in_scope, self.notes, preview=preview)
+
     def plus(self, name: str, results: list[Json]) -> "Snapshots":
         """Return these snapshots and one more."""
         more = {**self.results, name: results}
