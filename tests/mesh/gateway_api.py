@@ -45,3 +45,4 @@ def successor(kube, istiod):
         kubectl("-n", HOME, "wait", "gtw/next", "--for=condition=Programmed", "--timeout=170s")
         yield Gateway(kube, istiod, "next")
         kube.delete(made)
+        kubectl("-n", HOME, "delete", "secret", "tls")  # the namespace stays for the next module
