@@ -18,6 +18,7 @@ from meshhooks.protocol.objects import Json
 from tests.builders import injector_config, injector_webhooks, manifest
 
 CHANGES_A_SECOND, LONE_JOBS = 10, 8
+WARM_UP_SECONDS = 50  # to use up the spare runs that a quiet hook has
 
 _NO_INTERVAL = {"minIntervalSeconds": 0}
 _GO_DEFAULTS = {"GOGC": "100", "KUBE_FEATURE_WatchListClient": "false"}
@@ -46,6 +47,7 @@ def _proxies(lab: Lab, pods: list[Json], homes: list[str], empty: float) -> Iter
     def measure(seconds: float, env: Json | None = None, **own: object) -> tuple[float, float]:
         wait_until_idle()
         with lab.runtime("refresh_proxies", env=env, proxies=own) as runtime, _churn(lab, pods):
+            time.sleep(5 if env else WARM_UP_SECONDS)  # with no interval there are no spare runs
             return cores(runtime, seconds), mebibytes(runtime)
 
     used, memory = measure(60)
@@ -67,12 +69,17 @@ def _sidecars(lab: Lab, pods: list[Json], empty: float) -> Iterator[str]:
     wait_until_idle()
     with lab.runtime("stop_sidecars") as runtime:
         undisturbed = lab.single(LONE_JOBS)
-        with _churn(lab, pods, warm_up=0):
-            used, lone = cores(runtime, 30), lab.single(LONE_JOBS)
+        with _churn(lab, pods, replace=False):
+            unwoken = cores(runtime, 30)
+        with _churn(lab, pods):
+            time.sleep(WARM_UP_SECONDS)
+            woken, lone = cores(runtime, 30), lab.single(LONE_JOBS)
         memory = (mebibytes(runtime) - empty) * 1024 / len(pods)
 
     work = f"stop_sidecars, {len(pods):,} running Job pods, {CHANGES_A_SECOND} changes a second"
-    yield f"| {work} | {used:.2f} cores | | | 0.30 cores: {'met' if used <= 0.3 else 'missed'} |"
+    for how, used in (("proxies restart", unwoken), ("pods come and go too", woken)):
+        verdict = "met" if used <= 0.3 else "missed"
+        yield f"| {work}: {how} | {used:.2f} cores | | | 0.30 cores: {verdict} |"
     yield at_most(
         "A lone Job among them", lone, "with no changes", undisturbed, undisturbed + 1, "s"
     )
@@ -92,10 +99,10 @@ def _create(lab: Lab, homes: list[str], numbers: range) -> list[Json]:
 
 
 @contextmanager
-def _churn(lab: Lab, pods: list[Json], warm_up: float = 25) -> Iterator[None]:
-    """Take one pod after another through a restart of its proxy, its deletion and a new start.
+def _churn(lab: Lab, pods: list[Json], *, replace: bool = True) -> Iterator[None]:
+    """Take one pod after another through a restart of its proxy.
 
-    The warm-up uses up the spare runs that a quiet hook has.
+    With `replace`, its deletion and a new start follow.
     """
     done = threading.Event()
 
@@ -105,6 +112,8 @@ def _churn(lab: Lab, pods: list[Json], warm_up: float = 25) -> Iterator[None]:
             proxy["restartCount"] += 1
             proxy["containerID"] = f"containerd://{time.time_ns():064}"
             yield lab.kube.patch(pod, {"status": pod["status"]}, "status")
+            if not replace:
+                continue
             lab.kube.delete(pod)
             yield None
             yield lab.kube.create(pod)
@@ -120,7 +129,6 @@ def _churn(lab: Lab, pods: list[Json], warm_up: float = 25) -> Iterator[None]:
     with ThreadPoolExecutor(1) as pool:
         changing = pool.submit(change)
         try:
-            time.sleep(warm_up)
             yield
         finally:
             done.set()

@@ -1,9 +1,12 @@
 #!/bin/bash
 # The baseline in bash and kubectl, with all the speed that they allow: one group, a narrow watch, a filter that does
-# the deciding, 16 execs at once, and no second exec for a pod that a stale snapshot still shows.
+# the deciding, 16 execs at once, and no second exec for a pod that a stale snapshot still shows. A sweep, as often as
+# ours, takes a pod that was missed.
 if [[ $1 == --config ]]; then
   cat <<'YAML'
 configVersion: v1
+schedule:
+  - {name: sweep, crontab: "*/10 * * * * *", group: pods, queue: pods, allowFailure: true}
 kubernetes:
   - name: pods
     kind: Pod
@@ -22,6 +25,6 @@ fi
 
 asked=$TMPDIR/asked && touch "$asked"
 jq -r '.[-1].snapshots.pods[].filterResult // empty' "$BINDING_CONTEXT_PATH" | grep -vxFf "$asked" >"$asked.new"
-cat "$asked.new" >>"$asked"
-xargs -r -P 16 -L 1 sh -c 'exec kubectl exec -n "$0" "$1" -c istio-proxy -- pilot-agent request POST /quitquitquit' <"$asked.new"
+xargs -r -P 16 -L 1 sh -c 'kubectl exec -n "$0" "$1" -c istio-proxy -- pilot-agent request POST /quitquitquit >&2 && echo "$0 $1"' \
+  <"$asked.new" >>"$asked"
 exit 0
