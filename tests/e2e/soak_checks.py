@@ -1,5 +1,8 @@
 """What must hold at the end of a soak."""
 
+from itertools import pairwise
+
+from meshhooks.protocol.bindings import plural_of
 from tests.builders import entry, package, service_entry, virtual_service
 from tests.e2e.kube import eventually
 from tests.e2e.routes import expose, reaches
@@ -117,8 +120,9 @@ class Witness:
         assert hooks.account.writes() == writes
 
     def check_foreign(self, writes):
-        written = {part for write in writes for part in write.split("?")[0].split("/")}
+        """Our own HTTPRoute may have the name of a foreign VirtualService, so the kind counts."""
+        written = {pair for write in writes for pair in pairwise(write.split("?")[0].split("/"))}
         for item in self.foreign:
             now = self.soak.kube.fresh(item)
             assert as_its_owner_wrote_it(now) == as_its_owner_wrote_it(item)
-            assert item["metadata"]["name"] not in written
+            assert (plural_of(item["kind"]), item["metadata"]["name"]) not in written

@@ -118,7 +118,8 @@ class MeshSoak(Soak):
 
 def caller(kube, namespace, url):
     """Start a pod that calls for ever and logs each status, with or without an API server."""
-    call = f"curl -s -o /dev/null -m 15 -w '%{{http_code}}\\n' {url} || echo curl-exit-$?"
+    status = "%{http_code}%{onerror},lookup=%{time_namelookup},connect=%{time_connect}"
+    call = f"curl -s -o /dev/null -m 15 -w '{status}' {url} && echo || echo ,exit=$?,at=$(date +%T)"
     loop = container("app", "sh", "-c", f"while true; do {call}; sleep 0.3; done", image=IMAGE)
     spec = {"terminationGracePeriodSeconds": 0, "containers": [loop]}
     kube.create(manifest("v1", "Pod", namespace, "caller", spec=spec))
