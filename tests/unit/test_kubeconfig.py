@@ -153,6 +153,13 @@ def test_a_pod_with_no_token_sends_nothing(site, pod):
     assert site.server.seen == []
 
 
+def test_a_pod_sends_its_token_to_no_server_that_its_ca_did_not_sign(site, pod):
+    site.write("ca.crt", pem("bare-ca.crt"))
+    with pytest.raises(UnavailableError, match="certificate verify failed"):
+        Api(credentials.of_service_account()).request("GET", "/probe")
+    assert site.server.seen == []
+
+
 def test_a_pod_may_have_an_ipv6_server(pod, monkeypatch):
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "::1")
     monkeypatch.delenv("KUBERNETES_SERVICE_PORT")

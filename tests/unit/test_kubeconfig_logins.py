@@ -1,6 +1,8 @@
 """Credentials that expire: those of exec plugins, and OIDC tokens."""
 
 import os
+import subprocess
+import sys
 import time
 
 import pytest
@@ -81,6 +83,19 @@ def test_a_plugin_is_told_whether_it_may_ask(mode, terminal, interactive, site, 
     site.api(site.plugin(TOKEN, interactiveMode=mode))
     spec = {"interactive": interactive}
     assert site.plugin_runs() == [{"apiVersion": V1, "kind": "ExecCredential", "spec": spec}]
+
+
+@pytest.mark.parametrize(("terminal", "read"), [(True, "typed"), (False, "")])
+def test_a_plugin_reads_our_input_only_from_a_terminal(terminal, read, site):
+    """Other input is a user's manifests, which `-f -` has yet to read."""
+    script = (
+        f"import os, sys; os.isatty = lambda _: {terminal};"
+        "from meshhooks.cluster import credentials; credentials.of_kubeconfig(sys.argv[1], None)"
+    )
+    user = site.plugin(TOKEN, command="sh", args=["-c", "cat >read; cat output"])
+    command = [sys.executable, "-c", script, site.config(user)]
+    subprocess.run(command, input=b"typed", cwd=site.folder, check=True)
+    assert (site.folder / "read").read_text() == read
 
 
 def test_a_plugin_may_ask_for_the_cluster(site):

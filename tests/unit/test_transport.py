@@ -82,6 +82,22 @@ def test_a_socket_that_has_waited_is_not_reused(site, clock):
     assert site.server.seen[0].port != site.server.seen[1].port
 
 
+def test_a_socket_that_was_opened_ahead_carries_the_next_request(site):
+    api = site.api()
+    api.connect()
+    port = api._thread.idle.getsockname()[1]
+    api.request("GET", "/probe")
+    api.connect()
+    api.request("GET", "/probe")
+    assert [seen.port for seen in site.server.seen] == [port, port]
+
+
+def test_opening_a_socket_ahead_names_a_server_that_is_not_trusted(site):
+    api = site.api(cluster={"certificate-authority": "bare-ca.crt"})
+    with pytest.raises(UnavailableError, match=f"no answer from {site.server.url}: .*certificate"):
+        api.connect()
+
+
 def test_no_answer_in_time_is_unavailable_and_its_socket_is_dropped(site):
     api, site.server.answers = site.api(), [Answer(withheld=True)]
     with pytest.raises(UnavailableError, match="timed out"):

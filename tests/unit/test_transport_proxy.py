@@ -26,6 +26,8 @@ ROUTES = [
     ("https://api.test", "api.test:443", False),
     ("https://api.test", "api.test:", False),
     ("https://api.test:6443", "api.test:443", True),
+    ("http://api.test", "api.test:80", False),
+    ("http://api.test", "api.test:443", True),
     ("https://api.test", "0.0.0.0/0,,", True),
     ("https://[2001:db8::1]", "2001:db8::/32", False),
     ("https://[2001:db8::1]", "2001:db8:0::1", False),
@@ -36,6 +38,7 @@ ROUTES = [
 
 @pytest.mark.parametrize(("server", "exceptions", "used"), ROUTES)
 def test_no_proxy_has_gos_rules(server, exceptions, used, monkeypatch):
+    monkeypatch.setenv("http_proxy", "proxy.test")
     monkeypatch.setenv("https_proxy", "proxy.test")
     monkeypatch.setenv("no_proxy", exceptions)
     assert proxy.choose(server) == (Proxy("proxy.test", 80) if used else None)
@@ -64,6 +67,13 @@ def test_only_the_proxy_sees_its_login_and_only_the_server_ours(site):
     assert through.seen[0].headers["Proxy-Authorization"] == "Basic bWU6cEBzcw=="
     assert through.seen[0].identity == {}
     assert "Proxy-Authorization" not in site.server.seen[0].headers
+
+
+def test_a_plain_server_with_no_port_is_on_port_80(site):
+    through = site.proxy()
+    through.upstream = site.serve(None)
+    site.api(cluster={"proxy-url": through.url, "server": "http://api.test"}).request("GET", "/")
+    assert through.seen[0].path == "api.test:80"
 
 
 def test_a_failure_names_the_proxy_and_not_its_password(site):

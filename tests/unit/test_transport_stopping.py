@@ -348,6 +348,12 @@ def test_a_signal_tries_kill_then_a_shell_and_then_says_that_both_are_missing(sc
     assert script.stop([proxy(SIGNAL)], missing, missing) == (Attempt("proxy", SIGNAL, NO_KILL),)
 
 
+def test_a_kill_that_ran_and_failed_is_not_taken_for_a_missing_one(script):
+    attempts = script.stop([proxy(SIGNAL)], Exit(1, "not permitted"))
+    assert attempts == (Attempt("proxy", SIGNAL, "exit 1: not permitted"),)
+    assert len(script.calls) == 1
+
+
 def test_a_commands_own_complaint_is_not_taken_for_a_missing_binary(script):
     [attempt] = script.stop([proxy(EXEC)], Exit(1, "open /pid: no such file or directory"))
     assert attempt.error == "exit 1: open /pid: no such file or directory"
