@@ -51,6 +51,7 @@ class Soak:
                     for _ in range(5):
                         self.churn()
                         time.sleep(0.6)  # the pace of the load, not a wait for anything
+                    print(time.strftime("%T"), step.__name__)  # to set beside a lost request
                     step()
                     self.counts[step.__name__] += 1
             if time.monotonic() > end:

@@ -1,6 +1,7 @@
 """Requests that go on while a test changes something."""
 
 import threading
+import time
 from collections import Counter
 from contextlib import contextmanager
 
@@ -16,6 +17,8 @@ def steady(*senders, pause=0.05):
                 outcome = send().status
             except (OSError, AssertionError) as error:
                 outcome = repr(error)
+            if outcome != 200:
+                print(time.strftime("%T"), "a request got", outcome)
             with lock:
                 outcomes[outcome] += 1
 

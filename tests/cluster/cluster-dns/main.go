@@ -4,10 +4,11 @@
 //
 // NAME.NAMESPACE.svc.cluster.local is that Service's address. DOMAIN and every name under it is
 // ADDRESS, as a public name server would have it. No other name exists. While the API server is
-// down a Service keeps its last address, as it does in CoreDNS.
+// down or slow, a Service keeps its last address, as it does in CoreDNS.
 package main
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
@@ -43,7 +44,7 @@ func main() {
 	}
 	trust := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: "localhost"}
 	trust.RootCAs.AppendCertsFromPEM(authority)
-	client = &http.Client{Timeout: 4 * time.Second, Transport: &http.Transport{TLSClientConfig: trust}}
+	client = &http.Client{Transport: &http.Transport{TLSClientConfig: trust}}
 
 	socket, err := net.ListenPacket("udp", ":53")
 	if err != nil {
@@ -105,23 +106,30 @@ func lookUp(name string) (net.IP, error) {
 	if parts == nil {
 		return nil, nil
 	}
-	address, err := clusterIP(parts[2], parts[1])
+	last, known := lastKnown.Load(name)
+	patience := 4 * time.Second
+	if known {
+		patience = 200 * time.Millisecond
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	address, err := clusterIP(ctx, parts[2], parts[1])
 	if err == nil {
 		lastKnown.Store(name, address)
-	} else if last, known := lastKnown.Load(name); known {
+	} else if known {
 		return last.(net.IP), nil
 	}
 	return address, err
 }
 
-func clusterIP(namespace, name string) (net.IP, error) {
+func clusterIP(ctx context.Context, namespace, name string) (net.IP, error) {
 	token, err := os.ReadFile(account + "token")
 	if err != nil {
 		return nil, err
 	}
 	server := os.Getenv("KUBERNETES_SERVICE_HOST")
 	url := fmt.Sprintf("https://%s/api/v1/namespaces/%s/services/%s", server, namespace, name)
-	request, _ := http.NewRequest("GET", url, nil)
+	request, _ := http.NewRequestWithContext(ctx, "GET", url, nil)
 	request.Header.Set("Authorization", "Bearer "+string(token))
 	response, err := client.Do(request)
 	if err != nil {
