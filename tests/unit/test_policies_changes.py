@@ -139,6 +139,26 @@ def under_refusal(objects, refused, runs=6):
     return objects
 
 
+def deleted_in_each_run(objects, runs):
+    own, cache, deleted = ON | {"maxActsPerRun": 1}, Cache(), []
+    for _ in range(runs):
+        run = Run(HOOK, objects, own, cluster=Scripted(), cache=cache)
+        deleted.append(run.deleted)
+        objects = run.after()
+    return [names for names in deleted if names]
+
+
+def test_the_cap_keeps_no_namespace_open():
+    packages = [package(*RULES, namespace=f"team-{number}") for number in range(3)]
+    assert deleted_in_each_run(packages, runs=6) == [["open-web-all-meanwhile"] * 6]
+
+
+def test_the_cap_holds_for_the_policies_that_were_asked_for():
+    deleted = deleted_in_each_run(changed(in_force(), expose=[ENTRY]), runs=8)
+    assert len(deleted) > 1
+    assert {len(names) for names in deleted} == {1}
+
+
 def test_one_refused_policy_leaves_no_revoked_rule_in_force():
     swapped = changed(in_force(), ingress(remoteNamespace="frozen"), *RULES[1:], expose=[ENTRY])
     objects = under_refusal(swapped, "frozen")

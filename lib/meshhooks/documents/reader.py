@@ -6,14 +6,13 @@ import re
 import sys
 from typing import BinaryIO
 
-from meshhooks.documents import json_values
 from meshhooks.documents.limits import MAX_BYTES, BrokenError, Document
 from meshhooks.errors import InputError
 
 _CHUNK = 2**20
 # What `kubectl cluster-info dump` puts between its lists.
-_LOGS = re.compile(r"==== START (logs for container .+) ====\n(?s:.*?)==== END \1 ====")
-_UNDECODED = re.compile("[\udc80-\udcff]")
+_LOGS = r"==== START (logs for container .+) ====\n(?s:.*?)==== END \1 ===="
+_UNDECODED = "[\udc80-\udcff]"
 
 
 def read(path: str) -> bytes:
@@ -47,8 +46,8 @@ def decode(data: bytes) -> str:
         raise BrokenError(1, f"this is not {error.encoding} text; save it as UTF-8") from None
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    text = _LOGS.sub(lambda block: "\n" * block[0].count("\n"), text)
-    if not text.isascii() and (byte := _UNDECODED.search(text)):
+    text = re.sub(_LOGS, lambda block: "\n" * block[0].count("\n"), text)
+    if not text.isascii() and (byte := re.search(_UNDECODED, text)):
         line = text.count("\n", 0, byte.start()) + 1
         raise BrokenError(line, "this is not UTF-8 text; save the file as UTF-8")
     # Files joined by `cat` keep a byte order mark at the start of each part.
@@ -56,6 +55,8 @@ def decode(data: bytes) -> str:
 
 
 def _documents(text: str, unique_keys: bool) -> list[Document]:
+    from meshhooks.documents import json_values  # most runs only read their settings' bytes
+
     as_json = None
     if json_values.opens(text):
         try:

@@ -79,18 +79,23 @@ def diff(
     other objects, which go last. Those in `urgent` go without waiting for any stage.
     `taken` gives the names in use for a kind, and gains those of new objects.
     """
-    changes = [
-        _create(owner, wanted, taken(wanted.kind)) if seen is None else _update(owner, wanted, seen)
-        for wanted, seen in desired
-    ]
-    changes += [_remove(owner, seen) for seen in unmatched]
+    changes = []
+    for wanted, seen in desired:
+        if seen is None:
+            changes.append(_create(owner, wanted, taken(wanted.kind)))
+        else:
+            changes.append(_update(owner, wanted, seen))
+    for seen in unmatched:
+        changes.append(_remove(owner, seen))
     stages = {_stage(change) for change in changes if change.operation}
     if len(stages) > 1:
         changes = [
             _postponed(change) if change.operation and _stage(change) > min(stages) else change
             for change in changes
         ]
-    return changes + [_remove(owner, seen) for seen in urgent]
+    for seen in urgent:
+        changes.append(_remove(owner, seen))
+    return changes
 
 
 def spec_differs(spec: Json, observed: Observed) -> bool:

@@ -1,5 +1,6 @@
 """A hook: what it watches, what it may write, its settings, and how it decides."""
 
+import gc
 import sys
 from collections.abc import Callable
 from datetime import datetime
@@ -43,4 +44,6 @@ class Hook(NamedTuple):
         """Be the executable. `module` is the key of the values of its addon-operator module."""
         from meshhooks.engine import runner
 
-        sys.exit(runner.main(self, sys.argv[1:], module))
+        status = runner.main(self, sys.argv[1:], module)
+        gc.freeze()  # or Python would search all that is left for garbage on its way out
+        sys.exit(status)

@@ -169,9 +169,15 @@ class Case:
         quota: Quota | None = None,
         needs_dry_run: bool = False,
         current_spec: Json | None = None,
+        spares_cap: bool = False,
     ) -> StepBuilder:
         """Open a step, for work that must go together or has preconditions."""
-        empty = Step(quota=quota, needs_dry_run=needs_dry_run, current_spec=current_spec)
+        empty = Step(
+            quota=quota,
+            needs_dry_run=needs_dry_run,
+            current_spec=current_spec,
+            spares_cap=spares_cap,
+        )
         builder = StepBuilder(self.subject, self.now, empty)
         self._steps += (builder,)
         return builder
@@ -191,8 +197,8 @@ class Case:
         said = self.findings or self._gauges or self.note or self.reporter
         return not (said or self._steps or self._writes)
 
-    def freeze(self) -> Decision:
-        """Return the decision as it stands."""
+    def freeze(self, *, with_checks: bool = True) -> Decision:
+        """Return the decision as it stands. Only a preview reads the checks."""
         steps = [builder.step for builder in self._steps]
         for writes in _grouped(self._writes):
             builder = StepBuilder(self.subject, self.now, Step())
@@ -202,7 +208,7 @@ class Case:
         return Decision(
             subject=self.subject,
             verdict=self.verdict,
-            checks=tuple(map(Check._make, self.checks)),
+            checks=tuple(map(Check._make, self.checks)) if with_checks else (),
             findings=self.findings,
             steps=tuple(steps),
             gauges=self._gauges,

@@ -1,7 +1,8 @@
-"""What a hook remembers in an annotation. Anyone may have edited it, so only what fits is read."""
+"""NamedTuples to and from JSON: what a hook remembers in an annotation, and what a filter gives."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from meshhooks.protocol.objects import Json
@@ -23,7 +24,7 @@ def dumps(value: Mapping[str, object]) -> str | None:
 
 
 def read(kind: type[Record], stored: object) -> Record:
-    """`kind` is a NamedTuple whose fields all have defaults."""
+    """Read only what fits, since anyone may have edited it. Each field of `kind` has a default."""
     blank: Any = kind()
     fields = stored if isinstance(stored, dict) else {}
     fitting = {
@@ -33,6 +34,13 @@ def read(kind: type[Record], stored: object) -> Record:
     }
     record: Record = blank._replace(**fitting)
     return record
+
+
+def builder(kind: type[Record], /, **given: object) -> Callable[[Json], Record]:
+    """Make a quicker `kind(**result, **given)`, for the thousands of results of one filter."""
+    shape: Any = kind
+    in_order, defaults = itemgetter(*shape._fields), shape._field_defaults | given
+    return lambda result: tuple.__new__(kind, in_order(defaults | result))
 
 
 def stored(record: Any) -> Json:

@@ -2,17 +2,10 @@
 
 from meshhooks import Case
 from meshhooks.packages import reconcile, status
-from meshhooks.packages.feature import (
-    POLICIES,
-    Faults,
-)
-from meshhooks.packages.model import (
-    PAUSED,
-    RELEASE,
-    Package,
-)
+from meshhooks.packages.feature import POLICIES, Faults
+from meshhooks.packages.model import PAUSED, RELEASE, Package
 from meshhooks.packages.policies.changeover import is_opening
-from meshhooks.packages.run import Admitted, Run
+from meshhooks.packages.run import Run
 from meshhooks.packages.status import Conclusion, State, conclude
 from meshhooks.packages.warnings import name_rejected_routes, name_what_is_not_handled
 
@@ -20,7 +13,8 @@ from meshhooks.packages.warnings import name_rejected_routes, name_what_is_not_h
 def admit(run: Run, case: Case, package: Package, *, spec_passed: bool) -> bool:
     """Say whether a Package's children are to be reconciled. If not, finish its case."""
     run.inventory.packages[package.namespace, package.name] = package
-    case.related = tuple([child.ref for child in run.inventory.candidates(package)])
+    if run.is_preview:
+        case.related = tuple(child.ref for child in run.inventory.candidates(package))
     if not case.check(
         "it is not being deleted", not package.deleting, "left alone: it is being deleted"
     ):
@@ -40,10 +34,9 @@ def admit(run: Run, case: Case, package: Package, *, spec_passed: bool) -> bool:
         case.find("warning", "IstioMissing", message)
         _conclude_unchecked(run, case, package, status.WAITING_FOR_ISTIO)
         return False
+    releases = package.has(RELEASE)
     if not case.check(
-        "it keeps its objects",
-        not package.has(RELEASE),
-        evidence=f"it has {RELEASE}" if package.has(RELEASE) else "",
+        "it keeps its objects", not releases, evidence=f"it has {RELEASE}" if releases else ""
     ):
         case.verdict = "it releases its objects"
         # One that only keeps the pods open for a moment is left to go with the Package.
@@ -76,7 +69,7 @@ def admit(run: Run, case: Case, package: Package, *, spec_passed: bool) -> bool:
 
 def _conclude_unchecked(run: Run, case: Case, package: Package, state: State) -> None:
     endpoints = list(dict.fromkeys(run.routed(package)))
-    features = run.extras.statuses(case, package, checked=False)
+    features = run.extras.statuses(case, package, run.extras.wanted_by(package), checked=False)
     conclude(case, Conclusion(package, state, endpoints, run.checked(False), features=features))
 
 
@@ -84,7 +77,7 @@ def _clear_away(run: Run, case: Case, package: Package) -> None:
     """Even a refused Package loses its policies once they are switched off."""
     if run.extras.book.covers(package):
         return
-    refused = Admitted(case, package, [], {}, Faults())
+    refused = run.take_in(case, package, [], [], Faults())
     for feature in run.others:
         if feature.name == POLICIES:
             run.add_part(feature, refused)

@@ -11,27 +11,18 @@ from functools import partial
 from meshhooks import Case, Plan, Ref, Snapshots
 from meshhooks.packages import hosts, reconcile, status
 from meshhooks.packages.admission import admit
-from meshhooks.packages.feature import (
-    POLICIES,
-    Feature,
-    Part,
-    Want,
-    route_wants,
-)
+from meshhooks.packages.feature import POLICIES, Feature, Part, Want, route_wants
 from meshhooks.packages.gateway_api.parents import AWAITING
-from meshhooks.packages.model import (
-    PACKAGE_API,
-    ROUTE_KINDS,
-    SERVICE_ENTRY,
-    Package,
-)
+from meshhooks.packages.model import PACKAGE_API, ROUTE_KINDS, SERVICE_ENTRY, Package
 from meshhooks.packages.run import Admitted, Run
 from meshhooks.packages.settings import Settings
 from meshhooks.packages.status import Checked, Conclusion, conclude
 from meshhooks.packages.validation import RULES_VERSION
-from meshhooks.provisional import Json, spec_differs
+from meshhooks.provisional import Json, records, spec_differs
 
 _FLOOD = 100
+
+_package_of = records.builder(Package)
 
 
 def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
@@ -39,20 +30,24 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
     admitted: list[Admitted] = []
     for record in sorted(snapshots["packages"], key=_age):
         with plan.about(Ref.of(PACKAGE_API, "Package", record)) as case:
-            package = Package(**record)
+            package = _package_of(record)
             verdict, *unseen = snapshots.notes.get(package.uid, "").split(" ")
             generation, *sections = verdict.split("+")
             spec_passed = generation == _passed(package)
             if admit(run, case, package, spec_passed=spec_passed):
                 had = package.status["endpoints"] + unseen
-                faults = run.extras.faults(package, sections if spec_passed else ())
-                admitted.append(Admitted(case, package, had, {}, faults))
+                extras = unchecked = run.extras.wanted_by(package)
+                if extras and spec_passed:
+                    unchecked = [name for name in extras if name not in sections]
+                faults = run.extras.faults(package, unchecked)
+                admitted.append(run.take_in(case, package, had, extras, faults))
 
     for rivals in run.contests:
         for feature in rivals:
             admitted = _ask(run, feature, admitted)
         _assign_hosts(run, rivals, admitted)
-    admitted = _prepare(run, admitted)
+    if any(each.extras for each in admitted):
+        admitted = _prepare(run, admitted)
     for feature in run.others:
         admitted = _ask(run, feature, admitted)
     if settings["policies"]["enabled"]:
@@ -73,7 +68,7 @@ def _prepare(run: Run, admitted: Sequence[Admitted]) -> list[Admitted]:
     prepared = []
     for each in admitted:
         with each.case:
-            run.extras.prepare(each.case, each.package, each.parts, each.faults)
+            run.extras.prepare(each.context, each.extras)
             prepared.append(each)
     return prepared
 
@@ -108,14 +103,15 @@ def _assign_hosts(run: Run, rivals: Sequence[Feature], admitted: Sequence[Admitt
             each.case.find(*finding)
         if award.grant == "guest" and feature.as_guest:
             others = [child for child in objects if want.claim in child.claims]
-            wants[index] = feature.as_guest(run.context(each), want, others)
+            wants[index] = feature.as_guest(each.context, want, others)
 
 
 def _finish(run: Run, admitted: Admitted, *, tells_progress: bool) -> None:
     """Add a Package's steps, and its status."""
-    case, package, _, parts, faults = admitted
-    conflicts = [finding for finding in case.findings if finding.reason == "HostConflict"]
-    case.check("every host is its own", not conflicts, evidence=partial(_grants, parts))
+    case, package, _, parts, extras, _ = admitted
+    if run.is_preview:
+        conflicts = [finding for finding in case.findings if finding.reason == "HostConflict"]
+        case.check("every host is its own", not conflicts, evidence=partial(_grants, parts))
     stored_as = reconcile.converge(case, package, list(parts.values()), run.inventory)
     wants = route_wants(parts)
     routes = [want.route for want in wants if want.route and want.grant != "lost"]
@@ -123,23 +119,14 @@ def _finish(run: Run, admitted: Admitted, *, tells_progress: bool) -> None:
         case.find(*finding)
     on_gateway_api = _pass_on_verdicts(run, case, wants)
 
-    routed = run.routed(package)
-    in_order = [route.host for route in routes if route.host in routed]
-    endpoints = list(dict.fromkeys(in_order + routed))
-    unseen = [
-        want.route.host
-        for want in wants
-        if want.route and want.grant == "owner" and want.route.host not in routed
-    ]
-    # The next run need not validate this spec again, and knows whose those hosts are.
-    wanted = run.extras.wanted_by(package)
-    sections = [name for name in wanted if not getattr(faults, name)]
-    case.note = " ".join(["+".join([_passed(package), *sections]), *unseen])
-    reasons = {finding.reason for finding in case.findings} if on_gateway_api else set()
-    case.pending = case.has_steps or reasons >= {"MoveWaiting", AWAITING}
-    state = status.PROTECTED if POLICIES in wanted else status.EXPOSED
-    state = status.RECONCILING if case.has_steps else state
-    features = run.extras.statuses(case, package, checked=True)
+    endpoints, unseen = _endpoints(wants, run.routed(package))
+    case.note = _note(admitted, unseen)
+    state = status.PROTECTED if POLICIES in extras else status.EXPOSED
+    if case.has_steps:
+        case.pending, state = True, status.RECONCILING
+    elif on_gateway_api:
+        case.pending = {finding.reason for finding in case.findings} >= {"MoveWaiting", AWAITING}
+    features = run.extras.statuses(case, package, extras, checked=True)
     # A Gateway of Gateway API judges the backends too.
     judged = bool(wants) and on_gateway_api == len(wants)
     checked: Checked = "all" if judged else run.checked(run.references.sees_all)
@@ -147,6 +134,28 @@ def _finish(run: Run, admitted: Admitted, *, tells_progress: bool) -> None:
         case,
         Conclusion(package, state, endpoints, checked, tells_progress, stored_as, features),
     )
+
+
+def _endpoints(wants: Sequence[Want], routed: list[str]) -> tuple[list[str], list[str]]:
+    """List the hosts that have a route, in the order of the entries, and those that await one."""
+    in_order, unseen = [], []
+    for want in wants:
+        if want.route is None or want.grant == "lost":
+            continue
+        if want.route.host in routed:
+            in_order.append(want.route.host)
+        elif want.grant == "owner":
+            unseen.append(want.route.host)
+    return list(dict.fromkeys(in_order + routed)), unseen
+
+
+def _note(admitted: Admitted, unseen: list[str]) -> str:
+    """Tell the next run what it need not validate again, and whose the unseen hosts are."""
+    verdict = _passed(admitted.package)
+    for name in admitted.extras:
+        if not getattr(admitted.context.faults, name):
+            verdict += f"+{name}"
+    return " ".join([verdict, *unseen])
 
 
 def _pass_on_verdicts(run: Run, case: Case, wants: Sequence[Want]) -> int:

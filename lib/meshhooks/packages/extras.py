@@ -7,6 +7,7 @@ from meshhooks.packages.feature import (
     MONITORS,
     POLICIES,
     ROUTES,
+    Context,
     Faults,
     Feature,
     Part,
@@ -20,6 +21,7 @@ from meshhooks.packages.settings import Settings
 from meshhooks.packages.status import ONLY_IN_PREVIEWS
 
 _LEFT_BEHIND = {POLICIES: "PoliciesLeftBehind", MONITORS: "MonitorsLeftBehind"}
+_NO_FAULTS = Faults()
 
 
 class Extras:
@@ -45,11 +47,10 @@ class Extras:
             names.append(MONITORS)
         return names
 
-    def faults(self, package: Package, passed: Sequence[str]) -> Faults:
-        """Validate the sections of each feature that this generation has not `passed` before."""
-        unchecked = [name for name in self.wanted_by(package) if name not in passed]
+    def faults(self, package: Package, unchecked: Sequence[str]) -> Faults:
+        """Validate the sections that these features read."""
         if not unchecked:
-            return Faults()
+            return _NO_FAULTS
         from meshhooks.packages.validation import policies
 
         checks = {POLICIES: policies.of_policies, MONITORS: policies.of_monitors}
@@ -61,21 +62,22 @@ class Extras:
             }
         )
 
-    def prepare(
-        self, case: Case, package: Package, parts: Mapping[str, Part], faults: Faults
-    ) -> None:
+    def prepare(self, context: Context, wanted: Sequence[str]) -> None:
         """Work out its rules, now that its routes are granted, or say what stands in the way."""
-        wanted = self.wanted_by(package)
+        case = context.case
         if POLICIES in wanted and POLICIES in self._missing:
             case.find("error", "PolicyKindMissing", self._unusable(POLICIES))
         elif POLICIES in wanted:
-            self.book.read(case, package, route_wants(parts), faults.policies)
+            routes = route_wants(context.earlier)
+            self.book.read(case, context.package, routes, context.faults.policies)
         if MONITORS in wanted and MONITORS in self._missing:
             case.find("warning", "MonitorKindMissing", self._unusable(MONITORS))
 
-    def statuses(self, case: Case, package: Package, *, checked: bool) -> list[FeatureStatus]:
+    def statuses(
+        self, case: Case, package: Package, wanted: Sequence[str], *, checked: bool
+    ) -> list[FeatureStatus]:
         """List the features that get a condition: those that it has or is losing."""
-        names = self.wanted_by(package)
+        names = list(wanted)
         stored = [condition["type"] for condition in package.status["conditions"]]
         for name, reason in _LEFT_BEHIND.items():
             if name in names or CONDITIONS[name] not in stored:

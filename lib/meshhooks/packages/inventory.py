@@ -20,16 +20,22 @@ class Inventory:
         self.by_kind, self._names_by_uid = by_kind, names_by_uid
         self.packages: dict[tuple[str, str], Package] = {}  # by namespace and name
         self._candidates: dict[tuple[str, str], list[Child]] = {}
+        self._of_kind: dict[tuple[str, str, str], list[Child]] = {}
         self._by_namespace: dict[str, dict[str, list[Child]]] = {}
         self._taken: dict[str, dict[str, set[str]]] = {}
-        for children in by_kind.values():
+        for kind, children in by_kind.items():
             for child in children:
                 if name := self._package_named_by(child):
                     self._candidates.setdefault((child.namespace, name), []).append(child)
+                    self._of_kind.setdefault((child.namespace, name, kind), []).append(child)
 
     def candidates(self, package: Package) -> list[Child]:
         """List the objects in a Package's namespace that name it in any way."""
         return self._candidates.get((package.namespace, package.name), [])
+
+    def candidates_of_kind(self, package: Package, kind: str) -> list[Child]:
+        """List a Package's candidates of one kind."""
+        return self._of_kind.get((package.namespace, package.name, kind), [])
 
     def in_namespace(self, kind: str, namespace: str) -> list[Child]:
         """List a namespace's objects of one kind, whoever wrote them."""

@@ -9,6 +9,7 @@ from meshhooks.packages import names
 from meshhooks.packages.feature import ROUTES, Part, Want, mark_of
 from meshhooks.packages.inventory import Inventory, as_owner, is_ahead
 from meshhooks.packages.model import GUEST, TAKE_OVER, Child, Package
+from meshhooks.packages.policies.changeover import is_opening
 from meshhooks.provisional import (
     FEATURE,
     KEY,
@@ -29,26 +30,20 @@ def converge(
 
     Returns, for each object whose spec is rewritten, what to write if that changes nothing.
     """
-    owner, taken = as_owner(package), partial(inventory.taken, package.namespace)
+    owner = as_owner(package)
     by_feature: dict[str, list[Part]] = {}
-    # Routes go last, so that a new backend is open to its gateway before it is sent a request.
-    for part in sorted(parts, key=lambda part: part.feature == ROUTES):
+    for part in parts:
         by_feature.setdefault(part.feature, []).append(part)
+    # Routes go last, so that a new backend is open to its gateway before it is sent a request.
+    routes = by_feature.pop(ROUTES, [])
     changes: list[Change] = []
-    for group in by_feature.values():
-        desired = [
-            (_desired(package, part, want), want.observed)
-            for part in group
-            for want in part.wants
-            if want.grant in ("owner", "guest")
-        ]
-        unwanted = _unwanted(case, package, group)
-        urgent = [child for part in group for child in part.urgent if child in unwanted]
-        later = [child for child in unwanted if child not in urgent]
-        changes += children.diff(owner, desired, later, taken, urgent)
+    for group in (*by_feature.values(), routes):
+        changes += _changes(case, package, owner, group, inventory)
 
     stored_as: dict[Ref, Operation] = {}
+    actions = []
     for change in changes:
+        actions.append(change.action)
         if change.operation:
             stored_as |= _add_step(case, package, owner, change, moves=_moves(change, parts))
         elif change.observed and change.reason == children.STORED_DIFFERENTLY:
@@ -58,16 +53,37 @@ def converge(
             )
             case.find("info", "StoredDifferently", message)
 
-    each_action = [change.action for change in changes]  # the evidence must not keep the changes
-    actions = set(each_action) - {"unchanged"}
     if case.check(
         "its objects are as desired",
-        actions <= {"delete"},
+        set(actions) <= {"unchanged", "delete"},
         "its objects differ",
-        evidence=partial(_tally, each_action),
+        evidence=partial(_tally, actions),
     ):
-        case.verdict = "it no longer asks for some objects" if actions else "up to date"
+        case.verdict = "it no longer asks for some objects" if "delete" in actions else "up to date"
     return stored_as
+
+
+def _changes(
+    case: Case, package: Package, owner: Owner, group: Sequence[Part], inventory: Inventory
+) -> list[Change]:
+    """Say what becomes of the children of one feature."""
+    desired, lost = [], []
+    left: list[Child] = []
+    for part in group:
+        left += part.unmatched
+        for want in part.wants:
+            if want.grant in ("owner", "guest"):
+                desired.append((_desired(package, part, want), want.observed))
+            elif want.grant == "lost" and want.observed:
+                lost.append(want.observed)
+    taken = partial(inventory.taken, package.namespace)
+    if not left and not lost:
+        return children.diff(owner, desired, (), taken)
+    wants = [want for part in group for want in part.wants]
+    unwanted = _unwanted(case, package, wants, left + lost)
+    urgent = [child for part in group for child in part.urgent if child in unwanted]
+    later = [child for child in unwanted if child not in urgent]
+    return children.diff(owner, desired, later, taken, urgent)
 
 
 def _tally(actions: Sequence[str]) -> str:
@@ -100,15 +116,8 @@ def _moves(change: Change, parts: Sequence[Part]) -> bool:
     return False
 
 
-def _unwanted(case: Case, package: Package, group: Sequence[Part]) -> list[Child]:
-    """List the objects that are to go. While a want is withheld, nothing is deleted."""
-    left, wants = [], []
-    for part in group:
-        left += part.unmatched
-        wants += part.wants
-    left += [want.observed for want in wants if want.grant == "lost" and want.observed]
-    if not left:
-        return []
+def _unwanted(case: Case, package: Package, wants: list[Want], left: list[Child]) -> list[Child]:
+    """Pick the objects that are to go. While a want is withheld, nothing is deleted."""
     served = [[want.claim] for want in wants if want.grant in ("owner", "guest")]
     withheld = any(want.grant == "withheld" for want in wants)
     unwanted = []
@@ -139,6 +148,10 @@ def _add_step(
         step = _step(case, package, needs_dry_run=written_by_us, current_spec=observed.spec)
         accepted = children.accept_as_stored(owner, desired, observed)
         stored_as[observed.ref._replace(uid="")] = accepted
+    elif action == "delete" and observed and is_opening(observed):
+        # Under the cap, a thousand namespaces would stay open for minutes. A delete always gets
+        # its dry run.
+        step = case.step(spares_cap=True)
     else:
         step = _step(case, package)
 

@@ -29,7 +29,7 @@ from meshhooks.packages.resolution import References
 from meshhooks.packages.settings import Settings
 from meshhooks.packages.status import Checked
 from meshhooks.packages.validation import Rules
-from meshhooks.provisional import FEATURE, plural_of
+from meshhooks.provisional import FEATURE, plural_of, records
 
 
 class Admitted(NamedTuple):
@@ -39,11 +39,13 @@ class Admitted(NamedTuple):
     package: Package
     had: list[str]  # the hosts that it was last known to have
     parts: dict[str, Part]  # by kind
-    faults: Faults
+    extras: list[str]  # the features beside routes that it gets
+    context: Context
 
 
 class Run:
     def __init__(self, snapshots: Snapshots, settings: Settings):
+        self.is_preview = snapshots.preview
         self.gateways = Gateways(settings)
         self.rules = Rules(self.gateways)
         self.references = References(snapshots)
@@ -67,40 +69,37 @@ class Run:
         self.api_versions = {
             each.kind: snapshots.api_version(each.snapshot, each.api_version) for each in FEATURES
         }
-        by_kind = {
-            each.kind: [
-                Child(self.api_versions[each.kind], each.kind, **record)
-                for record in snapshots[each.snapshot]
-            ]
-            for each in FEATURES
-            if each.kind not in KUBERNETES_ROUTES
-        }
+        by_kind = {}
+        for feature in FEATURES:
+            kind = feature.kind
+            if kind not in KUBERNETES_ROUTES:
+                child_of = records.builder(Child, apiVersion=self.api_versions[kind], kind=kind)
+                by_kind[kind] = list(map(child_of, snapshots[feature.snapshot]))
         for kind in KUBERNETES_ROUTES:
-            records = snapshots[plural_of(kind)]
-            by_kind[kind] = [self.parents.child(kind, record) for record in records]
+            by_kind[kind] = [self.parents.child(kind, each) for each in snapshots[plural_of(kind)]]
         names = {each["uid"]: each["name"] for each in snapshots["packages"] if each["uid"]}
         self.inventory = Inventory(by_kind, names)
 
-    def context(self, admitted: Admitted) -> Context:
-        """Give what a feature may read of one Package."""
-        case, package, _, parts, faults = admitted
+    def take_in(
+        self, case: Case, package: Package, had: list[str], extras: list[str], faults: Faults
+    ) -> Admitted:
+        """Start a Package on its way, with what a feature may read of it."""
+        parts: dict[str, Part] = {}
         shared = self.inventory, self.extras.book
-        return Context(
+        context = Context(
             case, package, self.gateways, parts, *shared, faults, self.parents, self.references
         )
+        return Admitted(case, package, had, parts, extras, context)
 
     def add_part(self, feature: Feature, admitted: Admitted) -> None:
         """Ask a feature what a Package wants, and pair that with the objects that are there."""
-        package, parts, context = admitted.package, admitted.parts, self.context(admitted)
+        package, parts, context = admitted.package, admitted.parts, admitted.context
         wants = feature.wants(context)
         if wants is None:
             return
         kind, marks = feature.kind, (mark_of(feature.name), "")  # UDS Core's objects have none
-        candidates = [
-            child
-            for child in self.inventory.candidates(package)
-            if child.kind == kind and child.annotation(FEATURE) in marks
-        ]
+        of_kind = self.inventory.candidates_of_kind(package, kind)
+        candidates = [child for child in of_kind if child.annotation(FEATURE) in marks]
         wants, unmatched = feature.match(context, wants, candidates)
         urgent = [child for child in unmatched if feature.is_urgent(package, child)]
         parts[kind] = Part(feature.name, self.api_versions[kind], kind, wants, unmatched, urgent)

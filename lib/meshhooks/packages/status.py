@@ -1,6 +1,7 @@
 """A Package's status, which tells what was seen, and the Events that go with a change in it."""
 
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from meshhooks import Case, Ref, json_patch, patch_item
@@ -15,6 +16,8 @@ ONLY_IN_PREVIEWS = "CallNotAdmitted"
 _MAX_MESSAGE = 4000
 # A refusal may carry a request's number, and each new message wakes the hook.
 _REFUSAL_SECONDS = 60
+
+_gist = itemgetter("type", "status", "reason", "message")
 
 # How much of what the routes refer to was looked at. With "unseen" the status does not say.
 Checked = Literal["all", "not all", "unseen"]
@@ -52,9 +55,12 @@ class Conclusion(NamedTuple):
 
     def report(self, case: Case, results: Sequence[Result]) -> None:
         """Count the Package, and write its status if that has changed."""
+        unanswered = False
         for result in results:
             if result.state == "unchanged":
                 case.step().write(self.stored_as[result.step.writes[0].target])
+            elif result.state in ("deferred", "unreachable"):
+                unanswered = True
         state = _failure(case.findings) or self.state
         if state.phase == "Failed" and case.verdict == "up to date":
             case.verdict = "failed: not all that it asks for is in place"
@@ -65,15 +71,13 @@ class Conclusion(NamedTuple):
         if resolved and resolved["status"] == "False":
             case.count("packages_unresolved", namespace=namespace, reason=resolved["reason"])
 
-        unanswered = any(result.state in ("deferred", "unreachable") for result in results)
         if unanswered and self.package.was_refused and state.reason != "WriteRefused":
             return  # nothing was learned of the refusal
         if self.tells_progress or state != RECONCILING:
             conditions = _conditions(case, self.package, state, resolved)
-            conditions += [
-                _condition(CONDITIONS[each.name], *each.verdict(case.findings, results))
-                for each in self.features
-            ]
+            for feature in self.features:
+                verdict = feature.verdict(case.findings, results)
+                conditions.append(_condition(CONDITIONS[feature.name], *verdict))
             if not self._is_stored(state.phase, conditions):
                 self._write(case, state, conditions)
 
@@ -83,12 +87,9 @@ class Conclusion(NamedTuple):
             return False
         if seen["observedGeneration"] != self.package.generation:
             return False
-        stored = [
-            _condition(each["type"], each["status"], each["reason"], each["message"])
-            for each in seen["conditions"]
-        ]
-        # UDS Core v0.22's CRD drops conditions, and writing them again would never end.
-        return not stored or stored == conditions
+        if not seen["conditions"]:  # UDS Core v0.22's CRD drops them, and writing would never end
+            return True
+        return list(map(_gist, seen["conditions"])) == list(map(_gist, conditions))
 
     def _write(self, case: Case, state: State, conditions: list[Condition]) -> None:
         package, step = self.package, case.step()

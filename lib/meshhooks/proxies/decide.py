@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from meshhooks import Case, Plan, Ref, Snapshots
-from meshhooks.provisional import Json, covers
+from meshhooks.provisional import Json, covers, records
 from meshhooks.proxies import queue, waves
 from meshhooks.proxies.census import Census
 from meshhooks.proxies.diagnosis import FINDINGS, OUTSIDE, Diagnoser, Diagnosis, retired_advice
@@ -46,9 +46,9 @@ def survey(snapshots: Snapshots, settings: Settings, now: datetime) -> Survey:
         if covers(settings["namespaces"], record["name"]):
             _report_namespace(plan, mesh, record)
     _report_retired_injectors(plan, census, settings)
-    workloads = [
-        Workload(kind, **record) for kind, name in WORKLOADS.items() for record in snapshots[name]
-    ]
+    workloads: list[Workload] = []
+    for kind, name in WORKLOADS.items():
+        workloads += map(records.builder(Workload, kind=kind), snapshots[name])
     by_ref = {workload.ref: workload for workload in workloads}
 
     rollouts = []
@@ -61,7 +61,8 @@ def survey(snapshots: Snapshots, settings: Settings, now: datetime) -> Survey:
             census.add(owner, workload, pods, diagnoses)
             if not covered:
                 continue
-            case.related = tuple(pod.ref for pod in pods)
+            if snapshots.preview:
+                case.related = tuple(pod.ref for pod in pods)
             _report(plan, case, diagnoses)
             if workload:
                 rollout = _rollout(case, mesh, workload, pods, settings)
@@ -101,8 +102,7 @@ def _by_owner(snapshots: Snapshots) -> dict[Ref, list[Pod]]:
         for item in snapshots["replicasets"]
     }
     groups: dict[Ref, list[Pod]] = {}
-    for record in snapshots["pods"]:
-        pod = Pod(**record)
+    for pod in map(records.builder(Pod), snapshots["pods"]):
         if pod.deleting:
             continue
         ref = pod.ref
@@ -125,10 +125,12 @@ def _report(plan: Plan, case: Case, diagnoses: list[Diagnosis]) -> None:
         evidence=f"{len(in_mesh)} of {len(diagnoses)}",
     ):
         return
-    counts = Counter((each.state, each.detail) for each in in_mesh if each.state in FINDINGS)
-    case.verdict = "reported only" if counts else "its proxies are current"
-    case.check("its proxies are current", not counts, evidence=partial(_states, in_mesh))
-    for (state, detail), count in counts.items():
+    faults = [(each.state, each.detail) for each in in_mesh if each.state in FINDINGS]
+    if case.check("its proxies are current", not faults, evidence=partial(_states, in_mesh)):
+        case.verdict = "its proxies are current"
+        return
+    case.verdict = "reported only"
+    for (state, detail), count in Counter(faults).items():
         case.find(*FINDINGS[state], f"In {count} of {len(diagnoses)} pods {detail}.")
         name = "" if subject.kind in ("Pod", "Job") else subject.name  # their names never repeat
         plan.count(

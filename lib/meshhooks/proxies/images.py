@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-_VARIANT = re.compile("-(distroless|debug)$")
-_ZARF = re.compile(r"-zarf-\d+$")  # Zarf's agent adds this as it moves an image to its registry
-_RELEASE = re.compile(r"v?1\.(\d+)(\D|$)")
+_VARIANT = "-(distroless|debug)$"
+_ZARF = r"-zarf-\d+$"  # Zarf's agent adds this as it moves an image to its registry
+_RELEASE = r"v?1\.(\d+)(\D|$)"
 
 
 class Image(NamedTuple):
@@ -32,14 +32,14 @@ class Image(NamedTuple):
 
     @property
     def is_from_zarf(self) -> bool:
-        return bool(_ZARF.search(self.tag))
+        return bool(re.search(_ZARF, self.tag))
 
     def with_variant(self, variant: str) -> "Image":
         """Change the tag as istiod does."""
         if not variant or not self.tag:
             return self
         suffix = "" if variant == "default" else f"-{variant}"
-        return self._replace(tag=_VARIANT.sub("", self.tag) + suffix)
+        return self._replace(tag=re.sub(_VARIANT, "", self.tag) + suffix)
 
     def is_on(self, registries: Sequence[str]) -> bool:
         return any(self.repository.startswith(f"{each.rstrip('/')}/") for each in registries)
@@ -54,13 +54,15 @@ def same(actual: Image, wanted: Image, *, variant_counts: bool) -> bool | None:
         return actual.digest == wanted.digest
     if not actual.tag or not wanted.tag:
         return None
-    tags = [_ZARF.sub("", image.tag) for image in (actual, wanted)]
+    tags = [re.sub(_ZARF, "", image.tag) for image in (actual, wanted)]
     if not variant_counts:
-        tags = [_VARIANT.sub("", tag) for tag in tags]
+        tags = [re.sub(_VARIANT, "", tag) for tag in tags]
     return tags[0] == tags[1]
 
 
 def minor_version(*tags: str) -> int | None:
     """Return the 27 of the first tag that reads like 1.27.3."""
-    found = next(filter(None, map(_RELEASE.match, tags)), None)
-    return int(found[1]) if found else None
+    for tag in tags:
+        if found := re.match(_RELEASE, tag):
+            return int(found[1])
+    return None

@@ -10,8 +10,8 @@ from meshhooks.proxies.images import Image, minor_version
 from meshhooks.proxies.model import INJECT_LABEL, Pod
 
 _WITH_A_PROXY = ("sidecar", "gateway", "grpc-agent")  # Istio's own templates
-_NAMES_THE_PROXY = re.compile(r"name:\s*[\"']?istio-proxy\b")
-_SETS_AN_IMAGE = re.compile(r"^[\s-]*image:", re.MULTILINE)
+_HAS_PROXY = r"name:\s*[\"']?istio-proxy\b"
+_SETS_AN_IMAGE = r"(?m)^[\s-]*image:"
 
 
 class Injector(NamedTuple):
@@ -37,7 +37,7 @@ class Injector(NamedTuple):
         try:
             config = yaml_values.parse(values["config"] or "{}", unique_keys=False)[0].value
             texts = dict(config.get("templates") or {})
-            with_a_proxy = {name for name, text in texts.items() if _NAMES_THE_PROXY.search(text)}
+            with_a_proxy = {name for name, text in texts.items() if re.search(_HAS_PROXY, text)}
             return cls(
                 revision,
                 never=_selectors(config.get("neverInjectSelector")),
@@ -131,4 +131,4 @@ def _selectors(items: list[Json] | None) -> list[Selector]:
 
 
 def _pins(template: str) -> bool:
-    return bool(_SETS_AN_IMAGE.search(template)) and ".ProxyImage" not in template
+    return bool(re.search(_SETS_AN_IMAGE, template)) and ".ProxyImage" not in template

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from meshhooks import Ref
-from meshhooks.provisional import Json
+from meshhooks.provisional import Json, records
 
 JOB_LABELS = ("job-name", "batch.kubernetes.io/job-name")
 OPT_LABEL = "meshhooks.dev/stop-sidecars"
@@ -49,7 +49,7 @@ class Pod(NamedTuple):
     name: str
     phase: Phase
     containers: list[Container]
-    deleting: bool = False
+    deleting: bool = False  # known only once a container has ended
     restartPolicy: str = "Always"
     job: tuple[str, str] | None = None  # the name and the UID of the Job that owns it
     ownedByJob: bool = False  # in place of `job`, in recordings by version 0.1.0
@@ -60,14 +60,9 @@ class Pod(NamedTuple):
     annotations: Json = _NONE
     parts: Json = _NONE  # what `sidecars.choose` reads
 
-    @classmethod
-    def of(cls, record: Json) -> "Pod":
-        return cls(
-            **{
-                **record,
-                "containers": [Container(**container) for container in record["containers"]],
-            }
-        )
+    @staticmethod
+    def of(record: Json) -> "Pod":
+        return _pod_of(record | {"containers": list(map(_container_of, record["containers"]))})
 
     @property
     def ref(self) -> Ref:
@@ -114,6 +109,9 @@ class Pod(NamedTuple):
             return f"is {container.state}" if container.state else "has not ended"
         again = "" if self.ended_for_good(container) else " and will be restarted"
         return f"exited {container.exitCode}{again}"
+
+
+_pod_of, _container_of = records.builder(Pod), records.builder(Container)
 
 
 def last_end(containers: Iterable[Container]) -> str:

@@ -9,8 +9,8 @@ from meshhooks.packages.model import NETWORK_POLICY
 from meshhooks.packages.names import sanitised
 from meshhooks.packages.policies import changeover, peers, uds_names
 from meshhooks.packages.policies.changeover import ALLOW_STAGE, DENY, DENY_STAGE, Layer
+from meshhooks.packages.policies.peers import TUNNEL
 from meshhooks.packages.policies.rules import Rule
-from meshhooks.packages.policies.words import TUNNEL
 from meshhooks.provisional import Json
 
 _DIRECTIONS = ["Ingress", "Egress"]

@@ -12,7 +12,7 @@ from meshhooks.packages.feature import POLICIES, Context, Matches, Want
 from meshhooks.packages.feature_status import CONDITIONS, TRIED
 from meshhooks.packages.model import Child, Package
 from meshhooks.packages.names import sanitised
-from meshhooks.provisional import KEY, Json
+from meshhooks.provisional import KEY, Json, children
 
 DENY, OPEN = "deny", "open"
 OPEN_STAGE, ALLOW_STAGE, DENY_STAGE = range(3)
@@ -67,9 +67,9 @@ def is_urgent(package: Package, child: Child) -> bool:
     return tried or child.annotation(KEY) == DENY
 
 
-def is_opening(child: Child) -> bool:
+def is_opening(child: children.Observed) -> bool:
     """Say whether this is one of the temporary policies."""
-    return child.marked and child.annotation(KEY).startswith(f"{OPEN}/")
+    return child.marked and (child.annotations or {}).get(KEY, "").startswith(f"{OPEN}/")
 
 
 def _take_down(

@@ -8,6 +8,7 @@ from meshhooks.provisional import Json
 NAMESPACE_LABEL = "kubernetes.io/metadata.name"
 ANY = "*"
 METADATA = ("169.254.169.254/32", "fd00:ec2::254/128")
+TUNNEL = {"protocol": "TCP", "port": 15008}
 # Istio's CNI makes the kubelet's probes of an ambient pod come from these.
 PROBES = ("169.254.7.127/32", "fd16:9254:7127:1337:ffff:ffff:ffff:ffff/128")
 

@@ -6,10 +6,8 @@ from typing import NamedTuple
 
 from meshhooks.packages.feature import Want
 from meshhooks.packages.policies.changeover import ALLOW_STAGE
-from meshhooks.packages.policies.peers import NAMESPACE_LABEL, PROBES
+from meshhooks.packages.policies.peers import NAMESPACE_LABEL, PROBES, TUNNEL
 from meshhooks.provisional import Json, dig
-
-TUNNEL = {"protocol": "TCP", "port": 15008}
 
 _HEAD = ("Its pods", "", "The other end", "Ports")
 _IN, _OUT = "are reached by", "may reach"
