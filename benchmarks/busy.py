@@ -6,7 +6,7 @@ The pods are objects with a status. No kubelet runs them, and the scheduler leav
 import itertools
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +15,7 @@ from benchmarks.lab import Lab, cores, mebibytes, wait_until_idle
 from benchmarks.pods import injected_pod
 from benchmarks.report import at_most, within
 from meshhooks.protocol.objects import Json
+from meshhooks.sidecars.pod import OPT_LABEL
 from tests.builders import injector_config, injector_webhooks, manifest
 
 CHANGES_A_SECOND, LONE_JOBS = 10, 8
@@ -69,20 +70,21 @@ def _sidecars(lab: Lab, pods: list[Json], empty: float) -> Iterator[str]:
     wait_until_idle()
     with lab.runtime("stop_sidecars") as runtime:
         undisturbed = lab.single(LONE_JOBS)
-        with _churn(lab, pods, replace=False):
-            unwoken = cores(runtime, 30)
         with _churn(lab, pods):
             time.sleep(WARM_UP_SECONDS)
-            woken, lone = cores(runtime, 30), lab.single(LONE_JOBS)
+            usual = cores(runtime, 30), lab.single(LONE_JOBS)
+        with _churn(lab, pods, _relabel):
+            time.sleep(WARM_UP_SECONDS)
+            worst = cores(runtime, 30), lab.single(LONE_JOBS)
         memory = (mebibytes(runtime) - empty) * 1024 / len(pods)
 
     work = f"stop_sidecars, {len(pods):,} running Job pods, {CHANGES_A_SECOND} changes a second"
-    for how, used in (("proxies restart", unwoken), ("pods come and go too", woken)):
+    for how, (used, lone) in (("pods come and go", usual), ("each wakes the hook", worst)):
         verdict = "met" if used <= 0.3 else "missed"
         yield f"| {work}: {how} | {used:.2f} cores | | | 0.30 cores: {verdict} |"
-    yield at_most(
-        "A lone Job among them", lone, "with no changes", undisturbed, undisturbed + 1, "s"
-    )
+        yield at_most(
+            "A lone Job among them", lone, "with no changes", undisturbed, undisturbed + 1, "s"
+        )
     yield f"| The peak memory for each pod | {memory:.0f} KiB | | | |"
 
 
@@ -98,32 +100,42 @@ def _create(lab: Lab, homes: list[str], numbers: range) -> list[Json]:
         return list(pool.map(create, numbers))
 
 
-@contextmanager
-def _churn(lab: Lab, pods: list[Json], *, replace: bool = True) -> Iterator[None]:
-    """Take one pod after another through a restart of its proxy.
+def _replace(lab: Lab, pod: Json) -> Iterator[None]:
+    """Restart a pod's proxy, delete the pod and start it again. Each yield follows one change."""
+    proxy = pod["status"]["containerStatuses"][-1]
+    proxy["restartCount"] += 1
+    proxy["containerID"] = f"containerd://{time.time_ns():064}"
+    lab.kube.patch(pod, {"status": pod["status"]}, "status")
+    yield
+    lab.kube.delete(pod)
+    yield
+    lab.kube.create(pod)
+    yield
+    lab.kube.patch(pod, {"status": pod["status"]}, "status")
+    yield
 
-    With `replace`, its deletion and a new start follow.
-    """
+
+def _relabel(lab: Lab, pod: Json) -> Iterator[None]:
+    """Change a label that stop_sidecars reads, and change it back."""
+    for value in ("false", None):
+        lab.kube.patch(pod, {"metadata": {"labels": {OPT_LABEL: value}}})
+        yield
+
+
+@contextmanager
+def _churn(
+    lab: Lab, pods: list[Json], changes: Callable[[Lab, Json], Iterator[None]] = _replace
+) -> Iterator[None]:
+    """Take one pod after another through its changes."""
     done = threading.Event()
 
-    def changes() -> Iterator[object]:
-        for pod in itertools.cycle(pods):
-            proxy = pod["status"]["containerStatuses"][-1]
-            proxy["restartCount"] += 1
-            proxy["containerID"] = f"containerd://{time.time_ns():064}"
-            yield lab.kube.patch(pod, {"status": pod["status"]}, "status")
-            if not replace:
-                continue
-            lab.kube.delete(pod)
-            yield None
-            yield lab.kube.create(pod)
-            yield lab.kube.patch(pod, {"status": pod["status"]}, "status")
-
     def change() -> None:
-        began = time.monotonic()
-        for count, _ in enumerate(changes(), 1):
-            time.sleep(max(0, began + count / CHANGES_A_SECOND - time.monotonic()))
-            if done.is_set() and count % 4 == 0:
+        due = time.monotonic()
+        for pod in itertools.cycle(pods):
+            for _ in changes(lab, pod):
+                due += 1 / CHANGES_A_SECOND
+                time.sleep(max(0, due - time.monotonic()))
+            if done.is_set():
                 return
 
     with ThreadPoolExecutor(1) as pool:

@@ -88,8 +88,7 @@ def crowded(folder: Path) -> Iterator[str]:
 
 def packages(folder: Path) -> Iterator[str]:
     lab = Lab(folder)
-    lab.kube.create(manifest("v1", "Namespace", None, "istio-tenant-gateway"))
-    lab.kube.create(gateway())
+    _apply_gateway()
 
     def batch() -> list[Json]:
         ns = lab.namespace()
@@ -141,6 +140,7 @@ def resting(folder: Path) -> Iterator[str]:
 def packages_with_policies(folder: Path) -> Iterator[str]:
     """Each Package has a namespace of its own, and ten objects."""
     lab = Lab(folder)
+    _apply_gateway()
     homes = [f"team-{n}" for n in range(PACKAGES)]
     ambient = {"istio.io/dataplane-mode": "ambient"}
     _apply([manifest("v1", "Namespace", None, home, labels=ambient) for home in homes])
@@ -176,6 +176,10 @@ def packages_with_policies(folder: Path) -> Iterator[str]:
 def _apply(objects: list[Json]) -> None:
     listed = {"apiVersion": "v1", "kind": "List", "items": objects}
     kubectl("apply", "-f", "-", stdin=json.dumps(listed))
+
+
+def _apply_gateway() -> None:
+    _apply([manifest("v1", "Namespace", None, "istio-tenant-gateway"), gateway()])
 
 
 def _pause(lab: Lab) -> Json:

@@ -337,6 +337,22 @@ def test_the_filter_is_quiet_about_what_does_not_matter_and_keeps_secrets_out():
     assert "hunter2" not in str(Run(HOOK, [before]).results)
 
 
+def test_a_deletion_changes_the_filters_result_only_once_a_container_has_ended():
+    def changes(before):
+        after = edit(before, {"metadata": {"deletionTimestamp": "2026-03-02T09:59:59Z"}})
+        return Run(HOOK, [before]).results != Run(HOOK, [after]).results
+
+    assert not changes(pod(container("work"), PROXY))
+    assert changes(pod(DONE, PROXY))
+
+
+def test_no_check_claims_that_a_running_pod_is_not_being_deleted():
+    leaving = stored(pod(container("work"), PROXY), deletionTimestamp="2026-03-02T09:59:59Z")
+    [case] = Run(HOOK, [leaving]).cases
+    assert case.verdict == "its work may still run"
+    assert "it is not being deleted" not in [check.statement for check in case.checks]
+
+
 STATES = st.sampled_from([RUNNING, WAITING, None, ended(0), ended(0), ended(1), ended(42)])
 POLICIES = st.sampled_from(["Never", "Never", "OnFailure", "Always"])
 # Work in a sidecar's image, or under its prefix, is still work.

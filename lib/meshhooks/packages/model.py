@@ -103,11 +103,11 @@ class Child(NamedTuple):
     uid: str
     namespace: str
     name: str
-    hosts: list[str]
-    gateways: list[str]
-    exported: bool  # to every namespace
     labels: dict[str, str] | None  # None where the object has no such map
     annotations: dict[str, str] | None
+    hosts: list[str] = []  # noqa: RUF012
+    gateways: list[str] = []  # noqa: RUF012
+    exported: bool = True  # to every namespace
     exportTo: tuple[str, ...] = ()
     generation: int | None = None
     deleting: bool = False

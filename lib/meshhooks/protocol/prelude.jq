@@ -6,7 +6,7 @@ def str: if type == "string" then . else "" end;
 def num: if type == "number" then . else null end;
 def objs: arr | map(select(type == "object"));
 def strs: arr | map(select(type == "string"));
-def texts: obj | with_entries(select(.value | type == "string"));
+def texts: obj | if all(.[]; type == "string") then . else with_entries(select(.value | type == "string")) end;
 def only($keys): obj | . as $all | reduce $keys[] as $key ({}; if $all[$key] == null then . else .[$key] = $all[$key] end);
 
 def meta: obj | .metadata | obj;

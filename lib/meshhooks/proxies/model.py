@@ -29,16 +29,16 @@ class Pod(NamedTuple):
     namespace: str
     name: str
     labels: dict[str, str]
-    owner: Json | None
-    deleting: bool
-    hostNetwork: bool
     image: str | None  # of istio-proxy, if it has one
-    injected: bool
-    revision: str
-    injectAnnotation: str
-    proxyImage: str
-    variant: str
-    ownImage: str  # from an istio-proxy container that the user wrote
+    owner: Json | None = None
+    deleting: bool = False
+    hostNetwork: bool = False
+    injected: bool = False
+    revision: str = ""
+    injectAnnotation: str = ""
+    proxyImage: str = ""
+    variant: str = ""
+    ownImage: str = ""  # from an istio-proxy container that the user wrote
     emptyVariant: bool = False  # its annotation is there and empty, which overrides all the rest
     configVariant: str = ""  # from its annotation with proxy config
     templates: str = ""

@@ -71,7 +71,8 @@ class _Examiner:
         self.forecaster = forecast.Forecaster(settings, lessons)
 
     def examine(self, case: Case, pod: Pod, note: str) -> None:
-        if not case.check(
+        deletion_is_known = pod.phase or pod.deleting
+        if deletion_is_known and not case.check(
             "it is not being deleted", not pod.deleting, otherwise="left alone: it is being deleted"
         ):
             return

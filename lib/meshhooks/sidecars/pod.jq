@@ -66,7 +66,8 @@ def recent:
 
 def present: with_entries(select(.value | . != null and . != "" and . != false and . != [] and . != {}));
 
-# Until a container has ended there is nothing to do, so until then no status changes the result.
+# Until a container has ended there is nothing to do, so until then neither a status nor a
+# deletion changes the result.
 def pod:
   spec as $spec
   | (status | .containerStatuses | objs) as $statuses
@@ -89,7 +90,7 @@ def pod:
             } + runs + (if $some_ended then $status | recent else {} end) | present else {} end
       ]
     } + ({
-      deleting: deleting,
+      deleting: ($some_ended and deleting),
       restartPolicy: ($spec.restartPolicy | str),
       job: (owners | map(select(.apiVersion == "batch/v1" and .kind == "Job"))[0] | if . then [(.name | str), (.uid | str)] else null end),
       owner: (controller | obj | if .kind == "Job" and .apiVersion == "batch/v1" then null else .uid end),

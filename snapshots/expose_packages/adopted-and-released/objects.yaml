@@ -60,44 +60,6 @@ status:
   observedGeneration: 1
   phase: Ready
 ---
-apiVersion: v1
-kind: Service
-metadata:
-  creationTimestamp: '2026-03-02T08:00:00Z'
-  labels: {component: apiserver, provider: kubernetes}
-  name: kubernetes
-  namespace: default
-  uid: 00000000-0000-0000-0000-000000000007
-spec:
-  clusterIP: 10.96.0.1
-  clusterIPs: [10.96.0.1]
-  internalTrafficPolicy: Cluster
-  ipFamilies: [IPv4]
-  ipFamilyPolicy: SingleStack
-  ports:
-  - {name: https, port: 443, protocol: TCP, targetPort: 443}
-  sessionAffinity: None
-  type: ClusterIP
-status:
-  loadBalancer: {}
----
-apiVersion: v1
-kind: Service
-metadata: {creationTimestamp: '2026-03-02T08:00:00Z', name: web, namespace: shop,
-  uid: 00000000-0000-0000-0000-000000000008}
-spec:
-  clusterIP: 10.96.0.66
-  clusterIPs: [10.96.0.66]
-  internalTrafficPolicy: Cluster
-  ipFamilies: [IPv4]
-  ipFamilyPolicy: SingleStack
-  ports:
-  - {port: 80, protocol: TCP, targetPort: 80}
-  sessionAffinity: None
-  type: ClusterIP
-status:
-  loadBalancer: {}
----
 apiVersion: networking.istio.io/v1
 kind: ServiceEntry
 metadata:
@@ -139,6 +101,44 @@ spec:
   ports:
   - {name: https, number: 443, protocol: HTTPS}
   resolution: DNS
+---
+apiVersion: v1
+kind: Service
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  labels: {component: apiserver, provider: kubernetes}
+  name: kubernetes
+  namespace: default
+  uid: 00000000-0000-0000-0000-000000000007
+spec:
+  clusterIP: 10.96.0.1
+  clusterIPs: [10.96.0.1]
+  internalTrafficPolicy: Cluster
+  ipFamilies: [IPv4]
+  ipFamilyPolicy: SingleStack
+  ports:
+  - {name: https, port: 443, protocol: TCP, targetPort: 443}
+  sessionAffinity: None
+  type: ClusterIP
+status:
+  loadBalancer: {}
+---
+apiVersion: v1
+kind: Service
+metadata: {creationTimestamp: '2026-03-02T08:00:00Z', name: web, namespace: shop,
+  uid: 00000000-0000-0000-0000-000000000008}
+spec:
+  clusterIP: 10.96.0.145
+  clusterIPs: [10.96.0.145]
+  internalTrafficPolicy: Cluster
+  ipFamilies: [IPv4]
+  ipFamilyPolicy: SingleStack
+  ports:
+  - {port: 80, protocol: TCP, targetPort: 80}
+  sessionAffinity: None
+  type: ClusterIP
+status:
+  loadBalancer: {}
 ---
 apiVersion: networking.istio.io/v1
 kind: VirtualService

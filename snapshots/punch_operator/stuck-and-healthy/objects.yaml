@@ -47,7 +47,7 @@ spec:
 status:
   containerStatuses:
   - containerID: containerd://1
-    image: localhost/standin:test
+    image: localhost/cloud-sql-proxy:test
     name: app
     ready: true
     restartCount: 0
@@ -83,7 +83,7 @@ spec:
 status:
   containerStatuses:
   - containerID: containerd://2
-    image: localhost/standin:test
+    image: localhost/cloud-sql-proxy:test
     name: app
     ready: true
     restartCount: 0

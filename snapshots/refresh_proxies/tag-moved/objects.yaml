@@ -242,7 +242,7 @@ metadata:
   generation: 2
   labels: {istio.io/rev: new, istio.io/tag: stable}
   name: istio-revision-tag-stable
-  uid: 00000000-0000-0000-0000-000000000018
+  uid: 00000000-0000-0000-0000-00000000001b
 webhooks:
 - admissionReviewVersions: [v1]
   clientConfig: {}
@@ -303,7 +303,7 @@ metadata:
   generation: 1
   labels: {istio.io/rev: default}
   name: istio-sidecar-injector
-  uid: 00000000-0000-0000-0000-000000000019
+  uid: 00000000-0000-0000-0000-00000000001c
 webhooks:
 - admissionReviewVersions: [v1]
   clientConfig: {}
@@ -412,7 +412,7 @@ metadata:
   generation: 1
   labels: {istio.io/rev: new}
   name: istio-sidecar-injector-new
-  uid: 00000000-0000-0000-0000-00000000001a
+  uid: 00000000-0000-0000-0000-00000000001d
 webhooks:
 - admissionReviewVersions: [v1]
   clientConfig: {}
@@ -473,7 +473,7 @@ metadata:
   generation: 1
   labels: {istio.io/rev: old}
   name: istio-sidecar-injector-old
-  uid: 00000000-0000-0000-0000-00000000001b
+  uid: 00000000-0000-0000-0000-00000000001e
 webhooks:
 - admissionReviewVersions: [v1]
   clientConfig: {}
@@ -531,9 +531,42 @@ apiVersion: v1
 kind: Namespace
 metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
+  labels: {kubernetes.io/metadata.name: billing}
+  name: billing
+  uid: 00000000-0000-0000-0000-00000000000a
+spec:
+  finalizers: [kubernetes]
+status: {phase: Active}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  labels: {kubernetes.io/metadata.name: blog}
+  name: blog
+  uid: 00000000-0000-0000-0000-00000000000b
+spec:
+  finalizers: [kubernetes]
+status: {phase: Active}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  labels: {kubernetes.io/metadata.name: d8-istio}
+  name: d8-istio
+  uid: 00000000-0000-0000-0000-00000000000c
+spec:
+  finalizers: [kubernetes]
+status: {phase: Active}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: default}
   name: default
-  uid: 00000000-0000-0000-0000-00000000000a
+  uid: 00000000-0000-0000-0000-00000000000d
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -544,7 +577,18 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: istio-system}
   name: istio-system
-  uid: 00000000-0000-0000-0000-00000000000b
+  uid: 00000000-0000-0000-0000-00000000000e
+spec:
+  finalizers: [kubernetes]
+status: {phase: Active}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  labels: {kubernetes.io/metadata.name: istio-tenant-gateway}
+  name: istio-tenant-gateway
+  uid: 00000000-0000-0000-0000-00000000000f
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -555,7 +599,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: kube-node-lease}
   name: kube-node-lease
-  uid: 00000000-0000-0000-0000-00000000000c
+  uid: 00000000-0000-0000-0000-000000000010
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -566,7 +610,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: kube-public}
   name: kube-public
-  uid: 00000000-0000-0000-0000-00000000000d
+  uid: 00000000-0000-0000-0000-000000000011
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -577,7 +621,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: kube-system}
   name: kube-system
-  uid: 00000000-0000-0000-0000-00000000000e
+  uid: 00000000-0000-0000-0000-000000000012
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -588,22 +632,10 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: shop}
   name: shop
-  uid: 00000000-0000-0000-0000-00000000000f
+  uid: 00000000-0000-0000-0000-000000000013
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
----
-apiVersion: v1
-kind: Namespace
-metadata:
-  creationTimestamp: '2026-03-02T08:00:00Z'
-  deletionTimestamp: '2026-03-02T08:00:00Z'
-  labels: {istio.io/rev: stable, kubernetes.io/metadata.name: t203025, meshhooks.dev/refresh-proxies: 'true'}
-  name: t203025
-  uid: 00000000-0000-0000-0000-000000000010
-spec:
-  finalizers: [kubernetes]
-status: {phase: Terminating}
 ---
 apiVersion: v1
 kind: Node
@@ -613,7 +645,7 @@ metadata:
   labels: {beta.kubernetes.io/arch: amd64, beta.kubernetes.io/os: linux, kubernetes.io/arch: amd64,
     kubernetes.io/hostname: node1, kubernetes.io/os: linux}
   name: node1
-  uid: 00000000-0000-0000-0000-000000000011
+  uid: 00000000-0000-0000-0000-000000000014
 spec: {}
 status:
   addresses:
@@ -639,12 +671,11 @@ status:
   daemonEndpoints:
     kubeletEndpoint: {Port: 10250}
   images:
-  - names: ['localhost/cloud-sql-proxy:test', 'localhost/proxyv2:1.28.0', 'localhost/proxyv2:1.29.0',
-      'localhost/proxyv2:1.30.0', 'localhost/standin:test']
+  - names: ['localhost/cloud-sql-proxy:test', 'localhost/standin:test']
     sizeBytes: 50258641
   - names: ['localhost/no-shell:test']
     sizeBytes: 9063070
-  nodeInfo: {architecture: amd64, bootID: 00000000-0000-0000-0000-00000000001c, containerRuntimeVersion: 'containerd://1.6.20',
+  nodeInfo: {architecture: amd64, bootID: 00000000-0000-0000-0000-00000000001f, containerRuntimeVersion: 'containerd://1.6.20',
     kernelVersion: 7.3.0-fc-v793, kubeProxyVersion: '', kubeletVersion: v1.34.3, machineID: 3d1219c7c4c5404aaa1f6d2a48adfda4,
     operatingSystem: linux, osImage: Debian GNU/Linux 12 (bookworm), systemUUID: 3d1219c7c4c5404aaa1f6d2a48adfda4}
 ---
@@ -659,8 +690,8 @@ metadata:
   namespace: istio-system
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: istiod-default-5799d8499, uid: 00000000-0000-0000-0000-00000000001d}
-  uid: 00000000-0000-0000-0000-00000000001e
+    name: istiod-default-5799d8499, uid: 00000000-0000-0000-0000-000000000020}
+  uid: 00000000-0000-0000-0000-000000000021
 spec:
   containers:
   - command: [standin, idle]
@@ -697,8 +728,8 @@ metadata:
   namespace: istio-system
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: istiod-new-68dd8f5566, uid: 00000000-0000-0000-0000-00000000001f}
-  uid: 00000000-0000-0000-0000-000000000020
+    name: istiod-new-68dd8f5566, uid: 00000000-0000-0000-0000-000000000022}
+  uid: 00000000-0000-0000-0000-000000000023
 spec:
   containers:
   - command: [standin, idle]
@@ -735,8 +766,8 @@ metadata:
   namespace: istio-system
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: istiod-old-c445dd9bc, uid: 00000000-0000-0000-0000-000000000021}
-  uid: 00000000-0000-0000-0000-000000000022
+    name: istiod-old-c445dd9bc, uid: 00000000-0000-0000-0000-000000000024}
+  uid: 00000000-0000-0000-0000-000000000025
 spec:
   containers:
   - command: [standin, idle]
@@ -774,8 +805,8 @@ metadata:
   namespace: shop
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: cart-858bf5959f, uid: 00000000-0000-0000-0000-000000000012}
-  uid: 00000000-0000-0000-0000-000000000013
+    name: cart-858bf5959f, uid: 00000000-0000-0000-0000-000000000015}
+  uid: 00000000-0000-0000-0000-000000000016
 spec:
   containers:
   - command: [standin, idle]
@@ -822,8 +853,8 @@ metadata:
   namespace: shop
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: search-8495ff75b5, uid: 00000000-0000-0000-0000-000000000014}
-  uid: 00000000-0000-0000-0000-000000000015
+    name: search-8495ff75b5, uid: 00000000-0000-0000-0000-000000000017}
+  uid: 00000000-0000-0000-0000-000000000018
 spec:
   containers:
   - command: [standin, idle]
@@ -870,8 +901,8 @@ metadata:
   namespace: shop
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: web-747886447, uid: 00000000-0000-0000-0000-000000000016}
-  uid: 00000000-0000-0000-0000-000000000017
+    name: web-747886447, uid: 00000000-0000-0000-0000-000000000019}
+  uid: 00000000-0000-0000-0000-00000000001a
 spec:
   containers:
   - command: [standin, idle]
@@ -919,7 +950,7 @@ metadata:
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
     name: istiod-default, uid: 00000000-0000-0000-0000-000000000007}
-  uid: 00000000-0000-0000-0000-00000000001d
+  uid: 00000000-0000-0000-0000-000000000020
 spec:
   replicas: 1
   selector:
@@ -953,7 +984,7 @@ metadata:
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
     name: istiod-new, uid: 00000000-0000-0000-0000-000000000008}
-  uid: 00000000-0000-0000-0000-00000000001f
+  uid: 00000000-0000-0000-0000-000000000022
 spec:
   replicas: 1
   selector:
@@ -987,7 +1018,7 @@ metadata:
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
     name: istiod-old, uid: 00000000-0000-0000-0000-000000000009}
-  uid: 00000000-0000-0000-0000-000000000021
+  uid: 00000000-0000-0000-0000-000000000024
 spec:
   replicas: 1
   selector:
@@ -1021,7 +1052,7 @@ metadata:
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
     name: cart, uid: 00000000-0000-0000-0000-000000000001}
-  uid: 00000000-0000-0000-0000-000000000012
+  uid: 00000000-0000-0000-0000-000000000015
 spec:
   replicas: 1
   selector:
@@ -1053,7 +1084,7 @@ metadata:
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
     name: search, uid: 00000000-0000-0000-0000-000000000002}
-  uid: 00000000-0000-0000-0000-000000000014
+  uid: 00000000-0000-0000-0000-000000000017
 spec:
   replicas: 1
   selector:
@@ -1085,7 +1116,7 @@ metadata:
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
     name: web, uid: 00000000-0000-0000-0000-000000000003}
-  uid: 00000000-0000-0000-0000-000000000016
+  uid: 00000000-0000-0000-0000-000000000019
 spec:
   replicas: 1
   selector:

@@ -131,7 +131,7 @@ properties:
         description: Overrides the top-level `dryRun` for this hook.
         type: boolean
       maxActsPerRun:
-        description: The most objects deleted in one run. The rest wait for the next.
+        description: The most objects deleted in one run, not counting the temporary `open-` policies. The rest wait for the next.
         type: integer
         minimum: 1
       concurrency:
