@@ -1,5 +1,6 @@
 """One row of the table, and the interpreter that every figure is measured with."""
 
+import compileall
 import sysconfig
 import venv
 from pathlib import Path
@@ -41,8 +42,10 @@ def at_most(work: str, ours: float, baseline: str, theirs: float, limit: float, 
 def clean_python(folder: Path) -> Path:
     """Make an environment without the development environment's start-up files.
 
-    They would slow the bare interpreter, and flatter the ratios.
+    They would slow the bare interpreter, and flatter the ratios. The library is compiled, as in the
+    image, since a hook may be unable to keep its own bytecode.
     """
+    compileall.compile_dir(ROOT / "lib", quiet=1)
     venv.create(folder / "venv", symlinks=True)
     [site] = (folder / "venv/lib").glob("python*/site-packages")
     (site / "meshhooks.pth").write_text(f"{ROOT / 'lib'}\n{sysconfig.get_path('purelib')}\n")

@@ -140,6 +140,21 @@ def test_a_kind_is_bound_at_the_newest_version_that_is_served(answers, version):
         assert bindings.awaited_kinds(schedule["name"]) == awaited
 
 
+@pytest.mark.parametrize(
+    ("absent", "crontab"),
+    [
+        ({"gateways"}, "* * * * *"),
+        ({"virtualservices"}, "*/15 * * * * *"),
+        ({"gateways", "virtualservices"}, "*/15 * * * * *"),
+    ],
+)
+def test_a_kind_that_the_hook_can_do_without_is_asked_for_less_often(absent, crontab):
+    wanted = HOOK.bindings(settings.section({}, "packages"))
+    missing = [binding for binding in wanted if binding.name in absent]
+    _, poll = bindings.config("hook", [], "@hourly", missing)["schedule"]
+    assert poll["crontab"] == crontab
+
+
 def test_with_no_istio_a_package_waits_and_says_so():
     run = Run(HOOK, [stored_package(entry())])
     snapshots = Snapshots({"packages": run.results["packages"]})

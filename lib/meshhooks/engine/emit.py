@@ -22,18 +22,19 @@ _LEVELS: dict[Severity, str] = {"error": "error", "warning": "warn", "info": "in
 def emit(hook: str, run: Run, mode: Mode, cache: RunCache, now: datetime) -> None:
     """Write a run's log lines, its patch file and its metrics file."""
     log = _Log(cache)
-    for report in run.reports:
+    reports = [report for report in run.reports if report.results or report.findings]
+    for report in reports:
         for result in report.results:
             _audit(log, report.subject, result, mode)
     if mode == "dry run":
-        for report in run.reports:
+        for report in reports:
             _log_unsent_writes(log, report, now)
-    for report in run.reports:
+    for report in reports:
         _log_findings(log, report)
     log.save()
 
-    output.write_operations([] if mode == "dry run" else operations(run.reports))
-    gauges = {**run.gauges, **_trouble(run.reports)}
+    output.write_operations([] if mode == "dry run" else operations(reports))
+    gauges = {**run.gauges, **_trouble(reports)}
     gauges["dry_run", ()] = 1 if mode == "dry run" else 0
     gauges["last_run_timestamp_seconds", ()] = int(now.timestamp())
     output.write_gauges(hook, gauges)

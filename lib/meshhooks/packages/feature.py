@@ -116,7 +116,11 @@ class Feature(NamedTuple):
 
 def route_wants(parts: Mapping[str, Part]) -> list[Want]:
     """List the wants for routes. A host that both APIs serve has two."""
-    return [want for kind in ROUTE_KINDS if kind in parts for want in parts[kind].wants]
+    wants = []
+    for kind in ROUTE_KINDS:
+        if kind in parts:
+            wants += parts[kind].wants
+    return wants
 
 
 def mark_of(feature: str) -> str:

@@ -187,7 +187,10 @@ def _polls(hook: str, absent: Sequence[Binding], forbidden: Sequence[Watch]) -> 
         names.append(" ".join([_AWAIT, *sorted(kinds)]))
     if forbidden:
         names.append(f"{_AWAIT_RIGHTS} {_words(forbidden)}")
-    poll = {"crontab": "*/15 * * * * *", "queue": hook, "allowFailure": True}
+    # Most clusters never get Argo Rollouts, and each poll costs a process.
+    can_wait = not forbidden and all(binding.only_feeds_checks for binding in absent)
+    crontab = "* * * * *" if can_wait else "*/15 * * * * *"
+    poll = {"crontab": crontab, "queue": hook, "allowFailure": True}
     return [{"name": name, **poll} for name in names]
 
 
