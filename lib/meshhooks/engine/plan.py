@@ -3,7 +3,7 @@
 These are builders, which only the hook touches. The engine freezes each case into a `Decision`.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from types import TracebackType
 from typing import NamedTuple
@@ -263,17 +263,18 @@ def _write(subject: Ref, operation: Operation) -> Write:
     return Write(operation, doomed, "Deleted")
 
 
-def _grouped(writes: Sequence[Write]) -> Iterator[Sequence[Write]]:
+def _grouped(writes: Sequence[Write]) -> list[Sequence[Write]]:
     """Part a case's own writes into steps.
 
     A write goes with the next act, or else with the last.
     """
+    if not writes:
+        return []
     acts = [position for position, write in enumerate(writes) if write.destroys]
     if not acts:
-        yield from ([write] for write in writes)
-        return
-    start = 0
+        return [[write] for write in writes]
+    groups, start = [], 0
     for position in acts[:-1]:
-        yield writes[start : position + 1]
+        groups.append(writes[start : position + 1])
         start = position + 1
-    yield writes[start:]
+    return [*groups, writes[start:]]

@@ -1,6 +1,6 @@
 """What a feature is given, and how it says what it wants."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from meshhooks import Case
@@ -60,7 +60,7 @@ class Part(NamedTuple):
     kind: str
     wants: list[Want]
     unmatched: list[Child]
-    urgent: Sequence[Child] = ()  # those of `unmatched` that may not wait for a stage
+    is_urgent: Callable[[Package, Child], bool]  # whether an unmatched one may not wait for a stage
 
 
 class Faults(NamedTuple):

@@ -81,7 +81,12 @@ def _changes(
         return children.diff(owner, desired, (), taken)
     wants = [want for part in group for want in part.wants]
     unwanted = _unwanted(case, package, wants, left + lost)
-    urgent = [child for part in group for child in part.urgent if child in unwanted]
+    urgent = [
+        child
+        for part in group
+        for child in part.unmatched
+        if child in unwanted and part.is_urgent(package, child)
+    ]
     later = [child for child in unwanted if child not in urgent]
     return children.diff(owner, desired, later, taken, urgent)
 

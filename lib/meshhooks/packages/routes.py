@@ -65,7 +65,7 @@ def lingering(context: Context, route: Route, kind: str) -> Child | None:
 
 def without_new_rules(context: Context, want: Want, unmatched: list[Child], field: str) -> Want:
     """With no Authservice in front, a Package may keep or drop its rules, and gain none."""
-    if not context.package.authservice or context.gateways.settings["exposeWithoutAuthservice"]:
+    if context.gateways.settings["exposeWithoutAuthservice"]:
         return want
     if want.grant != "owner" or (want.observed and not spec_differs(want.spec, want.observed)):
         return want

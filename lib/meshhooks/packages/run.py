@@ -101,8 +101,8 @@ class Run:
         of_kind = self.inventory.candidates_of_kind(package, kind)
         candidates = [child for child in of_kind if child.annotation(FEATURE) in marks]
         wants, unmatched = feature.match(context, wants, candidates)
-        urgent = [child for child in unmatched if feature.is_urgent(package, child)]
-        parts[kind] = Part(feature.name, self.api_versions[kind], kind, wants, unmatched, urgent)
+        version = self.api_versions[kind]
+        parts[kind] = Part(feature.name, version, kind, wants, unmatched, feature.is_urgent)
 
     def checked(self, in_full: bool) -> Checked:
         """Say how far it could be checked that a Package's routes lead somewhere."""

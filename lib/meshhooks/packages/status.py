@@ -135,8 +135,9 @@ def _resolved(findings: Sequence[Finding], checked: Checked) -> Condition | None
     if problems := [finding for finding in findings if finding.reason in resolution.REASONS]:
         message = " ".join(problem.message for problem in problems)
         return _condition("Resolved", "False", problems[0].reason, message)
-    if awaited := [finding for finding in findings if finding.reason == AWAITING]:
-        return _condition("Resolved", "Unknown", AWAITING, awaited[0].message)
+    for finding in findings:
+        if finding.reason == AWAITING:
+            return _condition("Resolved", "Unknown", AWAITING, finding.message)
     if checked == "unseen":
         return None
     if checked == "all":
@@ -149,12 +150,11 @@ def _resolved(findings: Sequence[Finding], checked: Checked) -> Condition | None
 def _conditions(
     case: Case, package: Package, state: State, resolved: Condition | None
 ) -> list[Condition]:
-    warnings = [
-        finding
-        for finding in case.findings
-        if finding.severity == "warning" and finding.reason != ONLY_IN_PREVIEWS
-    ]
-    message = " ".join([state.message, *(warning.message for warning in warnings)])
+    message, warnings = state.message, []
+    for finding in case.findings:
+        if finding.severity == "warning" and finding.reason != ONLY_IN_PREVIEWS:
+            message += f" {finding.message}"
+            warnings.append(finding)
     if state.reason == "WriteRefused" and package.was_refused:
         age = clock.seconds_since(package.ready["lastTransitionTime"], case.now)
         if age < _REFUSAL_SECONDS:

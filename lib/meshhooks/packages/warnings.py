@@ -24,11 +24,14 @@ def name_what_is_not_handled(
     case: Case, package: Package, *, has_policies: bool, has_monitors: bool
 ) -> None:
     """Warn of each part of a valid Package that has no effect."""
-    handled = ["network.allow", "network.serviceMesh"] if has_policies else []
-    handled += ["monitor"] if has_monitors else []
-    parts = [part for part in package.unhandled if part not in handled]
-    hosts = _rules_by_host(package) if has_policies else []
-    parts += hosts
+    sections = set(package.unhandled)
+    hosts = []
+    if has_policies:
+        sections -= {"network.allow", "network.serviceMesh"}
+        hosts = _rules_by_host(package)
+    if has_monitors:
+        sections.discard("monitor")
+    parts = [*sections, *hosts]
     for position, entry in enumerate(package.expose):
         where = f"network.expose[{position}]"
         if is_udp(entry):

@@ -30,7 +30,7 @@ def write_gauges(group: str, gauges: Mapping[Series, float]) -> None:
 
     Gauges only: the runtime restarts counters at every run. Writing a group replaces all of it.
     """
-    lines = [
+    lines = (
         {
             "group": group,
             "name": f"meshhooks_{name}",
@@ -39,7 +39,7 @@ def write_gauges(group: str, gauges: Mapping[Series, float]) -> None:
             "labels": dict(labels),
         }
         for (name, labels), value in gauges.items()
-    ]
+    )
     _write("METRICS_PATH", lines)
 
 
