@@ -283,3 +283,17 @@ def test_doctor_compares_the_memory_with_the_request_and_the_limit(release):
     tight = {"requests": {"memory": "64Mi"}, "limits": {"memory": "0.0625Gi"}}
     release.install({"resources": tight}, wait=False)
     assert "over its limit of 64 MiB" in meshhooks("doctor").stdout
+
+
+def test_doctor_checks_new_settings_beside_those_of_the_release(release, tmp_path):
+    release.install({}, wait=False)
+    (values := tmp_path / "values.yaml").write_text(
+        "settings: {packages: {domain: uds.dev, policies: {enabled: true}}}"
+    )
+    doctor = meshhooks("doctor", "--config", values)
+    installed, new = doctor.stdout.split(f"New settings, from the chart's values in {values}\n")
+    assert "every right that stop_sidecars needs" in installed
+    assert "packages.policies" not in installed
+    assert "Policies would lock out packages.policies.istiod" in new
+    assert "right" not in new
+    assert doctor.returncode == 1

@@ -82,6 +82,9 @@ def run(inputs: Inputs, wanted: str | None, namespace: str) -> int:
     if not found:
         say(f"Settings: {setup.origin}")
         doctor.examine(setup)
+    elif inputs.args.config:
+        say(("New settings", "bold"), f", {setup.origin}")
+        doctor.examine(setup._replace(release=found[0] if len(found) == 1 else None), is_new=True)
     say((f"{doctor.problems} problem{'s' * (doctor.problems != 1)}.", "bold"))
     return int(doctor.problems > 0)
 
@@ -133,7 +136,8 @@ class _Doctor:
         except InputError as error:
             yield "problem", str(error)
 
-    def examine(self, setup: Setup) -> None:
+    def examine(self, setup: Setup, *, is_new: bool = False) -> None:
+        """Check some settings. New ones for a release get their rights when they are installed."""
         given, enabled = setup.given, setup.chosen()
         names = [hook.name + " (dry run)" * hook.settings(given)["dryRun"] for hook in enabled]
         self.report(
@@ -144,14 +148,16 @@ class _Doctor:
         )
         for hook in enabled:
             self.report(f"the kinds of {hook.name}", self._kinds, hook, given)
-        self.report("the rights", rights_advice.check, self.cluster, setup)
+        if not is_new:
+            self.report("the rights", rights_advice.check, self.cluster, setup)
         self.report("the memory", sizing_advice.check, self.cluster, setup)
-        self.report("for a pause", self._pauses, setup)
+        if not is_new:
+            self.report("for a pause", self._pauses, setup)
         self.report("for other controllers", self._rivals, {hook.name for hook in enabled})
         if packages.HOOK in enabled:
             self.report("the Package CRD", self._package_crd)
-            self.report("the gateways", self._gateways, settings.section(given, "packages"))
             own = settings.section(given, "packages")
+            self.report("the gateways", self._gateways, own)
             self.report("Gateway API", self._gateway_api, own)
             self.report("the policies", policy_advice.check, self.cluster, own)
 
