@@ -63,10 +63,16 @@ def lingering(context: Context, route: Route, kind: str) -> Child | None:
     return old
 
 
-def without_new_rules(context: Context, want: Want, unmatched: list[Child], field: str) -> Want:
+def without_new_rules(
+    context: Context, wants: list[Want], unmatched: list[Child], field: str
+) -> list[Want]:
     """With no Authservice in front, a Package may keep or drop its rules, and gain none."""
-    if context.gateways.settings["exposeWithoutAuthservice"]:
-        return want
+    if not context.package.authservice or context.gateways.settings["exposeWithoutAuthservice"]:
+        return wants
+    return [_withheld_if_new(context, want, unmatched, field) for want in wants]
+
+
+def _withheld_if_new(context: Context, want: Want, unmatched: list[Child], field: str) -> Want:
     if want.grant != "owner" or (want.observed and not spec_differs(want.spec, want.observed)):
         return want
     present = [each for each in (want.observed, *unmatched) if each and each.claims == [want.claim]]

@@ -26,9 +26,7 @@ def wants(context: Context) -> list[Want]:
 def match(context: Context, wants: list[Want], candidates: list[Child]) -> Matches:
     """Pair the wants with objects, and withhold those that would go public with no login."""
     wants, unmatched = matching.match_routes(context, wants, candidates)
-    if context.package.authservice:
-        wants = [routes.without_new_rules(context, want, unmatched, "http") for want in wants]
-    return wants, unmatched
+    return routes.without_new_rules(context, wants, unmatched, "http"), unmatched
 
 
 def _spec(context: Context, route: Route) -> Json:
