@@ -15,6 +15,7 @@ from benchmarks.report import clean_python, within
 from meshhooks.previews import preview
 from meshhooks.previews.hooks import HOOKS
 from meshhooks.previews.sources import Files
+from meshhooks.protocol.bindings import PACKED
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Json
 from tests.builders import (
@@ -33,8 +34,10 @@ from tests.unit.world import container, istiod, namespace, operator_pod, pod, po
 SETTINGS = {"packages": {"domain": "uds.dev"}, "proxies": {"enabled": True}}
 PARSE = (
     "import gc, json, os; gc.disable(); "
-    "json.loads(open(os.environ['BINDING_CONTEXT_PATH'], 'rb').read())"
+    "json.loads(open(os.environ['PLAIN_CONTEXT_PATH'], 'rb').read())"
 )
+
+_dumps = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class Cost(NamedTuple):
@@ -107,6 +110,7 @@ class Bench:
         self.listener.setblocking(False)
         files = (
             "BINDING_CONTEXT_PATH",
+            "PLAIN_CONTEXT_PATH",
             "KUBERNETES_PATCH_PATH",
             "METRICS_PATH",
             "MESHHOOKS_CONFIG",
@@ -119,12 +123,10 @@ class Bench:
 
     def hook(self, name: str, objects: list[Json], given: Json = SETTINGS) -> list[str]:
         (self.folder / "MESHHOOKS_CONFIG").write_text(json.dumps(given))
-        context = Snapshots(
-            preview.look(HOOKS[name], Files(objects), given).results or {}
-        ).as_context(name)
-        (self.folder / "BINDING_CONTEXT_PATH").write_text(
-            json.dumps(context, separators=(",", ":"))
-        )
+        results = preview.look(HOOKS[name], Files(objects), given).results or {}
+        packed = {key: [{PACKED: _dumps(each)} for each in found] for key, found in results.items()}
+        for file, content in (("BINDING_CONTEXT_PATH", packed), ("PLAIN_CONTEXT_PATH", results)):
+            (self.folder / file).write_text(_dumps(Snapshots(content).as_context(name)))
         return [self.python, str(ROOT / "hooks" / f"{name}.py")]
 
     def costs(self, *commands: Sequence[str], rounds: int) -> list[Cost]:

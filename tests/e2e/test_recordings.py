@@ -11,6 +11,8 @@ import pytest
 from meshhooks.cli.recording import Recording
 from meshhooks.engine import clock
 from meshhooks.previews.hooks import HOOKS
+from meshhooks.protocol.bindings import PACKED
+from meshhooks.protocol.context import Snapshots
 from tests.builders import (
     NOW,
     ROOT,
@@ -222,19 +224,19 @@ def test_recorded_context_has_the_snapshots_that_plan_builds(
     kinds = ",".join(sorted({each.watch.resource for each in installed if not each.opportunistic}))
 
     def agree():
-        contexts = json.loads(kept.read_text())[-1:]
+        newest = json.loads(kept.read_text())[-1]
         dump = json.loads(kubectl("get", kinds, "-A", "-o", "json").stdout)["items"]
         delivered = {
-            key: [item["filterResult"] for item in items]
-            for key, items in contexts[0]["snapshots"].items()
+            key: [json.loads(item["filterResult"][PACKED]) for item in items]
+            for key, items in newest["snapshots"].items()
         }
         assert {key: sorted(found, key=by_name) for key, found in delivered.items()} == {
             key: sorted(found, key=by_name)
             for key, found in snapshots_of(hook, dump, given, delivered).items()
         }
         assert any(delivered.values())
-        assert contexts[0]["binding"] == "sweep"
-        return contexts, dump
+        assert newest["binding"] == "sweep"
+        return Snapshots(delivered).as_context(newest["groupName"]), dump
 
     contexts, objects = eventually(agree)
     if os.environ.get("MESHHOOKS_RECORD"):

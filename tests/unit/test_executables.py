@@ -9,9 +9,10 @@ import sys
 import pytest
 
 from meshhooks.cli import process
-from meshhooks.previews import manifests, preview
+from meshhooks.previews import filters, manifests, preview
 from meshhooks.previews.hooks import HOOKS
 from meshhooks.previews.sources import Files
+from meshhooks.protocol.bindings import PACKED
 from meshhooks.protocol.context import Snapshots
 from tests.builders import NOW, ROOT, entry, manifest
 from tests.unit.harness import later
@@ -98,6 +99,25 @@ def audit(result):
 
 def gauge(result, name):
     return sum(line["value"] for line in result.metrics if line["name"] == f"meshhooks_{name}")
+
+
+@each_hook
+def test_the_filters_that_the_runtime_gets_lead_to_the_same_run_as_plain_results(
+    name, run, settings
+):
+    config = json.loads(
+        call(name, "--config", MESHHOOKS_CONFIG=settings(json.dumps(ALL_ON))).stdout
+    )
+    plain = preview.look(HOOKS[name], Files(EXAMPLES), ALL_ON).results
+    packed = {}
+    for watch in config["kubernetes"]:
+        if watch["name"] in plain:
+            uids = [result["uid"] for result in plain[watch["name"]]]
+            by_uid = {each["metadata"].get("uid"): each for each in EXAMPLES}
+            watched = [by_uid[uid] for uid in uids]
+            packed[watch["name"]] = list(filters.filtered(watch["jqFilter"], watched))
+    assert {key for found in packed.values() for result in found for key in result} == {PACKED}
+    assert run(name, context=Snapshots(packed).as_context(name)) == run(name)
 
 
 @each_hook

@@ -90,7 +90,9 @@ def _bindings_of(hook: Hook, own: settings.HookSettings) -> list[Binding]:
         raise LeftOutError("settings", str(error)) from None
     except Exception as error:
         raise LeftOutError("bindings", f"its bindings failed with {error!r}") from None
-    if hook.is_built_in or not rights.declares(wanted):
+    if hook.is_built_in:
+        return [binding.packed() for binding in wanted]
+    if not rights.declares(wanted):
         return wanted
 
     import jq

@@ -16,6 +16,7 @@ WHOLE = "whole"
 COPIED = "copied"  # text, or a map of texts, which the filter passes on and never looks into
 
 FILTER_ERROR = "meshhooksFilterError"
+PACKED = "meshhooksJson"
 
 _SPARE_RUNS = 20  # enough for many Jobs that end together
 _LEFT_OUT = "left-out"
@@ -87,6 +88,13 @@ class Binding(NamedTuple):
         """Make the filter report its own failure, which would otherwise block the runtime."""
         failure = f"tostring[:200] as $error | $object | identity + {{{FILTER_ERROR}: $error}}"
         return self._replace(jq=f". as $object | try ({self.jq}\n) catch ({failure})")
+
+    def packed(self) -> "Binding":
+        """Make the filter give its result as one text, which `context.read` unpacks.
+
+        The runtime decodes and encodes every result at every run, and a text costs it far less.
+        """
+        return self._replace(jq=f"{self.jq}\n| {{{PACKED}: tojson}}")
 
     @property
     def only_feeds_checks(self) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from meshhooks.errors import InputError
-from meshhooks.protocol.bindings import Watch, skipped_watches
+from meshhooks.protocol.bindings import PACKED, Watch, skipped_watches
 from meshhooks.protocol.objects import Json, Ref
 
 
@@ -90,10 +90,14 @@ def _unpack(contexts: list[Json]) -> Context:
     newest = next((context for context in reversed(contexts) if "snapshots" in context), {})
     if newest.get("snapshots") is None:
         return Context(names, None)
-    results = {
-        key: [
-            result for item in items or () if isinstance(result := item.get("filterResult"), dict)
-        ]
-        for key, items in newest["snapshots"].items()
-    }
+    results = {key: _results(items or []) for key, items in newest["snapshots"].items()}
     return Context(names, results, skipped_watches(newest.get("groupName") or ""))
+
+
+def _results(items: list[Json]) -> list[Json]:
+    results = [result for item in items if isinstance(result := item.get("filterResult"), dict)]
+    if not results or PACKED not in results[0]:
+        return results
+    # One call of the parser is quicker than one for each, and its results share their keys.
+    unpacked: list[Json] = json.loads(f"[{','.join([result[PACKED] for result in results])}]")
+    return unpacked
