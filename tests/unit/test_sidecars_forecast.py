@@ -6,8 +6,10 @@ import pytest
 
 from meshhooks.cli import rights
 from meshhooks.sidecars import HOOK
+from meshhooks.sidecars.pod import shape_of
 from tests.builders import manifest, stored
 from tests.unit.harness import Run, edit
+from tests.unit.scripted import Cache
 from tests.unit.world import container, ended, pod
 
 HANGS = {"name": "cloud-sql-proxy", "image": "cloud-sql-proxy:2"}
@@ -107,3 +109,33 @@ def test_explain_leads_to_the_pods(target, meshhooks, tmp_path):
 def test_the_runtime_watches_no_job():
     on_jobs = {str(right) for right in rights.needed(HOOK, {}) if right.group == "batch"}
     assert on_jobs == {"get jobs.batch"}
+
+
+def running(name, args=("--quitquitquit",), **more):
+    sidecar = container("cloud-sql-proxy", args=list(args))
+    return pod(container("work"), sidecar, name=name, **{"labels": {"job-name": name}, **more})
+
+
+@pytest.mark.parametrize(
+    "unlike",
+    [
+        {"args": []},
+        {"restartPolicy": "Always"},
+        {"annotations": {"meshhooks.dev/sidecars": "nobody=sigterm"}},
+        {"labels": {"job-name": "c", "meshhooks.dev/stopping": "true"}},
+    ],
+)
+def test_a_quiet_pod_speaks_only_for_those_that_are_like_it(unlike):
+    pods = [running("a"), running("b"), running("c", **unlike), running("d", **unlike)]
+    run = Run(HOOK, pods, cache=Cache())
+    assert [case.subject.name for case in run.cases] == ["c", "d"]
+
+
+def test_pods_that_differ_in_their_names_and_jobs_have_one_shape():
+    pods = [
+        stored(running(name), owner=stored(edit(job(), {"metadata": {"name": name}})))
+        for name in "ab"
+    ]
+    first, second = Run(HOOK, pods).results["job-pods"]
+    assert first["job"] != second["job"]
+    assert shape_of(first) == shape_of(second)

@@ -159,6 +159,15 @@ def test_the_next_pod_is_spared_what_failed_the_first(recorded):
     assert "WillNotStop" in Run(HOOK, [first, shipping(owner, "second", RUNNING)]).reasons
 
 
+def test_a_lesson_is_applied_to_a_pod_that_is_like_a_quiet_one_of_another_job():
+    owner = job()
+    first = after_a_stop_that_exits(143, owner)
+    quiet, doomed = shipping(job(name="other"), "a", RUNNING), shipping(owner, "b", RUNNING)
+    run = Run(HOOK, [first, quiet, doomed], cache=Cache())
+    assert {case.subject.name for case in run.cases} == {"first", "b"}
+    assert "WillNotStop" in run.reasons
+
+
 def test_the_failed_pod_stays_in_view_and_is_told_once():
     told = Run(HOOK, [after_a_stop_that_exits(143, job())])
     assert told.events == ["SidecarFailed"]

@@ -18,6 +18,7 @@ from meshhooks.sidecars.pod import (
     Container,
     Pod,
     last_end,
+    shape_of,
 )
 from meshhooks.sidecars.progress import Progress
 from meshhooks.sidecars.settings import Entry, Settings
@@ -49,16 +50,24 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
             tried.append(record)
         else:
             untried.append(record)
-    examiner = _Examiner(settings, Lessons(map(Pod.of, tried)), Lookups(plan, snapshots))
+    lessons = Lessons(map(Pod.of, tried))
+    examiner = _Examiner(settings, lessons, Lookups(plan, snapshots))
     has_templates = any(name in snapshots for name in watch.TEMPLATES)
+    # Most pods are at work, and many are alike. Once one has had nothing to say, the others are
+    # skipped, unless a lesson may set the pods of one owner apart.
+    quiet_shapes = set()
     # Pods that were never tried go first, so that those that hang cannot use up every run.
     for record in (*untried, *tried):
+        shape = shape_of(record)
+        if shape in quiet_shapes and record["namespace"] not in lessons.namespaces:
+            continue
         with plan.about(Ref.of("v1", "Pod", record)) as case:
             examiner.examine(case, Pod.of(record), snapshots.notes.get(record["uid"], ""))
         if case.findings:
             _count(plan, case)
         elif case.is_quiet and not snapshots.preview and not has_templates:
             plan.cases.pop()  # the checks of every running pod would double the run's memory
+            quiet_shapes.add(shape)
     if has_templates:
         _examine_templates(plan, snapshots, examiner, [*untried, *tried])
     return plan

@@ -3,14 +3,13 @@
 from meshhooks import Case
 from meshhooks.sidecars import methods
 from meshhooks.sidecars.lessons import Lessons
-from meshhooks.sidecars.pod import OPT_LABEL, Container, Pod
+from meshhooks.sidecars.pod import OPT_LABEL, Pod
 from meshhooks.sidecars.settings import Entry, Settings
 
 
 class Forecaster:
     def __init__(self, settings: Settings, lessons: Lessons):
         self.settings, self.lessons = settings, lessons
-        self._choices: dict[str, methods.Choice] = {}
 
     def warn(self, case: Case, pod: Pod, sidecars: dict[str, Entry]) -> bool:
         """Warn of each sidecar that could not be stopped, and say whether there is one."""
@@ -19,23 +18,13 @@ class Forecaster:
             entry = sidecars.get(container.name)
             if not entry or not entry["methods"] or container.state == "ended":
                 continue
-            choice = self._choice(pod, container, entry)
+            known = methods.Known(self.lessons.about(pod, container))
+            choice = methods.choose(pod, container, entry, self.settings, known)
             if not choice.methods:
                 message = f"Once the work succeeds, {methods.unstoppable(container, choice)}"
                 case.find("warning", "WillNotStop", message)
                 warned = True
         return warned
-
-    def _choice(self, pod: Pod, container: Container, entry: Entry) -> methods.Choice:
-        """The pods of a Job are alike, so each shape is worked out once."""
-        exits = self.lessons.about(pod, container)
-        own = container.restartPolicy, container.rules, container.flags, container.env
-        shared = pod.restartPolicy, pod.hostNetwork, pod.sharedPid, pod.annotations
-        shape = repr((id(entry), own, container.user, shared, exits))
-        if shape not in self._choices:
-            known = methods.Known(exits)
-            self._choices[shape] = methods.choose(pod, container, entry, self.settings, known)
-        return self._choices[shape]
 
 
 def warn_of_unseen_pods(case: Case, sidecars: dict[str, Entry]) -> None:

@@ -24,6 +24,7 @@ class Lessons:
                 for method, code in exits(pod, container, tries[container.name]).items():
                     known = self._exits.setdefault(_key(pod, container), {})
                     known.setdefault(method, Exit(code, pod.name))
+        self.namespaces = {namespace for namespace, _, _ in self._exits}
 
     def about(self, pod: Pod, container: Container) -> Mapping[str, Exit]:
         """Return the non-zero exits of this container and of its namesakes, by method."""

@@ -114,6 +114,16 @@ class Pod(NamedTuple):
 _pod_of, _container_of = records.builder(Pod), records.builder(Container)
 
 
+def shape_of(record: Json) -> str:
+    """Give all that the filter shows of a pod, but not its name or that of its owner."""
+    labels = dict(record.get("labels", ()))
+    for key in JOB_LABELS:
+        if key in labels:
+            labels[key] = ""
+    nameless = {"uid": "", "name": "", "owner": "", "job": "job" in record, "labels": labels}
+    return repr(record | nameless)
+
+
 def last_end(containers: Iterable[Container]) -> str:
     """Return when the last of these ended. The API server's times sort as text."""
     return max(container.since for container in containers)
