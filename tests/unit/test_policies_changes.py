@@ -153,6 +153,17 @@ def test_the_cap_keeps_no_namespace_open():
     assert deleted_in_each_run(packages, runs=6) == [["open-web-all-meanwhile"] * 6]
 
 
+def test_a_temporary_policy_is_read_live_and_gets_a_dry_run_before_it_goes():
+    objects = [package(*RULES)]
+    for _ in ("the temporary policies", "the allows", "the denies"):
+        objects = Run(HOOK, objects, ON).after()
+    cluster = Scripted()
+    run = Run(HOOK, objects, ON, cluster=cluster)
+    assert run.deleted == ["open-web-all-meanwhile"] * 2
+    assert [ref.name for ref in cluster.reads] == run.deleted
+    assert [ref.name for ref in cluster.dry_runs if ref.kind != "Package"] == run.deleted
+
+
 def test_the_cap_holds_for_the_policies_that_were_asked_for():
     deleted = deleted_in_each_run(changed(in_force(), expose=[ENTRY]), runs=8)
     assert len(deleted) > 1

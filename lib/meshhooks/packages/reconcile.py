@@ -146,6 +146,12 @@ def _add_step(
 ) -> dict[Ref, Operation]:
     action, _, desired, observed, operation = change
     assert operation is not None
+    if action == "delete" and observed and is_opening(observed):
+        # Under the cap, a thousand namespaces would stay open for minutes. And the Package is not
+        # read again, since a newer one that needs this policy makes it anew.
+        case.step(spares_cap=True).destroy(observed.ref, operation, "NoLongerWanted")
+        return {}
+
     stored_as: dict[Ref, Operation] = {}
     if desired and observed and children.spec_differs(desired.spec, observed):
         # A spec of this very generation was either edited or defaulted: a dry run tells which.
@@ -153,10 +159,6 @@ def _add_step(
         step = _step(case, package, needs_dry_run=written_by_us, current_spec=observed.spec)
         accepted = children.accept_as_stored(owner, desired, observed)
         stored_as[observed.ref._replace(uid="")] = accepted
-    elif action == "delete" and observed and is_opening(observed):
-        # Under the cap, a thousand namespaces would stay open for minutes. A delete always gets
-        # its dry run.
-        step = case.step(spares_cap=True)
     else:
         step = _step(case, package)
 
