@@ -19,6 +19,9 @@ from meshhooks.sidecars.pod import OPT_LABEL
 from tests.builders import injector_config, injector_webhooks, manifest
 
 CHANGES_A_SECOND, LONE_JOBS = 10, 8
+# The kubelet's cycle and the hook's interval are both about a second, and drift apart in about five
+# minutes. Fewer Jobs would all meet the same phase, and so the same wait.
+LONE_JOBS_OVER_EVERY_PHASE = 40
 WARM_UP_SECONDS = 50  # to use up the spare runs that a quiet hook has
 
 _NO_INTERVAL = {"minIntervalSeconds": 0}
@@ -75,7 +78,7 @@ def _sidecars(lab: Lab, pods: list[Json], empty: float) -> Iterator[str]:
             usual = cores(runtime, 30), lab.single(LONE_JOBS)
         with _churn(lab, pods, _relabel):
             time.sleep(WARM_UP_SECONDS)
-            worst = cores(runtime, 30), lab.single(LONE_JOBS)
+            worst = cores(runtime, 30), lab.single(LONE_JOBS_OVER_EVERY_PHASE)
         memory = (mebibytes(runtime) - empty) * 1024 / len(pods)
 
     work = f"stop_sidecars, {len(pods):,} running Job pods, {CHANGES_A_SECOND} changes a second"
