@@ -88,7 +88,7 @@ class Runtime(Driver):
             "MESHHOOKS_CONFIG": str(self.settings),
             "OBJECT_PATCHER_KUBE_CLIENT_QPS": "500",
             "OBJECT_PATCHER_KUBE_CLIENT_BURST": "1000",
-            "GOGC": "15",
+            "GOGC": "22",
             "KUBE_FEATURE_WatchListClient": "true",
             "KUBE_CLIENT_QPS": "50",
             "KUBE_CLIENT_BURST": "100",

@@ -62,7 +62,7 @@ spec:
             "SHELL_OPERATOR_LISTEN_ADDRESS" .Values.metrics.address
             "OBJECT_PATCHER_KUBE_CLIENT_QPS" (int .Values.patcher.qps)
             "OBJECT_PATCHER_KUBE_CLIENT_BURST" (int .Values.patcher.burst)
-            "GOGC" 15
+            "GOGC" 22
             "KUBE_FEATURE_WatchListClient" true
             "KUBE_CLIENT_QPS" 50
             "KUBE_CLIENT_BURST" 100
