@@ -4,24 +4,100 @@ import sys
 from collections.abc import Iterable
 from os import PathLike
 from typing import NamedTuple
-from uuid import NAMESPACE_URL, uuid5
 
 from meshhooks.engine import clock, flow
+from meshhooks.engine.cache import RunCache
+from meshhooks.engine.decision import Finding
 from meshhooks.engine.hook import Hook
 from meshhooks.engine.settings import checked
 from meshhooks.previews import manifests, preview
-from meshhooks.previews.overlay import Overlay
-from meshhooks.previews.patches import RefusedError
-from meshhooks.previews.sources import Files, key_of
+from meshhooks.previews.simulation import MAX_RUNS, AnyRun, Simulation, writes_of
+from meshhooks.previews.sources import Files
 from meshhooks.protocol import operations
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Json
+from meshhooks.protocol.operations import Operation
 
-__all__ = ["plan", "settle"]
+__all__ = ["Cluster", "Run", "plan", "settle"]
 
 Objects = Iterable[Json] | str | PathLike[str]
 
-_MAX_RUNS = 20
+
+class Run:
+    """What one run of a hook decided."""
+
+    def __init__(self, run: flow.Run):
+        self.cases, self.gauges = run
+        self.operations: list[Operation] = writes_of(self)
+        self.findings: list[Finding] = [each for case in self.cases for each in case.findings]
+        self.reasons = [finding.reason for finding in self.findings]
+
+    def message(self, reason: str) -> str:
+        """Join the messages of the findings with this reason."""
+        return " ".join(each.message for each in self.findings if each.reason == reason)
+
+    def created(self, kind: str) -> list[Json]:
+        """List the objects of this kind that it creates."""
+        manifests = map(operations.created, self.operations)
+        return [each for each in manifests if each and each["kind"] == kind]
+
+    @property
+    def deleted(self) -> list[str]:
+        """The names of the objects that it deletes."""
+        return [ref.name for ref in map(operations.deleted, self.operations) if ref]
+
+    def gauge(self, name: str, /, **labels: str) -> float:
+        """Sum the series of a gauge that have these labels."""
+        return sum(
+            value
+            for (each, has), value in self.gauges.items()
+            if each == name and labels.items() <= set(has)
+        )
+
+
+class Cluster(Simulation):
+    """A simulated cluster, on which hooks run as under the runtime: with live checks and limits."""
+
+    def __init__(self, objects: Objects = (), *, now: str):
+        super().__init__(now)
+        self._caches: dict[str, RunCache] = {}
+        for manifest in _read(objects):
+            self.apply(manifest)
+
+    def run(self, hook: Hook, settings: Json | None = None, kill_after: int | None = None) -> Run:
+        """Run a hook once, and apply its operations: all, or so many before the runtime dies."""
+        run = self._decide(hook, _given(hook, settings))
+        for operation in run.operations[:kill_after]:
+            self.write(operation)
+        if kill_after is not None:
+            self.restart()
+        return run
+
+    def settle(self, hook: Hook, settings: Json | None = None, pause: float = 0) -> list[Run]:
+        """Run a hook every `pause` seconds, until it writes nothing. Return all the runs."""
+        given = _given(hook, settings)
+        return _ended(hook, self.until_quiet(lambda: self._decide(hook, given), pause))
+
+    def restart(self) -> None:
+        """Restart the runtime, which loses its run cache and lists every kind anew."""
+        self._caches = {}
+        self.catch_up()
+
+    def _decide(self, hook: Hook, given: Json) -> Run:
+        cache = self._caches.setdefault(hook.name, RunCache())
+        view = preview.look(hook, self.watched(), given)
+        snapshots = _snapshots(hook, view, cache.get("notes"))
+        run = flow.run(
+            hook,
+            snapshots,
+            hook.settings(given),
+            clock.now(self.now),
+            cache=cache,
+            connect=lambda: self,
+            read=self.get,
+        )
+        cache.save()
+        return _without_exceptions(hook, run)
 
 
 class Settled(NamedTuple):
@@ -45,25 +121,25 @@ def settle(hook: Hook, objects: Objects, *, now: str, settings: Json | None = No
     It fails the test on an exception, an unknown binding, a refused write, or writes with no end.
     No other controller runs: a deleted pod is not replaced, and no sidecar ends.
     """
-    given, world = _given(hook, settings), Overlay(Files([]))
-    for manifest in _read(objects):
-        world.lay(_with_uid(manifest))
-    sent: list[Json] = []
-    for _ in range(_MAX_RUNS):
-        run = _run(hook, world, given, now)
-        writes = [write.operation for case in run.cases for write in case.writes]
-        if not writes:
-            events = [each for each in world.known() if each["kind"] == "Event"]
-            others = [each for each in world.known() if each["kind"] != "Event"]
-            return Settled(others, sent, preview.as_json([run])["findings"], events)
-        for operation in writes:
-            sent.append(dict(operation))
-            manifest = operations.created(operation) or {}
-            try:
-                world.write(operations.create(_with_uid(manifest)) if manifest else operation)
-            except RefusedError as error:
-                raise AssertionError(f"the API server would refuse {operation}: {error}") from None
-    raise AssertionError(f"{hook.name} still writes after {_MAX_RUNS} runs: {sent[-1]}")
+    given, cluster = _given(hook, settings), Cluster(objects, now=now)
+    own = hook.settings(given)
+
+    def decide() -> preview.Preview:
+        for operation, cause in cluster.failed:
+            raise AssertionError(f"the API server would refuse {operation}: {cause}")
+        view = preview.look(hook, cluster.world, given)
+        snapshots = _snapshots(hook, view)
+        run = flow.run(hook, snapshots, own, clock.now(now), read=view.read, preview=True)
+        for case in _without_exceptions(hook, run).cases:
+            for result in case.results:
+                if result.state == "refused":
+                    raise AssertionError(result.cause)
+        return preview.Preview(hook, view, run.reports, own["dryRun"])
+
+    runs = _ended(hook, cluster.until_quiet(decide))
+    sent = [dict(operation) for run in runs for operation in writes_of(run)]
+    findings = preview.as_json(runs[-1:])["findings"]
+    return Settled(cluster.objects(), sent, findings, cluster.objects("Event"))
 
 
 class _Strict(Snapshots):
@@ -74,18 +150,22 @@ class _Strict(Snapshots):
         return super().__getitem__(name)
 
 
-def _run(hook: Hook, world: Overlay, given: Json, now: str) -> preview.Preview:
-    view, own = preview.look(hook, world, given), hook.settings(given)
+def _snapshots(hook: Hook, view: preview.View, notes: dict[str, str] | None = None) -> Snapshots:
     # The built-in hooks read the bindings that their settings leave out as empty.
-    snapshots = (Snapshots if hook.is_built_in else _Strict)(view.results or {})
-    reports = flow.run(hook, snapshots, own, clock.now(now), read=view.read, preview=True).reports
-    for report in reports:
+    return (Snapshots if hook.is_built_in else _Strict)(view.results or {}, notes=notes)
+
+
+def _without_exceptions(hook: Hook, run: flow.Run) -> Run:
+    for report in run.reports:
         if report.traceback:
             raise AssertionError(f"{hook.name} failed on {report.subject}:\n{report.traceback}")
-        for result in report.results:
-            if result.state == "refused":
-                raise AssertionError(result.cause)
-    return preview.Preview(hook, view, reports, own["dryRun"])
+    return Run(run)
+
+
+def _ended(hook: Hook, runs: list[AnyRun]) -> list[AnyRun]:
+    if left := writes_of(runs[-1]):
+        raise AssertionError(f"{hook.name} still writes after {MAX_RUNS} runs: {left[-1]}")
+    return runs
 
 
 def _given(hook: Hook, settings: Json | None) -> Json:
@@ -100,8 +180,3 @@ def _read(objects: Objects) -> Iterable[Json]:
     for notice in found.notices:
         print(f"warning: {notice.message}", file=sys.stderr)
     return found.objects
-
-
-def _with_uid(manifest: Json) -> Json:
-    uid = str(uuid5(NAMESPACE_URL, str(key_of(manifest))))
-    return {**manifest, "metadata": {"uid": uid, **manifest["metadata"]}}

@@ -1,10 +1,10 @@
 """A hook on ConfigMaps that does whatever a test of the engine tells it to."""
 
 from meshhooks import Binding, Hook, Plan, Ref, create, delete
+from meshhooks.engine.cache import RunCache
 from meshhooks.protocol.selectors import Requirement
 from tests.builders import manifest, stored
 from tests.unit.harness import Run, later
-from tests.unit.scripted import Cache
 
 NO_SWITCH = (Requirement("meshhooks.dev/pause", "DoesNotExist"),)
 THINGS = Binding("things", "v1", "ConfigMap", "identity", NO_SWITCH)
@@ -42,6 +42,6 @@ def run_of(decide_one, objects, own=None, *, at=0, cache=None, **options):
 
     hook = Hook("chores", lambda _: [THINGS], decide, section="punch")
     own = {"maxActsPerRun": 100, **(own or {})}
-    run = Run(hook, objects, own, now=later(at), cache=cache or Cache(), **options)
+    run = Run(hook, objects, own, now=later(at), cache=cache or RunCache(), **options)
     run.states = [result.state for case in run.cases for result in case.results]
     return run

@@ -1,4 +1,4 @@
-"""Whether a connection gets through a set of policies. It is how ambient mode is checked."""
+"""Whether a connection gets through a set of policies. tests/mesh holds it to real traffic."""
 
 from ipaddress import ip_address, ip_network
 from typing import NamedTuple
@@ -17,10 +17,11 @@ class End(NamedTuple):
     account: str = "default"
     ip: str = ""
     key: str = "app"
+    tier: str = ""  # a second label
 
     @property
     def labels(self):
-        return {self.key: self.app}
+        return {self.key: self.app} | ({"tier": self.tier} if self.tier else {})
 
 
 def gets_through(objects, caller, callee, port, protocol="TCP"):
@@ -39,7 +40,9 @@ def _specs(objects, kind, pod, key):
 
 
 def _selects(selector, labels):
-    return selectors.matches(selectors.parse(selector or {}), labels)
+    if selector and "matchExpressions" in selector:
+        return selectors.matches(selectors.parse(selector), labels)
+    return (selector or {}).get("matchLabels", {}).items() <= labels.items()
 
 
 def _passes(objects, pod, other, direction, port, protocol):
@@ -72,6 +75,7 @@ def _is_authorized(objects, caller, callee, port, mutual):
     if not callee.mesh or (callee.mesh == "ambient" and caller.ip in PROBES):
         return True
     specs = _specs(objects, "AuthorizationPolicy", callee, "selector")
+    specs = [spec for spec in specs if spec.get("action", "ALLOW") == "ALLOW"]
     for rule in (rule for spec in specs for rule in spec.get("rules", ())):
         sources = [each["source"] for each in rule.get("from", ())]
         ports = [each for to in rule.get("to", ()) for each in to["operation"]["ports"]]
@@ -82,9 +86,17 @@ def _is_authorized(objects, caller, callee, port, mutual):
 
 
 def _is_source(source, caller, mutual):
+    """The caller has no token. Without mutual TLS it has no namespace or account either."""
+    if "requestPrincipals" in source:
+        return False
     if "ipBlocks" in source:
         return _within(caller, source["ipBlocks"])
-    if "namespaces" in source:
-        return mutual and caller.namespace in source["namespaces"]
-    names = f"cluster.local/ns/{caller.namespace}/sa/{caller.account}", f"*/sa/{caller.account}"
-    return mutual and any(name in source["principals"] for name in names)
+    namespaces = {caller.namespace} if mutual else set()
+    account = f"cluster.local/ns/{caller.namespace}/sa/{caller.account}"
+    principals = {account, f"*/sa/{caller.account}", "*"} if mutual else set()
+    for field, has in (("Namespaces", namespaces), ("Principals", principals)):
+        if has & set(source.get(f"not{field}", ())):
+            return False
+        if field.lower() in source and not has & set(source[field.lower()]):
+            return False
+    return True

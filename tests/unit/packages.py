@@ -1,23 +1,18 @@
 """Shared by the tests of expose_packages."""
 
+from functools import partial
+
 from meshhooks.packages import HOOK
 from tests.builders import package, stored
-from tests.unit.harness import Run, edit
+from tests.unit import harness
+from tests.unit.harness import edit
 
 
 def stored_package(*entries, created="2026-01-01T00:00:00Z", **options):
     return stored(package(*entries, **options), created=created)
 
 
-def settled(objects, own=None):
-    """The run that has nothing left to write."""
-    for _ in range(8):
-        run = Run(HOOK, objects, own)
-        assert "Unreadable" not in run.reasons, run.findings
-        if not run.operations:
-            return run
-        objects = run.after()
-    raise AssertionError(f"it never settles: {run.operations}")
+settled = partial(harness.settled, HOOK)
 
 
 def of_kind(objects, kind, namespace=None):
@@ -26,6 +21,12 @@ def of_kind(objects, kind, namespace=None):
         for item in objects
         if item["kind"] == kind and namespace in (None, item["metadata"]["namespace"])
     ]
+
+
+def alike(some, others):
+    """Whether the objects differ only in how often their specs were written."""
+    unnumbered = {"metadata": {"generation": None}}
+    return [edit(each, unnumbered) for each in some] == [edit(each, unnumbered) for each in others]
 
 
 def names(objects, kind="VirtualService"):

@@ -3,7 +3,7 @@
 from meshhooks.packages import HOOK
 from tests.builders import manifest, stored
 from tests.unit.connections import End
-from tests.unit.harness import Run
+from tests.unit.harness import settled
 
 ON = {"policies": {"enabled": True}}
 KINDS = ("NetworkPolicy", "AuthorizationPolicy")
@@ -38,18 +38,8 @@ def egress(app="web", **rule):
     return {"direction": "Egress", "selector": {"app": app}, **rule}
 
 
-def settle(objects, own=ON, after_each_write=None):
-    """Run until nothing is written. The last run has the `objects`, and all `runs` before it."""
-    runs = []
-    while (run := Run(HOOK, objects, own)).operations:
-        runs.append(run)
-        assert len(runs) < 12, "it does not converge"
-        for count in range(len(run.operations) + 1) if after_each_write else ():
-            after_each_write(run.after(count))
-        objects = run.after()
-    assert "Unreadable" not in run.reasons, run.cases[0].traceback
-    run.runs = runs
-    return run
+def settle(objects, own=ON, after_each_write=lambda _: None):
+    return settled(HOOK, objects, own, after_each_write)
 
 
 def policies_in(objects):

@@ -1,6 +1,5 @@
-"""What stands in the engine's `Cluster` and `RunCache` for tests with no cluster."""
+"""What stands in the engine's `Cluster`, for tests of its timing and its answers."""
 
-import json
 import threading
 
 from meshhooks.cluster.api import ApiError, UnavailableError
@@ -81,19 +80,3 @@ class Scripted:
 def refusing(words, *kinds):
     """An `admit` that refuses these kinds."""
     return lambda target: words if target.kind in kinds else 0
-
-
-class Cache:
-    """A run cache that lasts from one `Run` to the next, and holds only what JSON can."""
-
-    def __init__(self):
-        self.before, self.after = {}, {}
-
-    def get(self, key):
-        return self.before.get(key)
-
-    def put(self, key, value):
-        self.after[key] = value
-
-    def save(self):
-        self.before = json.loads(json.dumps(self.after))

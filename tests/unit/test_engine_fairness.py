@@ -9,10 +9,11 @@ import pytest
 from meshhooks import delete
 from meshhooks.cluster.api import ApiError, UnavailableError
 from meshhooks.engine import emit, preflight
+from meshhooks.engine.cache import RunCache
 from meshhooks.engine.decision import Quota
 from meshhooks.protocol.stops import Method, Stop
 from tests.unit.chores import config_map, creating, deleting, many, run_of
-from tests.unit.scripted import Cache, Scripted, take
+from tests.unit.scripted import Scripted, take
 
 
 def in_namespace(name, answer):
@@ -25,7 +26,7 @@ def namespaces(run):
 
 def tried_at(seconds, answer, objects=None):
     """The moments, of those given, at which a create in the namespace `a` gets a dry run."""
-    cache, tried = Cache(), []
+    cache, tried = RunCache(), []
     for moment in seconds:
         cluster = in_namespace("a", answer)
         run = run_of(creating, objects or many("a", 1), cluster=cluster, cache=cache, at=moment)
@@ -62,7 +63,7 @@ def test_namespaces_take_turns_within_a_run():
 
 
 def test_namespaces_take_turns_from_run_to_run():
-    things, cache, order = [*many("a", 2), *many("b", 2), *many("c", 2)], Cache(), []
+    things, cache, order = [*many("a", 2), *many("b", 2), *many("c", 2)], RunCache(), []
     for second in range(6):
         own = {"maxActsPerRun": 1}
         run = run_of(deleting, things, own, cluster=Scripted(), cache=cache, at=second)
@@ -71,7 +72,7 @@ def test_namespaces_take_turns_from_run_to_run():
 
 
 def test_what_was_refused_goes_last_and_stays_reported_while_it_waits():
-    old, new, cache = config_map("a", "old"), config_map("a", "z"), Cache()
+    old, new, cache = config_map("a", "old"), config_map("a", "z"), RunCache()
     run_of(deleting, [old], cluster=in_namespace("a", "not today"), cache=cache)
     run = run_of(deleting, [old, new], {"maxActsPerRun": 1}, cluster=Scripted(), cache=cache, at=60)
     assert run.deleted == ["z"]
@@ -98,7 +99,7 @@ def test_a_throttled_namespace_is_asked_only_a_few_times():
 
 
 def test_an_act_that_is_sent_to_no_effect_gives_way():
-    things, cache, own = many("a", 2), Cache(), {"maxActsPerRun": 1}
+    things, cache, own = many("a", 2), RunCache(), {"maxActsPerRun": 1}
     runs = [run_of(deleting, things, own, cluster=Scripted(), cache=cache, at=n) for n in range(3)]
     assert [run.deleted for run in runs] == [["a-000"], ["a-000"], ["a-001"]]
     assert "to no effect" in runs[2].message("WriteRefused")
@@ -117,7 +118,7 @@ def test_after_one_refusal_like_writes_all_get_a_dry_run():
 
 
 def test_a_write_that_did_not_appear_is_repeated_only_after_a_dry_run():
-    things, cache = many("a", 8), Cache()
+    things, cache = many("a", 8), RunCache()
     cluster = Scripted(admit=lambda target: "no" if target.name == "a-007" else 0)
     assert len(run_of(creating, things, cluster=cluster, cache=cache).operations) == 8
     assert run_of(creating, things, cluster=cluster, cache=cache, at=1).states[-1] == "refused"
@@ -138,7 +139,7 @@ def test_slow_failures_are_retried_seldom_however_many_there_are():
 
 
 def test_a_webhook_that_accepts_after_five_seconds_is_waited_for_the_second_time():
-    things, cache = many("a", 4), Cache()
+    things, cache = many("a", 4), RunCache()
 
     def created_at(seconds, objects):
         run = run_of(creating, objects, cluster=in_namespace("a", 5), cache=cache, at=seconds)
@@ -151,7 +152,7 @@ def test_a_webhook_that_accepts_after_five_seconds_is_waited_for_the_second_time
 
 
 def test_a_large_change_behind_a_webhook_goes_in_parts():
-    things, cache, parts = [*many("a", 100), *many("b", 3)], Cache(), []
+    things, cache, parts = [*many("a", 100), *many("b", 3)], RunCache(), []
     for second in range(3):
         cluster = in_namespace("a", 0.2)
         run = run_of(

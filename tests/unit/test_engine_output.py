@@ -12,7 +12,6 @@ from meshhooks.engine import clock, emit, flow
 from meshhooks.engine.cache import RunCache
 from meshhooks.engine.decision import PAUSED, Finding, Result, Step, Write
 from meshhooks.protocol.stops import Attempt, Method, Stop
-from tests.unit.scripted import Cache
 
 NOW = clock.now("2026-03-02T10:00:00Z")
 POD = Ref("v1", "Pod", "shop", "web", "1")
@@ -55,7 +54,7 @@ def runtime_files(monkeypatch, tmp_path):
 @pytest.fixture
 def emitted(tmp_path, capsys):
     """Emit reports, with one run cache for all calls."""
-    cache = Cache()
+    cache = RunCache()
 
     def run(*reports, mode="live"):
         emit.emit("chores", flow.Run(list(reports), {("own", ()): 3}), mode, cache, NOW)

@@ -10,6 +10,7 @@ from meshhooks.cluster.api import ApiError, UnavailableError
 from meshhooks.engine import budget, clock, flow, pause, preflight, settings
 from meshhooks.engine.backlog import Backlog, Past, step_key
 from meshhooks.engine.budget import CAPPED, IN_PARTS, OUT_OF_TIME, Budget, Lane
+from meshhooks.engine.cache import RunCache
 from meshhooks.engine.decision import PAUSED, QUEUED, Finding, Quota, Result, Step, Write
 from meshhooks.engine.execute import Policy, execute
 from meshhooks.engine.plan import Case
@@ -18,7 +19,7 @@ from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.stops import Attempt, Method, Stop
 from tests.builders import manifest
 from tests.unit.chores import config_map, ref_of
-from tests.unit.scripted import Cache, Scripted, refusing, take
+from tests.unit.scripted import Scripted, refusing, take
 
 NOW = clock.now("2026-03-02T10:00:00Z")
 THING = config_map("a", "thing")
@@ -226,7 +227,7 @@ def next_backlog(backlog, cache, seconds=0):
 
 def past_after(past, result, **how):
     """What the next run knows of a step that was held."""
-    cache = Cache()
+    cache = RunCache()
     backlog = Backlog(cache, NOW)
     backlog.note_held(backlog.task(0, REF, DELETING)._replace(past=past), result, **how)
     return next_backlog(backlog, cache).task(0, REF, DELETING).past
@@ -263,7 +264,7 @@ def test_the_first_wait_after_a_failure(slow, seconds, asked, wait):
     ],
 )
 def test_slow_retries_wait_unless_they_make_progress_in_an_idle_run(seconds, state, idle, due):
-    cache = Cache()
+    cache = RunCache()
     backlog = Backlog(cache, NOW)
     task = backlog.task(0, REF, WRITING)._replace(past=Past(state=state, slow=True))
     backlog.note_retries([task])
@@ -271,11 +272,12 @@ def test_slow_retries_wait_unless_they_make_progress_in_an_idle_run(seconds, sta
 
 
 def test_the_backlog_forgets_what_is_no_longer_wanted():
-    cache = Cache()
+    cache = RunCache()
     backlog = Backlog(cache, NOW)
     backlog.note_sent(backlog.task(0, REF, DELETING))
     next_backlog(backlog, cache).save()
-    assert cache.after == {"steps": {}, "lastActs": {}}
+    cache.save()
+    assert cache.get("steps") == cache.get("lastActs") == {}
 
 
 def key_at(seconds, value="same", finding=DONE, stop=STOP):
@@ -296,7 +298,7 @@ def test_a_step_is_known_by_its_content_and_not_its_time():
 
 def executed(steps, cluster, cache=None, *, at=0, acts=100):
     """Execute steps of one object, one at a time, and return their results."""
-    cache, now = cache or Cache(), NOW + timedelta(seconds=at)
+    cache, now = cache or RunCache(), NOW + timedelta(seconds=at)
     decision = Case(REF, now).freeze()._replace(steps=tuple(steps))
     backlog, policy = Backlog(cache, now), Policy(False, acts, 1, 5, time.monotonic() + 600)
     cluster.default_to([THING])
@@ -324,7 +326,7 @@ def test_steps_behind_a_slow_one_wait_untried():
 
 
 def test_steps_behind_one_with_no_answer_share_its_cause_and_its_back_off():
-    cache, cluster = Cache(), Scripted(admit=lambda _: UnavailableError(503, "busy"))
+    cache, cluster = RunCache(), Scripted(admit=lambda _: UnavailableError(503, "busy"))
     *_, last = executed(creates(6), cluster, cache)
     assert last.state == "unreachable"
     assert last.cause == "a write like it in this namespace failed: busy"
@@ -342,7 +344,7 @@ def test_a_step_that_asks_for_a_dry_run_gets_one_in_a_trusted_lane():
 
 
 def test_no_like_write_is_trusted_while_a_refused_one_waits():
-    cache, steps, cluster = Cache(), creates(8), Scripted()
+    cache, steps, cluster = RunCache(), creates(8), Scripted()
     executed(steps[:1], Scripted(admit=lambda _: "no"), cache)
     assert states(executed(steps, cluster, cache)) == ["refused"] + ["allowed"] * 7
     assert len(cluster.dry_runs) == 7
@@ -350,34 +352,34 @@ def test_no_like_write_is_trusted_while_a_refused_one_waits():
 
 @pytest.mark.parametrize(("step", "third"), [(DELETING, "refused"), (WRITING, "allowed")])
 def test_only_an_act_is_not_sent_a_third_time(step, third):
-    cache = Cache()
+    cache = RunCache()
     results = [executed([step], Scripted(), cache)[0] for _ in range(3)]
     assert states(results) == ["allowed", "allowed", third]
 
 
 def test_an_act_that_was_sent_twice_and_is_gone_is_only_stale():
-    cache = Cache()
+    cache = RunCache()
     executed([DELETING], Scripted(), cache)
     executed([DELETING], Scripted(), cache)
     assert states(executed([DELETING], Scripted(admit=lambda _: None), cache)) == ["stale"]
 
 
 def test_a_refusal_is_forgotten_once_the_step_is_only_stale():
-    cache = Cache()
+    cache = RunCache()
     executed([WRITING], Scripted(admit=lambda _: "no"), cache)
     assert states(executed([WRITING], Scripted(admit=lambda _: None), cache, at=1)) == ["stale"]
     assert cache.get("steps") == {}
 
 
 def test_a_refusal_stays_reported_if_its_retry_runs_out_of_time():
-    cache = Cache()
+    cache = RunCache()
     executed([WRITING], Scripted(admit=lambda _: "no"), cache)
     late = Scripted(admit=lambda _: OutOfTimeError())
     assert states(executed([WRITING], late, cache, at=1)) == ["refused"]
 
 
 def test_a_slow_failure_is_retried_once_with_more_patience():
-    cache, cluster = Cache(), Scripted(admit=lambda _: 6)
+    cache, cluster = RunCache(), Scripted(admit=lambda _: 6)
     assert states(executed([WRITING], cluster, cache)) == ["unreachable"]
     assert states(executed([WRITING], cluster, cache, at=14)) == ["unreachable"]
     assert len(cluster.dry_runs) == 1
@@ -401,14 +403,14 @@ def test_calls_end_before_the_run_stops_waiting_for_them(stopping):
 
     decision = Case(REF, NOW).freeze()._replace(steps=(stopping,))
     policy = Policy(False, 1, 1, 5, time.monotonic() + 600)
-    execute([decision], policy, Backlog(Cache(), NOW), lambda: Noting([THING]))
+    execute([decision], policy, Backlog(RunCache(), NOW), lambda: Noting([THING]))
     assert deadlines == [policy.deadline - 0.3]
 
 
 def test_a_step_that_the_deadline_left_unchecked_does_not_go():
     decision = Case(REF, NOW).freeze()._replace(steps=(DELETING,))
     policy = Policy(False, 1, 1, 5, deadline=time.monotonic() - 1)
-    results = execute([decision], policy, Backlog(Cache(), NOW), Scripted)
+    results = execute([decision], policy, Backlog(RunCache(), NOW), Scripted)
     assert results == [(Result(DELETING, "deferred", OUT_OF_TIME),)]
 
 

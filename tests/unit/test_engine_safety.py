@@ -4,12 +4,13 @@ import pytest
 
 from meshhooks import Ref, create, delete, merge_patch
 from meshhooks.cluster.api import ApiError, UnavailableError
+from meshhooks.engine.cache import RunCache
 from meshhooks.engine.decision import Finding, Quota
 from meshhooks.protocol.stops import Method, Stop
 from tests.builders import manifest
 from tests.unit.chores import config_map, deleting, ref_of, run_of
 from tests.unit.harness import edit, later
-from tests.unit.scripted import Cache, Scripted, refusing
+from tests.unit.scripted import Scripted, refusing
 
 THING = config_map("a", "thing")
 DONE = Finding("info", "Done", "It is done.")
@@ -275,7 +276,7 @@ def test_a_stale_step_keeps_its_place_in_a_quota():
 
 
 def test_what_was_sent_keeps_its_place_ahead_of_a_newcomer_while_the_snapshot_lags():
-    sent, cache = config_map("b", "sent"), Cache()
+    sent, cache = config_map("b", "sent"), RunCache()
     run_of(one_at_a_time, [sent], cluster=Scripted(), cache=cache)
     for seconds in (1, 2):
         cluster = Scripted([THING])
@@ -290,7 +291,7 @@ def test_what_was_sent_keeps_its_place_while_it_cannot_be_read():
                 raise UnavailableError(0, "no answer")
             return super().get(ref)
 
-    sent, cache = config_map("b", "sent"), Cache()
+    sent, cache = config_map("b", "sent"), RunCache()
     run_of(one_at_a_time, [sent], cluster=Scripted(), cache=cache)
     for seconds in (1, 1):
         run = run_of(one_at_a_time, [THING, sent], cluster=Unreadable(), cache=cache, at=seconds)

@@ -64,8 +64,7 @@ def test_after_a_plan_only_orphans_and_the_status_are_left_and_history_leaves_no
 def test_with_any_one_snapshot_lagging_nothing_wanted_is_deleted(first, second, lagging):
     history = [settled([stored_package(*first)]).objects]
     history.append(exposing(history[0], *second))
-    while (run := Run(HOOK, history[-1])).operations:
-        history.append(run.after())
+    history += [run.after() for run in settled(history[-1]).runs]
     wanted = {item["metadata"]["uid"] for item in history[-1]}
 
     for now, fresh in enumerate(history[1:], 1):

@@ -17,6 +17,7 @@ from tests.builders import (
 )
 from tests.unit.harness import Run, edit, later
 from tests.unit.packages import (
+    alike,
     annotated,
     changed,
     exposing,
@@ -92,7 +93,7 @@ def test_a_new_generation_alone_rewrites_no_object(objects):
     ],
 )
 def test_drift_is_repaired_in_place(objects, drift):
-    assert settled(changed(objects, 1, drift)).objects == objects
+    assert alike(settled(changed(objects, 1, drift)).objects, objects)
 
 
 def test_a_repair_keeps_what_others_put_there_and_tests_the_generation(objects):
@@ -114,7 +115,7 @@ def test_a_repair_keeps_what_others_put_there_and_tests_the_generation(objects):
 
 def test_a_suffixed_object_whose_host_was_edited_is_repaired_under_its_name():
     before = settled([stored_package(entry("app1"), entry("app2"))]).objects
-    assert settled(changed(before, 4, {"spec": {"hosts": ["app1.uds.dev"]}})).objects == before
+    assert alike(settled(changed(before, 4, {"spec": {"hosts": ["app1.uds.dev"]}})).objects, before)
 
 
 def test_a_changed_domain_moves_the_objects_in_place():
@@ -336,11 +337,12 @@ def test_an_event_that_a_kill_cut_off_is_sent_again():
 def test_a_dry_run_tells_a_default_from_drift(objects):
     defaulted = changed(objects, 1, {"spec": {"exportTo": ["*"]}})
     assert Run(HOOK, defaulted).steps[0].needs_dry_run
-    assert Run(HOOK, defaulted, cluster=Scripted(stores=objects[1])).after()[1] == objects[1]
+    assert alike(Run(HOOK, defaulted, cluster=Scripted(stores=objects[1])).after()[1:], objects[1:])
 
     run = settled(Run(HOOK, defaulted, cluster=Scripted(stores=defaulted[1])).after())
     assert (run.objects[1]["spec"], run.reasons) == (defaulted[1]["spec"], ["StoredDifferently"])
-    assert settled(changed(run.objects, 1, {"spec": {"exportTo": ["."]}})).objects[1] == objects[1]
+    repaired = settled(changed(run.objects, 1, {"spec": {"exportTo": ["."]}})).objects
+    assert alike(repaired[1:], objects[1:])
     assert (
         of_kind(settled(exposing(run.objects, entry(port=81))).objects, "VirtualService")[0]["spec"]
         != defaulted[1]["spec"]

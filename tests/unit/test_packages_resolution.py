@@ -2,12 +2,13 @@
 
 import pytest
 
+from meshhooks.engine.cache import RunCache
 from meshhooks.packages import HOOK
 from tests.builders import entry, gateway, service, stored, virtual_service
 from tests.package_cases import NO_BACKEND
 from tests.unit.harness import Run, edit
 from tests.unit.packages import annotated, exposing, of_kind, ready, served, settled, stored_package
-from tests.unit.scripted import Cache, Scripted, refusing
+from tests.unit.scripted import Scripted, refusing
 
 WEB = stored_package(entry())
 PASSTHROUGH = {"protocol": "HTTPS", "tls": {"mode": "PASSTHROUGH"}}
@@ -115,7 +116,10 @@ def test_endpoints_are_what_is_routed():
 
 def test_a_host_stays_its_owners_while_its_deleted_route_is_not_seen_again():
     older = stored_package(entry(), namespace="older", created="2025-01-01T00:00:00Z")
-    objects, cache = of_kind(settled([older, *settled([WEB]).objects]).objects, "Package"), Cache()
+    objects, cache = (
+        of_kind(settled([older, *settled([WEB]).objects]).objects, "Package"),
+        RunCache(),
+    )
     lagging = of_kind(Run(HOOK, objects, cache=cache).after(), "Package")
     assert ready(lagging, 1)["endpoints"] == []
     assert served(Run(HOOK, lagging, cache=cache).after()) == ["shop:app.uds.dev"]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from meshhooks.previews import change, patches
+from meshhooks.previews import patches, simulation
 from tests.builders import NOW, ROOT, entry, manifest, package, stored, virtual_service
 from tests.unit import policies
 from tests.unit.changes import POLICIES, effects, hanging_cron_job, planned, write
@@ -129,7 +129,7 @@ def test_new_settings_show_their_hosts_with_no_base(meshhooks, tmp_path):
 
 
 def test_a_plan_that_does_not_come_to_rest_says_so(meshhooks, tmp_path, monkeypatch):
-    monkeypatch.setattr(change, "MAX_RUNS", 1)
+    monkeypatch.setattr(simulation, "MAX_RUNS", 1)
     [finding] = planned(meshhooks, write(tmp_path / "new.yaml", package(entry())))["findings"]
     assert finding["reason"] == "NeverSettles"
 

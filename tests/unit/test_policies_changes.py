@@ -3,6 +3,7 @@
 import pytest
 
 from meshhooks.engine import clock, flow, settings, startup
+from meshhooks.engine.cache import RunCache
 from meshhooks.packages import HOOK
 from meshhooks.protocol.context import Snapshots
 from tests.builders import NOW, manifest, stored
@@ -26,7 +27,7 @@ from tests.unit.policies import (
     policies_in,
     settle,
 )
-from tests.unit.scripted import Cache, Scripted
+from tests.unit.scripted import Scripted
 
 BUYER = End("till", "buyer", "ambient")
 ENTRY = {**EXPOSED, "selector": {"app": "web"}}
@@ -132,7 +133,7 @@ def test_a_second_package_does_not_open_what_the_first_has_closed():
 
 
 def under_refusal(objects, refused, runs=6):
-    cache = Cache()
+    cache = RunCache()
     for _ in range(runs):
         cluster = Scripted(admit=lambda target: "no" if refused in target.name else 0)
         objects = Run(HOOK, objects, ON, cluster=cluster, cache=cache).after()
@@ -140,7 +141,7 @@ def under_refusal(objects, refused, runs=6):
 
 
 def deleted_in_each_run(objects, runs):
-    own, cache, deleted = ON | {"maxActsPerRun": 1}, Cache(), []
+    own, cache, deleted = ON | {"maxActsPerRun": 1}, RunCache(), []
     for _ in range(runs):
         run = Run(HOOK, objects, own, cluster=Scripted(), cache=cache)
         deleted.append(run.deleted)
@@ -202,7 +203,7 @@ def test_with_the_feature_off_a_fault_in_allow_changes_nothing():
 
 
 def test_a_section_is_checked_when_its_feature_comes_on_whatever_the_cache_says():
-    cache, faulty = Cache(), [package({"direction": "Up"})]
+    cache, faulty = RunCache(), [package({"direction": "Up"})]
     Run(HOOK, faulty, {}, cache=cache)
     assert "InvalidPolicies" in Run(HOOK, faulty, ON, cache=cache).reasons
     assert "InvalidPolicies" in Run(HOOK, faulty, ON, cache=cache).reasons

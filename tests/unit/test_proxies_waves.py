@@ -5,8 +5,9 @@ import json
 import pytest
 
 from meshhooks.cluster.api import UnavailableError
+from meshhooks.engine.cache import RunCache
 from tests.unit.harness import later
-from tests.unit.scripted import Cache, Scripted
+from tests.unit.scripted import Scripted
 from tests.unit.upgrades import GATEWAY, OPT, Upgrade
 
 UNREADY = {"status": {"availableReplicas": 1}}
@@ -66,7 +67,7 @@ def test_nor_does_a_roll_that_did_not_help():
 
 
 def test_nor_does_a_roll_that_is_refused():
-    upgrade, cache = two_waves(), Cache()
+    upgrade, cache = two_waves(), RunCache()
 
     def run(seconds):
         cluster = Scripted(admit=lambda target: "frozen" if target.namespace == "dev" else 0)
@@ -77,7 +78,7 @@ def test_nor_does_a_roll_that_is_refused():
 
 
 def test_a_roll_with_no_answer_holds_its_wave_for_a_while():
-    upgrade, cache, silence = two_waves(), Cache(), UnavailableError(503, "not now")
+    upgrade, cache, silence = two_waves(), RunCache(), UnavailableError(503, "not now")
     upgrade.own["minStaleSeconds"] = 1
     upgrade.run(-1)
 

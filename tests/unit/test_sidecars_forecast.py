@@ -5,11 +5,11 @@ import json
 import pytest
 
 from meshhooks.cli import rights
+from meshhooks.engine.cache import RunCache
 from meshhooks.sidecars import HOOK
 from meshhooks.sidecars.pod import shape_of
 from tests.builders import manifest, stored
 from tests.unit.harness import Run, edit
-from tests.unit.scripted import Cache
 from tests.unit.world import container, ended, pod
 
 HANGS = {"name": "cloud-sql-proxy", "image": "cloud-sql-proxy:2"}
@@ -127,7 +127,7 @@ def running(name, args=("--quitquitquit",), **more):
 )
 def test_a_quiet_pod_speaks_only_for_those_that_are_like_it(unlike):
     pods = [running("a"), running("b"), running("c", **unlike), running("d", **unlike)]
-    run = Run(HOOK, pods, cache=Cache())
+    run = Run(HOOK, pods, cache=RunCache())
     assert [case.subject.name for case in run.cases] == ["c", "d"]
 
 

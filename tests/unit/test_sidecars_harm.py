@@ -6,10 +6,11 @@ import pytest
 
 from meshhooks.cluster.api import ApiError, UnavailableError
 from meshhooks.engine import lookups
+from meshhooks.engine.cache import RunCache
 from meshhooks.sidecars import HOOK
 from tests.builders import NOW, manifest, stored
 from tests.unit.harness import Run, edit, later
-from tests.unit.scripted import Cache, Scripted
+from tests.unit.scripted import Scripted
 from tests.unit.world import RUNNING, container, ended, pod
 
 SQL = container("cloud-sql-proxy")
@@ -80,7 +81,7 @@ def test_a_policy_leaves_the_methods_that_exit_zero():
 
 
 def test_a_job_that_may_not_be_read_gets_no_such_stop_until_it_may():
-    owner, cache = job(), Cache()
+    owner, cache = job(), RunCache()
     objects = [owner, failed_pod(owner)]
     denied = Run(HOOK, objects, cluster=Failing(ApiError(403, "cannot get jobs")), cache=cache)
     assert denied.stops == []
@@ -96,7 +97,7 @@ def test_a_job_that_is_gone_gets_no_such_stop():
 
 
 def test_no_answer_about_the_job_is_a_wait_and_is_asked_again_at_once():
-    owner, cache = job(), Cache()
+    owner, cache = job(), RunCache()
     objects = [owner, failed_pod(owner)]
     waiting = Run(HOOK, objects, cluster=Failing(UnavailableError(503, "not now")), cache=cache)
     assert (waiting.reasons, waiting.stops, waiting.events) == (["JobUnread"], [], [])
@@ -104,7 +105,7 @@ def test_no_answer_about_the_job_is_a_wait_and_is_asked_again_at_once():
 
 
 def test_a_job_is_read_once_and_only_when_an_exit_code_is_in_doubt():
-    doubtful, plain, cache = job(rule("Ignore", "In", 143)), job(name="plain"), Cache()
+    doubtful, plain, cache = job(rule("Ignore", "In", 143)), job(name="plain"), RunCache()
     with_istio = edit(failed_pod(plain, container("istio-proxy")), {"metadata": {"name": "other"}})
     objects = [doubtful, plain, failed_pod(doubtful), with_istio]
     first, second = Scripted(), Scripted()
@@ -163,7 +164,7 @@ def test_a_lesson_is_applied_to_a_pod_that_is_like_a_quiet_one_of_another_job():
     owner = job()
     first = after_a_stop_that_exits(143, owner)
     quiet, doomed = shipping(job(name="other"), "a", RUNNING), shipping(owner, "b", RUNNING)
-    run = Run(HOOK, [first, quiet, doomed], cache=Cache())
+    run = Run(HOOK, [first, quiet, doomed], cache=RunCache())
     assert {case.subject.name for case in run.cases} == {"first", "b"}
     assert "WillNotStop" in run.reasons
 

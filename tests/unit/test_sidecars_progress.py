@@ -3,11 +3,12 @@
 import pytest
 
 from meshhooks.cluster.api import UnavailableError
+from meshhooks.engine.cache import RunCache
 from meshhooks.protocol.stops import NO_KILL
 from meshhooks.sidecars import HOOK
 from tests.builders import manifest, stored
 from tests.unit.harness import Run, edit, later
-from tests.unit.scripted import Cache, Scripted, refusing
+from tests.unit.scripted import Scripted, refusing
 from tests.unit.world import WAITING, container, ended, pod
 
 DONE, PROXY = container("work", ended()), container("istio-proxy")
@@ -338,7 +339,7 @@ def under_a_policy(seconds, objects, cache, own=None):
 
 
 def test_the_back_off_holds_where_the_record_is_refused():
-    stuck, cache, tried = [pod(DONE, PROXY)], Cache(), []
+    stuck, cache, tried = [pod(DONE, PROXY)], RunCache(), []
     for seconds in range(0, 300, 5):
         run = under_a_policy(seconds, stuck, cache, {"maxAttempts": 3})
         tried += [seconds] if run.stopped else []
@@ -355,13 +356,13 @@ def test_the_back_off_holds_where_the_record_is_refused():
 
 
 def test_the_mesh_proxy_is_not_held_for_ever_where_the_record_is_refused():
-    stuck, cache = [pod(DONE, PROXY, container("daprd"))], Cache()
+    stuck, cache = [pod(DONE, PROXY, container("daprd"))], RunCache()
     assert under_a_policy(0, stuck, cache).stopped == ["daprd"]
     assert under_a_policy(30, stuck, cache).stopped == ["daprd", "istio-proxy"]
 
 
 def test_a_snapshot_that_lacks_the_new_record_repeats_neither_the_stop_nor_the_write():
-    stuck, cache = [pod(DONE, PROXY)], Cache()
+    stuck, cache = [pod(DONE, PROXY)], RunCache()
     live = Run(HOOK, stuck, cluster=Scripted(), cache=cache).after()
     lagging = Run(HOOK, stuck, now=later(1), cluster=Scripted(live), cache=cache)
     assert lagging.stops == []
@@ -369,7 +370,7 @@ def test_a_snapshot_that_lacks_the_new_record_repeats_neither_the_stop_nor_the_w
 
 
 def test_a_record_that_is_removed_by_hand_starts_again_despite_the_cache():
-    stuck, cache = [pod(DONE, PROXY)], Cache()
+    stuck, cache = [pod(DONE, PROXY)], RunCache()
     recorded = Run(HOOK, stuck, cluster=Scripted(), cache=cache).after()
     Run(HOOK, recorded, now=later(1), cluster=Scripted(), cache=cache)
     assert Run(HOOK, stuck, now=later(2), cluster=Scripted(), cache=cache).stops

@@ -46,7 +46,8 @@ class Upgrade:
         for item in run.after():
             path = f"{item['metadata'].get('namespace')}/{item['metadata']['name']}"
             if path in self.workloads and item["kind"] == self.workloads[path]["kind"]:
-                self.workloads[path] = item
+                seen = {"observedGeneration": item["metadata"]["generation"]}
+                self.workloads[path] = edit(item, {"status": seen})
         for path in run.rolled:
             self.change(path, status={"updatedReplicas": 1})
         return run

@@ -5,13 +5,12 @@ from datetime import datetime
 from meshhooks import packages
 from meshhooks.cli.terminal import say
 from meshhooks.cli.yaml_text import as_yaml
-from meshhooks.engine import settings
+from meshhooks.engine import clock, settings
 from meshhooks.errors import InputError
 from meshhooks.packages.model import PAUSED, RELEASE
 from meshhooks.previews import preview
-from meshhooks.previews.sources import Files
-from meshhooks.protocol import operations
-from meshhooks.protocol.objects import Json, Ref
+from meshhooks.previews.simulation import Simulation, holding
+from meshhooks.protocol.objects import Json
 
 # Policies take selectors, modes and addresses from these.
 _SURROUNDINGS = ("Service", "Namespace", "Node", "EndpointSlice")
@@ -26,22 +25,14 @@ def run(objects: list[Json], given: Json, now: datetime) -> int:
     ]
     if not fresh:
         raise InputError("the files hold no Package (uds.dev/v1alpha1)")
-    in_stages = settings.section(given, "packages")["policies"]["enabled"]
-    if in_stages:
+    if settings.section(given, "packages")["policies"]["enabled"]:
         fresh += [each for each in objects if each["kind"] in _SURROUNDINGS]
 
-    made: dict[Ref, Json] = {}
-    while True:
-        [seen] = preview.of([packages.HOOK], Files([*fresh, *made.values()]), given, now)
-        before = list(made)
-        for write in (write for case in seen.cases for write in case.writes if not write.event):
-            if manifest := operations.created(write.operation):
-                made[write.target] = manifest
-            elif doomed := operations.deleted(write.operation):
-                del made[doomed]
-        if not in_stages or list(made) == before:
-            break
-    print(as_yaml(*map(_for_gitops, made.values())), end="")
+    cluster = Simulation(clock.stamp(now), holding(fresh))
+    runs = cluster.until_quiet(lambda: preview.of([packages.HOOK], cluster.world, given, now)[0])
+    made = [each for each in cluster.objects() if each["kind"] not in ("Package", *_SURROUNDINGS)]
+    print(as_yaml(*map(_for_gitops, made)), end="")
+    seen = runs[-1]
     for case in seen.cases:
         for finding in case.findings:
             say(
@@ -62,7 +53,8 @@ def _fresh(package: Json) -> Json:
 
 def _for_gitops(manifest: Json) -> Json:
     """Without the marks by which the hook knows its own."""
-    meta = {key: value for key, value in manifest["metadata"].items() if key != "annotations"}
+    kept = ("name", "namespace", "labels", "ownerReferences")
+    meta = {key: value for key, value in manifest["metadata"].items() if key in kept}
     meta["labels"] = {
         key: value for key, value in meta["labels"].items() if not key.startswith("meshhooks.dev/")
     }

@@ -28,12 +28,17 @@ class RunCache:
         self._after[key] = value
 
     def save(self) -> None:
-        """Write the file, if anything has changed. A failure only costs the cache."""
-        if self._path and self._after != self._before:
+        """End the run, and write the file if anything changed. A failure only costs the cache."""
+        if self._after == self._before:
+            return
+        text = json.dumps(self._after)
+        if not self._path:  # a simulated runtime keeps this very object for its next run
+            self._before = json.loads(text)
+        else:
             with suppress(OSError):
                 draft = f"{self._path}.{os.getpid()}"
                 with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-                    file.write(json.dumps(self._after))
+                    file.write(text)
                 os.replace(draft, self._path)
 
     def _read(self) -> dict[str, Any]:

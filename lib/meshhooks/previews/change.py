@@ -5,12 +5,11 @@ hooks wait for pods and for time.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
 from meshhooks import packages
-from meshhooks.engine import settings
+from meshhooks.engine import clock, settings
 from meshhooks.engine.decision import Finding, Write
 from meshhooks.engine.flow import Report
 from meshhooks.engine.hook import Hook
@@ -18,13 +17,11 @@ from meshhooks.packages.model import MARK_LABEL, NAME_LABEL
 from meshhooks.previews import effects, preview
 from meshhooks.previews.effects import Effect
 from meshhooks.previews.overlay import Overlay
-from meshhooks.previews.patches import RefusedError
 from meshhooks.previews.preview import Preview
+from meshhooks.previews.simulation import MAX_RUNS, Simulation
 from meshhooks.previews.sources import Key, Source, key_of
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Json, Ref, dig
-
-MAX_RUNS = 20
 
 _NEVER_SETTLES = Finding(
     "warning",
@@ -130,16 +127,11 @@ class Planner(NamedTuple):
         everywhere = self._replace(namespaces=())
         if self.namespaces:
             run = everywhere._run(packages.HOOK, world)
-        later = []
-        for _ in range(MAX_RUNS):
-            if not (writes := _writes(run)):
-                break
-            for _, write in writes:
-                with suppress(RefusedError):  # like the runtime, go on with the rest
-                    world.write(write.operation)
-            run = everywhere._run(packages.HOOK, world)
-            later += _writes(run)
-        return _End(run, later)
+        first = [run]
+        runs = Simulation(clock.stamp(self.now), world).until_quiet(
+            lambda: first.pop() if first else everywhere._run(packages.HOOK, world)
+        )
+        return _End(runs[-1], [write for each in runs[1:] for write in _writes(each)])
 
     def _outcome(
         self, before: list[Preview], previews: list[Preview], source: Source, end: _End | None

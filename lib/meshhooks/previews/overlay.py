@@ -5,10 +5,8 @@ from copy import copy
 
 from meshhooks.previews import filters, patches
 from meshhooks.previews.sources import Key, Source, key_of, selects
-from meshhooks.protocol import operations
 from meshhooks.protocol.bindings import Binding
 from meshhooks.protocol.objects import Json, Ref, group_of
-from meshhooks.protocol.operations import Operation
 
 
 class Overlay:
@@ -44,20 +42,13 @@ class Overlay:
         self._written[key] = patches.applied(before, manifest) if before else manifest
         return self._written[key] != before
 
+    def put(self, manifest: Json) -> None:
+        """Store an object as it is."""
+        self._written[key_of(manifest)] = manifest
+
     def remove(self, key: Key) -> None:
         """Delete an object."""
         self._written[key] = None
-
-    def write(self, operation: Operation) -> None:
-        """Carry out a line of the patch file. It may raise a `patches.RefusedError`."""
-        key = Key.of(operations.target(operation))
-        before = self.find(key)
-        if manifest := operations.created(operation):
-            self._written[key] = before or manifest
-        elif operations.deleted(operation):
-            self.remove(key)
-        elif before:
-            self._written[key] = patches.patched(before, operation)
 
     def served(self, api_version: str, kind: str) -> bool | None:
         return self._under.served(api_version, kind)

@@ -23,7 +23,7 @@ def patched(manifest: Json, operation: Operation) -> Json:
         uid = dig(line["mergePatch"], "metadata", "uid")
         if uid not in (None, dig(manifest, "metadata", "uid")):
             raise RefusedError("the patch is for another UID")
-        return dict(_merged(manifest, line["mergePatch"]))
+        return dict(merged(manifest, line["mergePatch"]))
     try:
         return dict(jsonpatch.apply_patch(manifest, line["jsonPatch"]))
     except (jsonpatch.JsonPatchException, jsonpatch.JsonPointerException) as error:
@@ -64,14 +64,14 @@ def _map(manifest: Any, field: str) -> Json:
     return pairs if isinstance(pairs, dict) else {}
 
 
-def _merged(value: Any, patch: Any) -> Any:
-    """RFC 7386, which `jsonpatch` does not cover."""
+def merged(value: Any, patch: Any) -> Any:
+    """Apply a merge patch (RFC 7386), which `jsonpatch` does not cover."""
     if not isinstance(patch, dict):
         return patch
-    merged = dict(value) if isinstance(value, dict) else {}
+    result = dict(value) if isinstance(value, dict) else {}
     for key, change in patch.items():
         if change is None:
-            merged.pop(key, None)
+            result.pop(key, None)
         else:
-            merged[key] = _merged(merged.get(key), change)
-    return merged
+            result[key] = merged(result.get(key), change)
+    return result

@@ -1,0 +1,203 @@
+"""The state machines by which Hypothesis writes stories."""
+
+import sys
+
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
+
+from meshhooks import sidecars, testing
+from tests.builders import NOW
+from tests.promises.asks import BACKENDS, Spec
+from tests.promises.story import NAMESPACES, PLACES, Fault, Story
+from tests.unit import world
+from tests.unit.policies import KINDS
+
+SELECTORS = [{}, {"app": "web"}, {"app": "db"}, {"app": "web", "tier": "front"}, {"tier": "front"}]
+REMOTES = [
+    {"direction": "Ingress", "remoteNamespace": "till"},
+    {"direction": "Ingress", "remoteNamespace": "till", "remoteServiceAccount": "clerk"},
+    {"direction": "Ingress", "remoteNamespace": "bank"},
+    {"direction": "Egress", "remoteCidr": "203.0.113.0/24"},
+    {"direction": "Ingress", "remoteNamespace": "*", "remoteSelector": {"app": "buyer"}},
+    {"direction": "Ingress", "remoteNamespace": "*", "remoteSelector": {"app": "guest"}},
+]
+NAMES = st.sampled_from(list(PLACES))
+FIELDS = {
+    "selector": st.sampled_from(SELECTORS),
+    "ports": st.sampled_from([[1], [2], [1, 2]]),
+    "description": st.sampled_from(["", "old", "new"]),
+}
+RULES = st.builds(dict.__or__, st.sampled_from(REMOTES), st.fixed_dictionaries(FIELDS))
+SPECS = st.builds(
+    Spec,
+    allow=st.lists(RULES, max_size=3).map(tuple),
+    backend=st.sampled_from(["", *BACKENDS]),
+    monitored=st.booleans(),
+    typo=st.just(""),
+)
+WATCHED = [*KINDS, "VirtualService", "Package"]
+FAULTS = st.builds(
+    Fault,
+    st.sampled_from(["", "create", "patch", "delete"]),
+    st.sampled_from(["", *WATCHED]),
+    st.sampled_from(["", "", "till", "web", "db", "deny", "-a-", "-b-"]),
+)
+# What the hook does after a change. Most stories would otherwise be of changes alone.
+THEN = st.sampled_from(["", "run", "run", "settle"])
+
+
+class Packages(RuleBasedStateMachine):
+    """Promises 1, 2, 4 and 8."""
+
+    @initialize(
+        on=st.booleans(), specs=st.dictionaries(NAMES, SPECS, min_size=1), rests=st.booleans()
+    )
+    def begin(self, on, specs, rests):
+        self.story = Story(on=on)
+        for name, spec in specs.items():
+            self.story.write(name, spec)
+        if rests:
+            self.story.rest()
+
+    def then(self, step):
+        if step:
+            getattr(self.story, step)()
+
+    def revise(self, name, then, **fields):
+        spec = self.story.tenants[name].spec or Spec()
+        self.story.write(name, spec._replace(**fields))
+        self.then(then)
+
+    @rule(name=NAMES, spec=SPECS, then=THEN)
+    def write(self, name, spec, then):
+        self.revise(name, then, **spec._asdict())
+
+    @rule(name=NAMES, field=st.sampled_from(list(FIELDS)), data=st.data(), then=THEN)
+    def edit_a_rule(self, name, field, data, then):
+        first, *others = (self.story.tenants[name].spec or Spec()).allow or [data.draw(RULES)]
+        self.revise(name, then, allow=(*others, first | {field: data.draw(FIELDS[field])}))
+
+    @rule(then=THEN)
+    def move_a_rule_to_the_neighbour(self, then):
+        giver, taker = (self.story.tenants[name].spec or Spec() for name in "ab")
+        self.revise("b", "", allow=(*taker.allow[-2:], *giver.allow[:1]))
+        self.revise("a", then, allow=giver.allow[1:])
+
+    @rule(name=NAMES, backend=st.sampled_from(["", *BACKENDS]), then=THEN)
+    def change_the_backend(self, name, backend, then):
+        self.revise(name, then, backend=backend)
+
+    @rule(name=NAMES, section=st.sampled_from(["", "allow", "expose", "monitor"]), then=THEN)
+    def make_a_typo(self, name, section, then):
+        self.revise(name, then, typo=section)
+
+    @rule(name=NAMES, mark=st.sampled_from(["paused", "release"]), then=THEN)
+    def mark(self, name, mark, then):
+        self.story.mark(name, mark)
+        self.then(then)
+
+    @rule(then=THEN)
+    def take_the_marks_back(self, then):
+        for name, tenant in self.story.tenants.items():
+            for mark in sorted(tenant.marks):
+                self.story.mark(name, mark)
+        self.then(then)
+
+    @rule(name=NAMES, how=st.sampled_from(["delete", "orphan", "restore"]), then=THEN)
+    def remove(self, name, how, then):
+        if how == "restore":
+            self.story.restore(name)
+        else:
+            self.story.delete(name, orphan=how == "orphan")
+        self.then(then)
+
+    @rule(then=THEN)
+    def switch(self, then):
+        self.story.switch()
+        self.then(then)
+
+    @rule(name=NAMES, token=st.sampled_from(["", "", *NAMESPACES]), then=THEN)
+    def write_by_hand(self, name, token, then):
+        if token:
+            self.story.demand_token(token)
+        else:
+            self.story.edit_deny(name)
+        self.then(then)
+
+    @rule(fault=FAULTS)
+    def refuse(self, fault):
+        self.story.refuse(fault)
+
+    @rule(kind=st.sampled_from(WATCHED))
+    def lag(self, kind):
+        self.story.lag(kind)
+
+    @rule(step=st.sampled_from(["catch_up", "restart", "collect_garbage", "settle", "rest"]))
+    def go_on(self, step):
+        self.then(step)
+
+    @rule(kill_after=st.none() | st.integers(0, 5), lose=st.none() | FAULTS)
+    def run(self, kill_after, lose):
+        self.story.run(kill_after=kill_after, lose=lose)
+
+    def teardown(self):
+        if hasattr(self, "story") and not sys.exception():
+            self.story.rest()
+
+
+WORK = {"running": world.RUNNING, "waiting": world.WAITING, "done": world.ended()}
+WORK |= {"failed": world.ended(1)}
+
+
+class Jobs(RuleBasedStateMachine):
+    """Promise 7. A pod has two containers of work, and may be replaced under its name."""
+
+    @initialize(policy=st.sampled_from(["Never", "OnFailure"]))
+    def begin(self, policy):
+        self.cluster, self.policy = testing.Cluster(now=NOW), policy
+        self.cluster.after_stop = self.check
+        self.replace()
+
+    def has_ended(self, state):
+        return state == "done" or (state == "failed" and self.policy == "Never")
+
+    def check(self, _):
+        assert all(map(self.has_ended, self.states)), f"7: the work is {self.states}"
+        self.asked = True
+
+    def pod(self):
+        work = [world.container(f"work-{n}", WORK[each]) for n, each in enumerate(self.states)]
+        made = world.pod(*work, world.container("istio-proxy"), restartPolicy=self.policy)
+        del made["metadata"]["uid"]
+        return made
+
+    @rule()
+    def replace(self):
+        self.states, self.asked = ["waiting", "waiting"], False
+        self.cluster.delete(self.pod())
+        self.cluster.apply(self.pod())
+
+    @rule(states=st.lists(st.sampled_from(list(WORK)), min_size=2, max_size=2))
+    def work(self, states):
+        pairs = zip(self.states, states, strict=True)
+        self.states = [old if self.has_ended(old) else new for old, new in pairs]
+        self.cluster.apply(self.cluster.fresh(self.pod()) | {"status": self.pod()["status"]})
+
+    @rule(lags=st.booleans(), refused=st.booleans())
+    def trouble(self, lags, refused):
+        self.cluster.refuses = lambda _: "no" if refused else ""
+        if lags:
+            self.cluster.lag("Pod")
+        else:
+            self.cluster.catch_up()
+
+    @rule(kill_after=st.none() | st.integers(0, 1), seconds=st.sampled_from([1, 600]))
+    def run(self, kill_after, seconds):
+        self.cluster.run(sidecars.HOOK, kill_after=kill_after)
+        self.cluster.advance(seconds)
+
+    def teardown(self):
+        if hasattr(self, "cluster") and not sys.exception():
+            self.trouble(lags=False, refused=False)
+            self.cluster.settle(sidecars.HOOK)
+            assert self.asked == all(map(self.has_ended, self.states)), "8: its proxy stays"
