@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test test-tools lint e2e soak bench bench-mesh mutants snapshots generate lock
+.PHONY: demo test test-tools lint e2e stories soak bench bench-mesh mutants snapshots generate lock
 
 demo: $(READY) ## Show what the hooks would do to the example cluster
 	@$(BIN)/meshhooks plan examples/cluster --config examples/settings.yaml --now 2026-03-02T10:00:00Z
@@ -22,6 +22,9 @@ e2e: $(READY) ## The tests on a real cluster: once for each driver, then on Isti
 test-tools: $(READY) ## The tests that need Helm, kubectl, promtool, gojq or PyPI; needs root, to install them
 	tests/cluster/install
 	bash -c 'source tests/cluster/paths && pytest -q tests/tools'
+
+stories: $(READY) ## Check the promises in many more stories than `make test` does
+	$(BIN)/python -m tests.promises $(or $(SECONDS),3600) $(or $(SEED),1)
 
 soak: $(READY) ## The long soak; `make e2e` has a short one
 	SOAK_SECONDS=$(or $(SECONDS),1200) SOAK_SEED=$(or $(SEED),1) tests/cluster/e2e -s -k test_soak

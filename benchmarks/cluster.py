@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import yaml
+
 from benchmarks.lab import JOBS, Lab, cores, mebibytes, timed, wait_until_idle
 from benchmarks.report import faster, within
 from meshhooks import testing
@@ -138,7 +140,7 @@ def resting(folder: Path) -> Iterator[str]:
 
 
 def packages_with_policies(folder: Path) -> Iterator[str]:
-    """Each Package has a namespace of its own, and ten objects."""
+    """Each Package has a namespace of its own."""
     lab = Lab(folder)
     _apply_gateway()
     homes = [f"team-{n}" for n in range(PACKAGES)]
@@ -161,15 +163,14 @@ def packages_with_policies(folder: Path) -> Iterator[str]:
         ours = _until_ready(runtime, lambda: lab.kube.delete(pause))
         memory = mebibytes(runtime)
 
-    settings = {"packages": policies.ON}
-    settled = testing.settle(HOOKS["expose_packages"], batch("theirs"), now=NOW, settings=settings)
-    generated = [each for each in settled.objects if each["kind"] != "Package"]
-    for each in generated:  # their owners are not in the cluster
-        del each["metadata"]["uid"], each["metadata"]["ownerReferences"]
+    one = json.dumps(
+        list(yaml.safe_load_all((ROOT / "tests/released/format-2/one-package.yaml").read_text()))
+    )
+    generated = [each for home in homes for each in json.loads(one.replace("team-0", home))]
     wait_until_idle()
     theirs = timed(lambda: _apply(generated), lambda: True, 0)
     work = f"{PACKAGES:,} new Packages with policies, until all are Ready"
-    yield within(work, ours, f"`kubectl apply` of the {len(generated):,} objects", theirs, 1.5)
+    yield within(work, ours, f"`kubectl apply` of {len(generated):,} objects", theirs, 0.7)
     yield f"| The runtime's memory after that | {memory:.0f} MiB | | | |"
 
 

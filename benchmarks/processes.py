@@ -62,14 +62,14 @@ def converged_packages(count: int) -> list[Json]:
 
 
 def packages_with_policies(count: int) -> list[Json]:
-    """Each has ten objects: a route, a ServiceEntry, and policies in both layers."""
+    """Each has six objects: a route, a ServiceEntry, and policies in both layers."""
     rule = policies.ingress(remoteNamespace="billing", port=8080)
     wanted = [
         policies.package(rule, namespace=f"team-{n}", expose=[entry(f"app{n}")])
         for n in range(count)
     ]
     objects = policies.settle(wanted).objects
-    assert len(objects) == count * 11
+    assert len(objects) == count * 7
     return list(objects)
 
 

@@ -18,16 +18,23 @@ from tests.e2e.webhooks import WebhookServer
 def pytest_addoption(parser):
     default = "shell-operator" if shutil.which("shell-operator") else "apply"
     parser.addoption("--driver", choices=("shell-operator", "apply"), default=default)
+    parser.addoption("--only-apply", action="store_true", help="the tests about `apply` itself")
 
 
 def pytest_collection_modifyitems(config, items):
     if "CLUSTER_DIR" not in os.environ and not config.getoption("collectonly"):
         raise pytest.UsageError("these tests need their own cluster: run `make e2e`")
-    if config.getoption("driver") == "apply":
-        config.hook.pytest_deselected(
-            items=[item for item in items if item.get_closest_marker("runtime")]
-        )
-        items[:] = [item for item in items if not item.get_closest_marker("runtime")]
+    config.hook.pytest_deselected(items=[item for item in items if not _runs(config, item)])
+    items[:] = [item for item in items if _runs(config, item)]
+
+
+def _runs(config, item):
+    marks = {mark.name for mark in item.iter_markers()}
+    if config.getoption("driver") == "apply" and "runtime" in marks:
+        return False
+    if config.getoption("only_apply") and "apply" not in marks:
+        return False
+    return ("ambient" in marks) == bool(os.environ.get("AMBIENT"))
 
 
 @pytest.fixture(scope="session")

@@ -2,12 +2,16 @@
 
 import os
 
+import pytest
+
 from meshhooks.cli import rights
 from meshhooks.previews.hooks import HOOKS
 from tests.builders import entry, manifest, package
 from tests.e2e.command import at_the_prompt, meshhooks
 from tests.e2e.routes import hosts
 from tests.e2e.workloads import completes_once, deployment, istio, job, status_of, work_has_ended
+
+pytestmark = pytest.mark.apply
 
 STOP = ("apply", "--hook", "stop_sidecars")
 RIGHTS = rights.needed(HOOKS["stop_sidecars"], {})

@@ -41,6 +41,7 @@ def used(kube, user):
     return rights
 
 
+@pytest.mark.apply
 def test_every_hook_works_from_inside_and_uses_every_verb_it_is_granted(
     kube, mesh, new_namespace, release
 ):

@@ -12,6 +12,8 @@ from tests.e2e.kube import eventually
 from tests.e2e.routes import expose, hosts, reaches
 from tests.e2e.workloads import completes_once, istio, job, pods_of, work_has_ended
 
+pytestmark = pytest.mark.apply
+
 ROUTES = ("virtualservices", "serviceentries")
 
 

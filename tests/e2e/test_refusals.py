@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+import pytest
+
 from tests.builders import entry, package
 from tests.e2e.admission import REFUSAL, policy
 from tests.e2e.drivers import Runtime
@@ -17,6 +19,8 @@ from tests.e2e.workloads import (
     pods_of,
     work_has_ended,
 )
+
+pytestmark = pytest.mark.apply
 
 
 def revisions(kube, item):

@@ -76,6 +76,9 @@ def test_a_plan_takes_the_releases_settings_and_foretells_a_change(
             expected[key] = operation["object"]["spec"]
         elif operation["operation"] == operations.DELETE:
             del expected[key]
+        for item in operation.get("jsonPatch", ()):
+            if item["path"] == "/spec":
+                expected[key] = item["value"]
     kube.patch(web, {"spec": renamed["spec"]})
     kube.create(cron_job)
     release.work("expose_packages")

@@ -9,6 +9,7 @@ from tests.mesh.replies import Reply
 
 IMAGE = "localhost/mesh-tools:test"
 INJECTED = {"istio-injection": "enabled"}  # the labels of a namespace whose pods all get a sidecar
+AMBIENT = {"istio.io/dataplane-mode": "ambient"}
 # A pod's annotations. A native sidecar, which istiod would choose on this kubelet, needs no help.
 CLASSIC = {"sidecar.istio.io/nativeSidecar": "false"}
 SMALL_LIMIT = {"sidecar.istio.io/proxyCPU": "1m", "sidecar.istio.io/proxyCPULimit": "100m"}

@@ -118,7 +118,7 @@ def test_policies_come_change_and_go_under_steady_requests_and_shut_out_the_rest
             web, {"spec": {"network": {"allow": scene.rules(ports=[8081], description="new")}}}
         )
         reaches(kube, web)
-        assert names(kube, home) != before
+        assert names(kube, home) == before
         assert reached() == set()
 
         writes = len(hooks.account.writes())

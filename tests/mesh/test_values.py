@@ -5,7 +5,7 @@ import os
 import pytest
 
 from meshhooks.cluster.api import ApiError
-from meshhooks.packages import rules
+from meshhooks.packages.spec import backends_of, http_of, http_rule
 from meshhooks.packages.validation import envoy_problems
 from meshhooks.packages.validation.commands import COMMANDS
 from tests.builders import entry, package, prefix, virtual_service
@@ -39,7 +39,8 @@ def served_ns(kube, shared_ns):
 def route_of(http, namespace):
     """The VirtualService that the hook would write, had it not looked."""
     route = virtual_service(namespace, "unchecked", "unchecked.uds.dev")
-    route["spec"]["http"] = [rules.of_entry(entry_with(http), f".{namespace}.svc.cluster.local")]
+    written, suffix = entry_with(http), f".{namespace}.svc.cluster.local"
+    route["spec"]["http"] = [http_rule(http_of(written), backends_of(written), suffix)]
     return route
 
 

@@ -234,7 +234,8 @@ class Story:
         self._see(namespace)
         opened, shut = self.open[namespace] - before, before - self.open[namespace]
 
-        if self._is_guarded(namespace):
+        names = [each["metadata"]["name"] for each in self.policies(namespace)]
+        if self._is_guarded(namespace) and any(name.startswith("deny-") for name in names):
             wider = opened - self._permitted(namespace)
             assert not wider, f"1: {target} opened {_some(wider)}"
         if namespace in self.tokens and target.kind == KINDS[1]:
@@ -263,6 +264,8 @@ class Story:
         assert not missing, f"4: {tenant.name} is ready, but {_some(missing)} is shut"
 
     def _check_rest(self, namespace):
+        if not self.on and any(map(_is_not_ours, self.policies(namespace))):
+            return  # with policies off, no Package takes back those that it released
         tenants = [tenant for tenant in self._in(namespace) if tenant.spec]
         fresh = [*asks.surroundings(namespace), *(tenant.manifest for tenant in tenants)]
         made = testing.settle(HOOK, fresh, now=NOW, settings=self.settings).objects

@@ -89,6 +89,8 @@ def _is_source(source, caller, mutual):
     """The caller has no token. Without mutual TLS it has no namespace or account either."""
     if "requestPrincipals" in source:
         return False
+    if _within(caller, source.get("notIpBlocks", ())):
+        return False
     if "ipBlocks" in source:
         return _within(caller, source["ipBlocks"])
     namespaces = {caller.namespace} if mutual else set()

@@ -3,8 +3,9 @@
 import pytest
 
 from meshhooks.packages import HOOK
-from meshhooks.packages.names import free
+from meshhooks.packages.ownership import Inventory
 from tests.builders import entry, package, prefix, service_entry, virtual_service
+from tests.judging import record
 from tests.package_cases import EVERY_KEY, INVALID, NO_BACKEND, UDP, VALID
 from tests.unit.harness import Run
 from tests.unit.packages import changed, exposing, names, ready, served, settled, stored_package
@@ -405,9 +406,8 @@ def test_settings_limit_gateways_and_domains():
 
 def test_a_suffix_never_changes_and_a_taken_one_gets_another():
     """A run on a stale snapshot must pick the last run's name, also across an upgrade."""
-    taken = {"web"}
-    for _ in range(3):
-        taken.add(free("web", "web", ("", "app.uds.dev"), taken))
+    inventory, web = Inventory({"ServiceEntry": []}, {}), record(package())
+    taken = [inventory.free_name(web, "ServiceEntry", "web", ("", "app.uds.dev")) for _ in range(4)]
     assert sorted(taken) == ["web", "web-78b51e12", "web-a4a597d6", "web-e4402e04"]
 
 

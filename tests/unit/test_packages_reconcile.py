@@ -277,9 +277,14 @@ def test_released_objects_keep_their_spec_and_lose_every_tie(objects):
     assert ready(run.objects)["reason"] == "Released"
     for before, after in zip(objects[1:], run.objects[1:], strict=True):
         assert after["spec"] == before["spec"]
-        assert not any(
-            after["metadata"][key] for key in ("ownerReferences", "labels", "annotations")
-        )
+        assert not any(after["metadata"][key] for key in ("ownerReferences", "labels"))
+        assert after["metadata"]["annotations"] == {"meshhooks.dev/released-by": "web"}
+    assert settled(annotated(run.objects, 0, "release", None)).objects[1:] == objects[1:]
+
+
+def test_an_object_of_another_feature_is_no_orphan(objects):
+    theirs = annotated(objects, 1, "feature", "later")
+    assert settled(exposing(theirs)).objects[1:] == [theirs[1]]
 
 
 def test_authservice_keeps_what_it_has_and_gains_nothing():

@@ -58,12 +58,39 @@ def test_switching_on_loses_no_allowed_connection_at_any_write():
     assert conditions(run.objects)["PoliciesReady"] == ("True", "InPlace")
 
 
-def test_allows_are_seen_before_the_deny_is_written_and_ready_comes_last():
-    runs = settle([package(*RULES)]).runs
-    [denying] = [run for run in runs if "deny-web-default" in run.targets("CreateIfNotExists")]
-    assert all("deny" in name for name in denying.targets("CreateIfNotExists"))
-    assert "allow-web-egress-dns-lookup-via-coredns" in policies_in(denying.objects)
-    assert [run.after()[0]["status"]["phase"] for run in runs] == ["Pending"] * 4 + ["Ready"]
+def test_there_is_one_object_for_each_layer_and_selector_and_the_narrowest_come_first():
+    front = ingress(remoteNamespace="till", selector={"app": "web", "tier": "front"})
+    run = settle([package(*RULES, front)])
+    assert [each.targets("CreateIfNotExists") for each in run.runs] == [
+        [
+            "protect-web-web-front-pods",
+            "protect-web-db-pods",
+            "allow-web-web-front-pods",
+            "allow-web-db-pods",
+        ],
+        ["protect-web-web-pods", "allow-web-web-pods"],
+        ["protect-web-default-deny", "deny-web-default"],
+        [],
+    ]
+    assert [each.after()[0]["status"]["phase"] for each in run.runs] == ["Pending"] * 3 + ["Ready"]
+
+
+def test_the_deny_selects_by_labels_so_that_ztunnel_cuts_nothing():
+    [deny] = [item for item in in_force() if item["metadata"]["name"].endswith("default-deny")]
+    assert deny["spec"] == {"action": "ALLOW", "selector": {"matchLabels": {}}}
+
+
+def test_an_edit_is_one_write_in_each_layer_and_a_description_is_none():
+    def written(first):
+        run = settle(changed(in_force(), first, *RULES[1:], expose=[ENTRY]))
+        assert policies_in(run.objects) == policies_in(in_force())
+        return [name for each in run.runs for name in each.targets("JSONPatch") if name != "web"]
+
+    assert written(RULES[0] | {"description": "new"}) == []
+    assert written(ingress(remoteNamespace="bank", port=2)) == [
+        "protect-web-web-pods",
+        "allow-web-web-pods",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -149,22 +176,6 @@ def deleted_in_each_run(objects, runs):
     return [names for names in deleted if names]
 
 
-def test_the_cap_keeps_no_namespace_open():
-    packages = [package(*RULES, namespace=f"team-{number}") for number in range(3)]
-    assert deleted_in_each_run(packages, runs=6) == [["open-web-all-meanwhile"] * 6]
-
-
-def test_a_temporary_policy_is_read_live_and_gets_a_dry_run_before_it_goes():
-    objects = [package(*RULES)]
-    for _ in ("the temporary policies", "the allows", "the denies"):
-        objects = Run(HOOK, objects, ON).after()
-    cluster = Scripted()
-    run = Run(HOOK, objects, ON, cluster=cluster)
-    assert run.deleted == ["open-web-all-meanwhile"] * 2
-    assert [ref.name for ref in cluster.reads] == run.deleted
-    assert [ref.name for ref in cluster.dry_runs if ref.kind != "Package"] == run.deleted
-
-
 def test_the_cap_holds_for_the_policies_that_were_asked_for():
     deleted = deleted_in_each_run(changed(in_force(), expose=[ENTRY]), runs=8)
     assert len(deleted) > 1
@@ -172,15 +183,17 @@ def test_the_cap_holds_for_the_policies_that_were_asked_for():
 
 
 def test_one_refused_policy_leaves_no_revoked_rule_in_force():
-    swapped = changed(in_force(), ingress(remoteNamespace="frozen"), *RULES[1:], expose=[ENTRY])
-    objects = under_refusal(swapped, "frozen")
+    swapped = changed(
+        in_force(), ingress("cold", remoteNamespace="till"), *RULES[1:], expose=[ENTRY]
+    )
+    objects = under_refusal(swapped, "cold")
     assert not gets_through(objects, BUYER, WEB, 1)
     assert conditions(objects)["PoliciesReady"] == ("False", "WriteRefused")
     assert conditions(objects)["RoutesReady"] == ("True", "InPlace")
 
 
 def test_a_refused_allow_keeps_the_deny_away_and_locks_nobody_out():
-    objects = under_refusal([package(*RULES, expose=[ENTRY])], "till")
+    objects = under_refusal([package(*RULES, expose=[ENTRY])], "db-pods")
     keeps(ALLOWED)(objects)
     assert "deny-web-default" not in policies_in(objects)
 
@@ -216,7 +229,8 @@ def by_uds_core(owner, kind, name, spec):
 
 def test_uds_cores_policies_are_adopted_in_place_and_the_rest_left():
     web = package(expose=[ENTRY], mode="sidecar")
-    anyone = {"podSelector": {}, "policyTypes": ["Ingress"], "ingress": [{}]}
+    pods = {"matchLabels": {"app": "web"}}
+    anyone = {"podSelector": pods, "policyTypes": ["Ingress"], "ingress": [{}]}
     theirs = [
         by_uds_core(
             web, "NetworkPolicy", "allow-web-ingress-8080-web-istio-tenant-gateway", anyone
@@ -225,7 +239,7 @@ def test_uds_cores_policies_are_adopted_in_place_and_the_rest_left():
             web,
             "AuthorizationPolicy",
             "protect-web-ingress-8080-web-istio-tenant-gateway",
-            {"rules": [{}]},
+            {"selector": pods, "rules": [{}]},
         ),
         by_uds_core(
             web,
@@ -328,8 +342,8 @@ def test_each_monitor_is_written_and_may_be_scraped():
 def test_a_cluster_without_the_monitor_kinds_loses_nothing_else():
     wanted = [package(monitor=[STATS], expose=[ENTRY])]
     reasons, kinds = without_kinds(wanted, MONITORS, "servicemonitors", "podmonitors")
-    assert reasons == ["MonitorKindMissing"]
-    assert kinds >= {"VirtualService", *KINDS}
+    assert reasons == ["BackendNotOpen", "MonitorKindMissing"]
+    assert kinds >= set(KINDS)
 
 
 def test_a_faulty_monitor_keeps_the_ones_that_are_there():

@@ -7,6 +7,7 @@ import yaml
 
 from meshhooks.cli import rights
 from meshhooks.packages import HOOK
+from meshhooks.protocol.bindings import config
 from tests.builders import manifest
 from tests.unit.connections import PROBES, End, gets_through
 from tests.unit.harness import Run, edit
@@ -20,6 +21,7 @@ from tests.unit.policies import (
     PROMETHEUS,
     STRANGER,
     WEB,
+    changed,
     conditions,
     egress,
     ingress,
@@ -31,11 +33,11 @@ from tests.unit.world import namespace
 
 ISTIOD = End("istio-system", "istiod")
 BUYER = End("till", "buyer", "ambient", "clerk")
-METADATA = End(ip="169.254.169.254")
+METADATA, GKE_METADATA = End(ip="169.254.169.254"), End(ip="169.254.169.252")
 
 
-def service(selector=None, target=8080):
-    ports = [{"port": 80, "targetPort": target}]
+def service(selector=None, target=8080, name=""):
+    ports = [{"name": name, "port": 80, "targetPort": target}]
     return manifest("v1", "Service", "shop", "web", spec={"selector": selector, "ports": ports})
 
 
@@ -110,10 +112,12 @@ CLUSTER = [node("a", "192.0.2.21", "2001:db8::21"), api_server("192.0.2.10"), AP
                 (WEB, End(ip="2001:db8::1"), 80),
                 (WEB, STRANGER, 80),
                 (DB, METADATA, 80),
+                (DB, GKE_METADATA, 988),
             ],
             [
                 (WEB, INTERNET, 25),
                 (WEB, METADATA, 80),
+                (WEB, GKE_METADATA, 80),
                 (WEB, End(ip="fd00:ec2::254"), 80),
                 (DB, INTERNET, 80),
             ],
@@ -189,11 +193,55 @@ def test_an_entry_with_no_selector_is_never_widened(backend):
     assert conditions(objects)["PoliciesReady"] == ("False", "BackendNotSelected")
 
 
-def test_a_named_target_port_is_asked_for_by_number():
-    entry = {"host": "app", "service": "web", "port": 80}
-    run = settle([package(expose=[entry]), service({"app": "web"}, "http")])
-    assert "`targetPort`" in run.message("TargetPortAssumed")
-    assert gets_through(run.objects, GATEWAY, WEB, 80)
+NAMED = [
+    package(expose=[{"host": "app", "service": "web", "port": 80}]),
+    service({"app": "web"}, "main", "http"),
+]
+
+
+def endpoints(number, name="web-1", port="http", of="web", pods=1):
+    return manifest(
+        "discovery.k8s.io/v1",
+        "EndpointSlice",
+        "shop",
+        name,
+        labels={"kubernetes.io/service-name": of},
+        ports=[{"name": port, "port": number}] if number else None,
+        endpoints=[{"addresses": [f"10.0.0.{n}"]} for n in range(pods)],
+    )
+
+
+def open_to_the_gateway(objects):
+    return [port for port in (80, 1, 2, 3) if gets_through(objects, GATEWAY, WEB, port)]
+
+
+def test_a_named_target_port_is_read_from_the_services_own_slices():
+    others = endpoints(3, "a", port="main"), endpoints(3, "b", of="db")
+    objects = settle([*NAMED, endpoints(1), endpoints(2, "web-2"), *others]).objects
+    assert open_to_the_gateway(objects) == [1, 2]
+    assert conditions(objects)["PoliciesReady"] == ("True", "InPlace")
+
+
+def test_a_named_target_port_is_never_assumed_and_stays_open_while_no_pod_runs():
+    unknown = settle(NAMED)
+    assert open_to_the_gateway(unknown.objects) == []
+    assert "named main" in unknown.message("TargetPortUnknown")
+    assert unknown.objects[0]["status"]["endpoints"] == ["app.uds.dev"]
+    known = settle([*unknown.objects, endpoints(1)]).objects
+    idle = settle([*known, endpoints(None)]).objects
+    assert open_to_the_gateway(known) == open_to_the_gateway(idle) == [1]
+    assert conditions(idle)["PoliciesReady"] == ("False", "TargetPortUnknown")
+
+
+def test_no_pod_wakes_the_hook():
+    watches = config("expose_packages", HOOK.bindings(HOOK.settings({"packages": ON})), "* * * * *")
+    of_pods = [
+        each
+        for each in watches["kubernetes"]
+        if each["kind"] in ("Pod", "EndpointSlice") and "namespace" not in each
+    ]
+    assert [each["executeHookOnEvent"] for each in of_pods] == [[]] * 4
+    assert Run(HOOK, [endpoints(1)], ON).results == Run(HOOK, [endpoints(1, pods=2)], ON).results
 
 
 @pytest.mark.parametrize(
@@ -318,23 +366,45 @@ def test_a_layer_can_be_switched_off_with_a_warning(layer, kind):
     assert "till" in "".join(run.cases[0].details)
 
 
-def test_rules_that_would_share_a_name_both_hold_and_equal_ones_merge():
-    hives = [
-        ingress(remoteNamespace="till", remoteSelector={"app": f"hive-{n}"}) for n in (1, 2, 2)
-    ]
+def test_equal_rules_merge_and_selectors_that_would_share_a_name_both_hold():
+    hive = ingress("hive.a", remoteNamespace="till")
+    objects = settle([package(hive, hive, ingress("hive-a", remoteNamespace="other"))]).objects
+    assert gets_through(objects, BUYER, WEB._replace(app="hive.a"), 1)
+    assert gets_through(objects, STRANGER, WEB._replace(app="hive-a"), 1)
+    assert not gets_through(objects, BUYER, WEB._replace(app="hive-a"), 1)
+    assert [len(item["spec"]["rules"]) for item in objects if "rules" in item["spec"]] == [1, 1]
+
+
+def test_a_rules_labels_follow_it_on_the_network_policy_of_its_selector():
+    def labelled(objects):
+        return {
+            (item["metadata"]["name"], key, value)
+            for item in objects
+            for key, value in item["metadata"].get("labels", {}).items()
+            if "/" not in key
+        }
+
     objects = settle(
-        [package(*hives, egress(remoteCidr="10.0.0.0/8", description="dns lookup via coredns"))]
+        [package(egress(remoteNamespace="a", labels={"team": "x", "old": "y"}))]
     ).objects
-    assert all(gets_through(objects, BUYER._replace(app=f"hive-{n}"), WEB, 1) for n in (1, 2))
-    assert gets_through(objects, WEB, DNS, 53)
-    assert len([name for name in policies_in(objects) if "hive" in name]) == 4
+    assert labelled(objects) == {
+        ("allow-web-web-pods", "team", "x"),
+        ("allow-web-web-pods", "old", "y"),
+    }
+    objects = settle(changed(objects, egress(remoteNamespace="a", labels={"team": "z"}))).objects
+    assert labelled(objects) == {("allow-web-web-pods", "team", "z")}
+    assert labelled(settle(changed(objects, egress(remoteNamespace="a"))).objects) == set()
 
 
-def test_a_rules_labels_go_on_its_network_policy():
-    objects = settle([package(egress(remoteNamespace="a", labels={"team": "x"}))]).objects
-    assert [o["kind"] for o in objects if "team" in o["metadata"].get("labels", ())] == [
-        "NetworkPolicy"
+def test_a_package_whose_policies_would_be_too_large_is_refused():
+    wide = [
+        ingress(selector={}, remoteNamespace=f"n{n}", ports=list(range(1, 200))) for n in range(10)
     ]
+    narrow = [ingress(f"app{n}", remoteNamespace="a") for n in range(19)]
+    assert "InvalidPolicies" not in Run(HOOK, [package(*wide, *narrow[1:])], ON).reasons
+    assert "over 40,000 ports" in Run(HOOK, [package(*wide, *narrow)], ON).message(
+        "InvalidPolicies"
+    )
 
 
 @pytest.mark.parametrize(
@@ -424,7 +494,8 @@ def test_rights_follow_the_switches():
 
     configured = {"enabled": True, "nodeCIDRs": ["10.0.0.0/8"], "authorizationPolicies": False}
     assert resources(**ON) - resources() == {
-        *("networkpolicies", "authorizationpolicies", "namespaces", "nodes", "endpointslices")
+        *("networkpolicies", "authorizationpolicies", "namespaces", "nodes", "endpointslices"),
+        "pods",
     }
     assert resources(**ON) - resources(policies=configured) == {"nodes", "authorizationpolicies"}
     assert resources(monitors={"enabled": True}) - resources() == {"servicemonitors", "podmonitors"}

@@ -33,7 +33,12 @@ def at(
     run.rolled = [
         write.destroys.name for case in run.cases for write in case.writes if write.destroys
     ]
-    run.workloads = run.after()[: len(workloads)]
+    run.workloads = [  # as their controllers have seen them
+        edit(each, {"status": {"observedGeneration": each["metadata"]["generation"]}})
+        if each["metadata"]["name"] in run.rolled
+        else each
+        for each in run.after()[: len(workloads)]
+    ]
     return run
 
 

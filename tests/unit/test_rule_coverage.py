@@ -2,7 +2,7 @@
 
 import pytest
 
-from meshhooks.packages import rules
+from meshhooks.packages.routes import http_rules as rules
 from tests.builders import prefix
 from tests.rule_cases import CLAIM, matching, regex
 

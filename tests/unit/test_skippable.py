@@ -8,7 +8,8 @@ import pytest
 from meshhooks.cli import process, rights
 from meshhooks.engine import startup
 from meshhooks.packages import HOOK
-from meshhooks.packages.references import GATEWAYS, services
+from meshhooks.packages.routes.watch import GATEWAYS
+from meshhooks.packages.watch import services
 from meshhooks.previews import filters, preview
 from meshhooks.previews.sources import Files
 from meshhooks.protocol import bindings
@@ -17,7 +18,7 @@ from meshhooks.protocol.context import Snapshots
 from tests.builders import ROOT, entry, manifest, package
 
 ISTIO, GATEWAY_API = "networking.istio.io/v1", "gateway.networking.k8s.io/v1"
-SERVICES = services(for_policies=False)
+SERVICES = services()
 BINDINGS = GATEWAYS, SERVICES
 SKIPPED = [GATEWAYS.watch, Watch("v1", "Service", ("a", "b"))]
 

@@ -27,7 +27,7 @@ from meshhooks.engine.hook import Hook
 from meshhooks.errors import InputError
 from meshhooks.packages.gateways import Gateways
 from meshhooks.packages.model import GATEWAY_API
-from meshhooks.packages.references import GATEWAYS
+from meshhooks.packages.routes.watch import GATEWAYS
 from meshhooks.packages.settings import Settings
 from meshhooks.protocol.objects import Json, Ref
 

@@ -6,7 +6,7 @@ from typing import Literal
 from meshhooks.cli.advice import Line
 from meshhooks.cli.live import Cluster
 from meshhooks.packages.gateways import Gateways
-from meshhooks.packages.policies.rules import DEFAULT_LABELS
+from meshhooks.packages.policies.asked import DEFAULT_LABELS
 from meshhooks.packages.settings import Settings
 
 

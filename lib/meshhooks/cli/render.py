@@ -13,7 +13,7 @@ from meshhooks.previews.simulation import Simulation, holding
 from meshhooks.protocol.objects import Json
 
 # Policies take selectors, modes and addresses from these.
-_SURROUNDINGS = ("Service", "Namespace", "Node", "EndpointSlice")
+_SURROUNDINGS = ("Service", "Namespace", "Node", "EndpointSlice", "Pod")
 
 
 def run(objects: list[Json], given: Json, now: datetime) -> int:

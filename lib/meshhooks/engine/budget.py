@@ -71,8 +71,7 @@ class Budget:
 
     def spend(self, namespace: str, step: Step, seconds: float) -> None:
         """Count a step that was allowed."""
-        if not step.spares_cap:
-            self.acts -= step.acts
+        self.acts -= step.acts
         self.fill_quota(step)
         payer = _payer(namespace, seconds)
         self._seconds[payer] = self._seconds.get(payer, 0) + seconds

@@ -3,7 +3,7 @@
 This knows no kind. A child's identity is its owner, feature, kind and key.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from meshhooks.engine import records
@@ -13,9 +13,10 @@ from meshhooks.protocol.operations import JsonPatch, Operation, PatchItem, patch
 
 FEATURE = "meshhooks.dev/feature"  # a route has none
 KEY = "meshhooks.dev/serves"
-STORED_AS = (
-    "meshhooks.dev/stored-as"  # the server turns the desired spec into the one that is there
-)
+# The server turns the desired spec into the one that is there.
+STORED_AS = "meshhooks.dev/stored-as"
+# `Desired.labels` as JSON. Where this is desired too, they follow it; elsewhere they are set once.
+LABELS = "meshhooks.dev/labels"
 
 # Labels or annotations. An empty value means that the key must be absent.
 Texts = Mapping[str, str]
@@ -33,11 +34,10 @@ class Owner(NamedTuple):
 class Desired(NamedTuple):
     api_version: str
     kind: str
+    name: str  # for a new object
     spec: Json
     annotations: Texts  # its feature and key among them
-    name: Callable[[set[str]], str]  # for a new object, given the names that are taken
-    stage: int = 0  # it waits until the children of every lower stage are seen as desired
-    labels: Texts | None = None  # of the owner's own choosing, set only as it is made
+    labels: Texts | None = None  # of the owner's own choosing: see `LABELS`
 
 
 class Observed(Protocol):
@@ -67,35 +67,29 @@ class Change(NamedTuple):
 
 
 def diff(
-    owner: Owner,
-    desired: Sequence[tuple[Desired, Observed | None]],
-    unmatched: Sequence[Observed],
-    taken: Callable[[str], set[str]],
-    urgent: Sequence[Observed] = (),
+    owner: Owner, desired: Sequence[tuple[Desired, Observed | None]], replaced: Sequence[Observed]
 ) -> list[Change]:
-    """Say what becomes of each child of one feature.
+    """Say what becomes of each child of one feature, in the order given.
 
-    `desired` pairs each with the object that is there for it, and `unmatched` are the owner's
-    other objects, which go last. Those in `urgent` go without waiting for any stage.
-    `taken` gives the names in use for a kind, and gains those of new objects.
+    `desired` pairs each with the object that is there for it. Those that are `replaced` are
+    deleted only once all the others are seen as desired.
     """
-    changes = []
-    for wanted, seen in desired:
-        if seen is None:
-            changes.append(_create(owner, wanted, taken(wanted.kind)))
-        else:
-            changes.append(_update(owner, wanted, seen))
-    for seen in unmatched:
-        changes.append(_remove(owner, seen))
-    stages = {_stage(change) for change in changes if change.operation}
-    if len(stages) > 1:
-        changes = [
-            _postponed(change) if change.operation and _stage(change) > min(stages) else change
-            for change in changes
-        ]
-    for seen in urgent:
-        changes.append(_remove(owner, seen))
+    changes = [
+        _update(owner, wanted, seen) if seen else _create(owner, wanted) for wanted, seen in desired
+    ]
+    changes += [remove(owner, seen) for seen in replaced]
+    if replaced and any(each.operation and each.action != "delete" for each in changes):
+        return [_postponed(each) if each.action == "delete" else each for each in changes]
     return changes
+
+
+def remove(owner: Owner, observed: Observed) -> Change:
+    """Delete a child. Only what has our mark is ever deleted, so any other gets the mark first."""
+    if observed.marked:
+        operation = operations.delete(observed.ref)
+        return Change("delete", "it is no longer desired", None, observed, operation)
+    patch = _patch(owner, observed, [], {})
+    return Change("adopt", "another object replaces it", None, observed, patch)
 
 
 def spec_differs(spec: Json, observed: Observed) -> bool:
@@ -111,11 +105,11 @@ def accept_as_stored(owner: Owner, desired: Desired, observed: Observed) -> Json
     return _patch(owner, observed, [], {**desired.annotations, STORED_AS: digest})
 
 
-def disown(owner: Owner, observed: Observed, annotations: Sequence[str]) -> JsonPatch:
-    """Take from an object its owner, our marks, and these annotations."""
+def disown(owner: Owner, observed: Observed, annotations: Texts) -> JsonPatch:
+    """Take from an object its owner and our marks, and give it these annotations."""
     others = [each for each in observed.owners if not _names(each, owner.ref)]
     labels = dict.fromkeys((*owner.labels, *owner.stamp), "")
-    marks = dict.fromkeys((FEATURE, KEY, STORED_AS, *annotations), "")
+    marks = {**dict.fromkeys((FEATURE, KEY, STORED_AS, LABELS), ""), **annotations}
     items = [
         patch_item("add", ("metadata", "ownerReferences"), others),
         *_texts("labels", observed.labels, labels),
@@ -124,11 +118,9 @@ def disown(owner: Owner, observed: Observed, annotations: Sequence[str]) -> Json
     return operations.json_patch(observed.ref, items)
 
 
-def _create(owner: Owner, desired: Desired, taken: set[str]) -> Change:
-    name = desired.name(taken)
-    taken.add(name)
+def _create(owner: Owner, desired: Desired) -> Change:
     metadata: Json = {
-        "name": name,
+        "name": desired.name,
         "namespace": owner.ref.namespace,
         "labels": {**(desired.labels or {}), **owner.labels, **owner.stamp},
         "annotations": {key: value for key, value in desired.annotations.items() if value},
@@ -155,6 +147,7 @@ def _update(owner: Owner, desired: Desired, observed: Observed) -> Change:
     else:
         reason = "it is as desired" if observed.spec == desired.spec else STORED_DIFFERENTLY
         return Change("unchanged", reason, desired, observed)
+    patch["jsonPatch"] += _relabelled(desired, observed)
     if not observed.marked or _lacks_owner(owner, observed):
         return Change("adopt", "it is not marked as its owner's", desired, observed, patch)
     return Change("update", reason, desired, observed, patch)
@@ -169,25 +162,22 @@ def _has_marks(owner: Owner, desired: Desired, observed: Observed) -> bool:
     return labelled and not _lacks_owner(owner, observed)
 
 
-def _remove(owner: Owner, observed: Observed) -> Change:
-    """Only what has our mark is ever deleted, so any other object gets the mark first."""
-    if observed.marked:
-        operation = operations.delete(observed.ref)
-        return Change("delete", "it is no longer desired", None, observed, operation)
-    patch = _patch(owner, observed, [], {})
-    return Change("adopt", "another object replaces it", None, observed, patch)
-
-
-def _stage(change: Change) -> float:
-    if change.action == "delete":  # once everything that may replace it has been seen
-        return float("inf")
-    return change.desired.stage if change.desired else 0
-
-
 def _postponed(change: Change) -> Change:
-    return change._replace(
-        action="unchanged", reason="it waits for an earlier stage", operation=None
-    )
+    return change._replace(action="unchanged", reason="it waits for the others", operation=None)
+
+
+def _relabelled(desired: Desired, observed: Observed) -> list[PatchItem]:
+    """The filter does not show these labels, so one that goes is first made sure to be there."""
+    noted = (observed.annotations or {}).get(LABELS, "")
+    if desired.annotations.get(LABELS, noted) == noted:
+        return []
+    wanted = desired.labels or {}
+    items = [patch_item("add", ("metadata", "labels", key), wanted[key]) for key in wanted]
+    for key in records.loads(noted):
+        if key not in wanted:
+            path = "metadata", "labels", key
+            items += [patch_item("add", path, ""), patch_item("remove", path)]
+    return items
 
 
 def _patch(

@@ -98,7 +98,6 @@ class Step(NamedTuple):
     quota: Quota | None = None
     needs_dry_run: bool = False  # even where writes like it have just passed
     current_spec: Json | None = None  # if a dry run stores this very spec, the step is unchanged
-    spares_cap: bool = False  # it deletes only what was made to be deleted, so it uses up no cap
 
     @property
     def due_stops(self) -> tuple[Stop, ...]:

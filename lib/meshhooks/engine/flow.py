@@ -76,9 +76,7 @@ def run(
     for describe in plan.for_previews if preview else ():
         describe()
     wanted = (case for case in plan.cases if preview or not case.is_quiet)
-    decisions = [
-        case.freeze(with_checks=preview) for case in wanted if snapshots.in_scope(case.subject)
-    ]
+    decisions = [case.freeze() for case in wanted if snapshots.in_scope(case.subject)]
     switches = pause.switches(hook.name, snapshots)
     decisions += [_about_switch(hook, switch, now) for switch in switches]
     decisions += [_about_skipped(hook, watch, now) for watch in skipped]

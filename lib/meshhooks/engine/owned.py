@@ -59,11 +59,11 @@ class Children:
                 message = f"{kind} {subject.namespace}/{child} is another's. Rename or delete it."
                 case.find("error", "NameTaken", message)
             else:
-                wanted = Desired(api_version, kind, spec, {FEATURE: name}, partial(_named, child))
+                wanted = Desired(api_version, kind, child, spec, {FEATURE: name})
                 desired.append((wanted, own.get(child)))
         unwanted = [seen for child, seen in own.items() if child not in specs]
         owner = Owner(subject, {OWNER_LABEL: subject.uid}, {})
-        for change in children.diff(owner, desired, unwanted, lambda _: set()):
+        for change in children.diff(owner, desired, unwanted):
             _add_step(case, owner, change)
 
     def _index(self, snapshots: Snapshots) -> None:
@@ -78,10 +78,6 @@ class Children:
                 parts = (record[key] for key in _Child._fields[1:-1])
                 place = ref.namespace, record["labels"].get(OWNER_LABEL, "")
                 self._by_owner.setdefault(place, {})[ref.name] = _Child(ref, *parts)
-
-
-def _named(name: str, _taken: set[str]) -> str:
-    return name
 
 
 def _add_step(case: Case, owner: Owner, change: Change) -> None:

@@ -111,6 +111,11 @@ class Case:
     ) -> bool:
         if not isinstance(error, Exception):
             return False
+        self.fail(error)
+        return True
+
+    def fail(self, error: Exception) -> None:
+        """Leave the object alone after an exception, and say so."""
         from traceback import format_exception
 
         self._steps, self._writes, self.reporter, self.pending = (), (), None, False
@@ -118,7 +123,6 @@ class Case:
         self.verdict = "left alone: it could not be understood"
         message = f"Skipped after {error!r}. If the object is valid, report this."
         self.find("warning", "Unreadable", message)
-        return True
 
     def check(
         self, question: str, answer: object, otherwise: str = "", *, evidence: Evidence = ""
@@ -169,15 +173,9 @@ class Case:
         quota: Quota | None = None,
         needs_dry_run: bool = False,
         current_spec: Json | None = None,
-        spares_cap: bool = False,
     ) -> StepBuilder:
         """Open a step, for work that must go together or has preconditions."""
-        empty = Step(
-            quota=quota,
-            needs_dry_run=needs_dry_run,
-            current_spec=current_spec,
-            spares_cap=spares_cap,
-        )
+        empty = Step(quota=quota, needs_dry_run=needs_dry_run, current_spec=current_spec)
         builder = StepBuilder(self.subject, self.now, empty)
         self._steps += (builder,)
         return builder
@@ -187,18 +185,13 @@ class Case:
         return bool(self._steps or self._writes)
 
     @property
-    def written_kinds(self) -> set[str]:
-        """The kinds of the objects that its steps write."""
-        return {write.target.kind for builder in self._steps for write in builder.step.writes}
-
-    @property
     def is_quiet(self) -> bool:
         """Whether a run has nothing to write, log, count or keep for it."""
         said = self.findings or self._gauges or self.note or self.reporter
         return not (said or self._steps or self._writes)
 
-    def freeze(self, *, with_checks: bool = True) -> Decision:
-        """Return the decision as it stands. Only a preview reads the checks."""
+    def freeze(self) -> Decision:
+        """Return the decision as it stands."""
         steps = [builder.step for builder in self._steps]
         for writes in _grouped(self._writes):
             builder = StepBuilder(self.subject, self.now, Step())
@@ -208,7 +201,7 @@ class Case:
         return Decision(
             subject=self.subject,
             verdict=self.verdict,
-            checks=tuple(map(Check._make, self.checks)) if with_checks else (),
+            checks=tuple(map(Check._make, self.checks)),
             findings=self.findings,
             steps=tuple(steps),
             gauges=self._gauges,

@@ -1,10 +1,9 @@
 """expose_packages: keeps mesh resources in step with Package objects.
 
-watch -> model, inventory, run (what it sees) -> admission, validation -> features (what it wants)
-      -> hosts (who gets what) -> reconcile (the steps) -> resolution, status
+watch -> model, cluster (what it sees) -> validation -> spec (a Package as typed records)
+      -> routes, policies, monitors (what it should have) -> converge (the steps) -> status
 
-`decide` takes every Package along that path. `extras` and `policies/` serve the features that
-can be switched off.
+`decide` takes every Package along that path.
 """
 
 from datetime import datetime
@@ -20,8 +19,9 @@ def _bindings(settings: Settings) -> list[Binding]:
 
 
 def _decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
-    """Every Service and route wakes the hook, so a cluster with no Package skips the imports."""
-    if not snapshots["packages"]:
+    """Every Service and route wakes the hook, so a cluster with nothing to do skips the imports."""
+    policies = (*snapshots["networkpolicies"], *snapshots["authorizationpolicies"])
+    if not snapshots["packages"] and not any(each["labels"] for each in policies):
         return Plan(now)
     from meshhooks.packages.decide import decide
 

@@ -1,24 +1,21 @@
-"""Decide for all Packages together, since hosts are cluster-wide.
-
-Each Package is admitted or not. Then, kind by kind, all say what they want and the hosts are
-assigned. Last, each gets its steps and its status.
-"""
+"""Decide for all Packages together, since hosts are cluster-wide and policies add up."""
 
 from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
 
-from meshhooks import Case, Plan, Ref, Snapshots
-from meshhooks.packages import hosts, reconcile, status
-from meshhooks.packages.admission import admit
-from meshhooks.packages.feature import POLICIES, Feature, Part, Want, route_wants
-from meshhooks.packages.gateway_api.parents import AWAITING
-from meshhooks.packages.model import PACKAGE_API, ROUTE_KINDS, SERVICE_ENTRY, Package
-from meshhooks.packages.run import Admitted, Run
+from meshhooks import Plan, Ref, Snapshots
+from meshhooks.packages import converge, monitors, policies, routes, status
+from meshhooks.packages.cluster import Cluster
+from meshhooks.packages.model import PACKAGE_API, Package
+from meshhooks.packages.outcome import Outcome
+from meshhooks.packages.policies import Policies
+from meshhooks.packages.reading import Reader, note
+from meshhooks.packages.routes import Routes
 from meshhooks.packages.settings import Settings
-from meshhooks.packages.status import Checked, Conclusion, conclude
-from meshhooks.packages.validation import RULES_VERSION
-from meshhooks.provisional import Json, records, spec_differs
+from meshhooks.packages.spec import Subject
+from meshhooks.packages.status import Conclusion, conclude
+from meshhooks.provisional import Json, records
 
 _FLOOD = 100
 
@@ -26,159 +23,93 @@ _package_of = records.builder(Package)
 
 
 def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
-    plan, run = Plan(now), Run(snapshots, settings)
-    admitted: list[Admitted] = []
-    for record in sorted(snapshots["packages"], key=_age):
-        with plan.about(Ref.of(PACKAGE_API, "Package", record)) as case:
-            package = _package_of(record)
-            verdict, *unseen = snapshots.notes.get(package.uid, "").split(" ")
-            generation, *sections = verdict.split("+")
-            spec_passed = generation == _passed(package)
-            if admit(run, case, package, spec_passed=spec_passed):
-                had = package.status["endpoints"] + unseen
-                extras = unchecked = run.extras.wanted_by(package)
-                if extras and spec_passed:
-                    unchecked = [name for name in extras if name not in sections]
-                faults = run.extras.faults(package, unchecked)
-                admitted.append(run.take_in(case, package, had, extras, faults))
+    plan, cluster = Plan(now), Cluster(snapshots, settings)
+    subjects = _read(plan, cluster)
+    valid = [subject for subject in subjects if subject.state == "valid"]
 
-    for rivals in run.contests:
-        for feature in rivals:
-            admitted = _ask(run, feature, admitted)
-        _assign_hosts(run, rivals, admitted)
-    if any(each.extras for each in admitted):
-        admitted = _prepare(run, admitted)
-    for feature in run.others:
-        admitted = _ask(run, feature, admitted)
-    if settings["policies"]["enabled"]:
-        described = [(each.case, each.package, each.parts) for each in admitted]
-        plan.for_previews.append(partial(run.extras.describe, described))
+    all_routes = routes.desired(valid, cluster)
+    all_policies = policies.desired(subjects, all_routes, cluster, plan)
 
     # The runtime writes one object at a time, so in a flood the routes must not queue behind a
     # passing "Pending".
-    flood = sum(1 for each in admitted if not each.package.status["phase"]) > _FLOOD
-    for each in admitted:
-        with each.case:
-            _finish(run, each, tells_progress=not flood or bool(each.package.status["phase"]))
+    flood = sum(1 for each in valid if not each.package.status["phase"]) > _FLOOD
+    for subject in subjects:
+        ref = subject.package.ref
+        if ref not in all_policies or (subject.state == "valid" and ref not in all_routes):
+            continue  # it could not be understood
+        with subject.case:
+            if ref in all_routes:
+                tells_progress = not flood or bool(subject.package.status["phase"])
+                _finish(all_routes[ref], all_policies[ref], cluster, tells_progress=tells_progress)
+            else:
+                _finish_unchecked(subject, all_policies[ref].outcome, cluster)
     return plan
 
 
-def _prepare(run: Run, admitted: Sequence[Admitted]) -> list[Admitted]:
-    """Do what comes between the routes and the other features."""
-    prepared = []
-    for each in admitted:
-        with each.case:
-            run.extras.prepare(each.context, each.extras)
-            prepared.append(each)
-    return prepared
+def _read(plan: Plan, cluster: Cluster) -> list[Subject]:
+    """List the Packages, the oldest first."""
+    reader, subjects = Reader(cluster), []
+    for record in sorted(cluster.snapshots["packages"], key=_age):
+        with plan.about(Ref.of(PACKAGE_API, "Package", record)) as case:
+            package = _package_of(record)
+            cluster.inventory.packages[package.namespace, package.name] = package
+            subjects.append(Subject(case, package, "unreadable"))
+            subjects[-1] = reader.read(case, package)
+    return subjects
 
 
-def _ask(run: Run, feature: Feature, admitted: Sequence[Admitted]) -> list[Admitted]:
-    """Add what each Package wants of a feature. One on which that fails is left out."""
-    asked = []
-    for each in admitted:
-        with each.case:
-            run.add_part(feature, each)
-            asked.append(each)
-    return asked
-
-
-def _assign_hosts(run: Run, rivals: Sequence[Feature], admitted: Sequence[Admitted]) -> None:
-    """Give each want of these features its grant."""
-    claimants: list[hosts.Claimant] = []
-    places: list[tuple[Admitted, Feature, int]] = []
-    for each in admitted:
-        for feature in rivals:
-            for index, want in enumerate(each.parts[feature.kind].wants):
-                claimants.append(hosts.Claimant(each.package, want, each.had))
-                places.append((each, feature, index))
-    kinds = (SERVICE_ENTRY,) if rivals and rivals[0].kind == SERVICE_ENTRY else ROUTE_KINDS
-    objects = [child for kind in kinds for child in run.inventory.by_kind[kind]]
-    facts = hosts.Facts(objects, run.inventory.owner_of, run.references.shut_out)
-    for position, award in sorted(hosts.assign(claimants, facts).items()):
-        each, feature, index = places[position]
-        wants = each.parts[feature.kind].wants
-        want = wants[index] = wants[index]._replace(grant=award.grant)
-        for finding in award.findings:
-            each.case.find(*finding)
-        if award.grant == "guest" and feature.as_guest:
-            others = [child for child in objects if want.claim in child.claims]
-            wants[index] = feature.as_guest(each.context, want, others)
-
-
-def _finish(run: Run, admitted: Admitted, *, tells_progress: bool) -> None:
-    """Add a Package's steps, and its status."""
-    case, package, _, parts, extras, _ = admitted
-    if run.is_preview:
-        conflicts = [finding for finding in case.findings if finding.reason == "HostConflict"]
-        case.check("every host is its own", not conflicts, evidence=partial(_grants, parts))
-    stored_as = reconcile.converge(case, package, list(parts.values()), run.inventory)
-    wants = route_wants(parts)
-    routes = [want.route for want in wants if want.route and want.grant != "lost"]
-    for finding in run.references.problems(package, routes):
+def _finish(own: Routes, guarded: Policies, cluster: Cluster, *, tells_progress: bool) -> None:
+    """Add a valid Package's steps, and its status."""
+    subject = own.subject
+    case, package = subject.case, subject.package
+    if cluster.snapshots.preview:
+        conflicts = [finding for finding in own.findings if finding.reason == "HostConflict"]
+        case.check("every host is its own", not conflicts, evidence=partial(routes.grants, own))
+    of_routes = routes.outcome(own, guarded.admits)
+    of_monitors = monitors.desired(subject, cluster)
+    outcomes = of_routes, guarded.outcome, of_monitors
+    _tell(subject, outcomes)
+    stored_as = converge.converge(case, package, (guarded.outcome, of_monitors, of_routes))
+    resolution = routes.resolve(own)
+    for finding in resolution.findings:
         case.find(*finding)
-    on_gateway_api = _pass_on_verdicts(run, case, wants)
 
-    endpoints, unseen = _endpoints(wants, run.routed(package))
-    case.note = _note(admitted, unseen)
-    state = status.PROTECTED if POLICIES in extras else status.EXPOSED
-    if case.has_steps:
+    endpoints, unseen = routes.endpoints(own)
+    case.note = note(subject, cluster, unseen)
+    state = status.PROTECTED if policies.covers(package, cluster) else status.EXPOSED
+    if case.has_steps or any(each.waits for each in outcomes):
         case.pending, state = True, status.RECONCILING
-    elif on_gateway_api:
-        case.pending = {finding.reason for finding in case.findings} >= {"MoveWaiting", AWAITING}
-    features = run.extras.statuses(case, package, extras, checked=True)
-    # A Gateway of Gateway API judges the backends too.
-    judged = bool(wants) and on_gateway_api == len(wants)
-    checked: Checked = "all" if judged else run.checked(run.references.sees_all)
+    else:
+        case.pending = resolution.is_pending
+    resolved = resolution.condition
     conclude(
-        case,
-        Conclusion(package, state, endpoints, checked, tells_progress, stored_as, features),
+        case, Conclusion(package, state, endpoints, resolved, outcomes, stored_as, tells_progress)
     )
 
 
-def _endpoints(wants: Sequence[Want], routed: list[str]) -> tuple[list[str], list[str]]:
-    """List the hosts that have a route, in the order of the entries, and those that await one."""
-    in_order, unseen = [], []
-    for want in wants:
-        if want.route is None or want.grant == "lost":
-            continue
-        if want.route.host in routed:
-            in_order.append(want.route.host)
-        elif want.grant == "owner":
-            unseen.append(want.route.host)
-    return list(dict.fromkeys(in_order + routed)), unseen
+def _finish_unchecked(subject: Subject, of_policies: Outcome, cluster: Cluster) -> None:
+    """Finish a Package whose spec is not acted on."""
+    case, package = subject.case, subject.package
+    if subject.state in ("paused", "being deleted", "unreadable"):
+        return
+    state = status.WAITING_FOR_ISTIO if subject.state == "waiting" else status.EXPOSED
+    of_routes = routes.unchecked(case.findings)
+    outcomes = of_routes, of_policies, monitors.desired(subject, cluster)
+    _tell(subject, outcomes)
+    if subject.state == "released":
+        own = [*routes.own(package, cluster), *policies.own(package, cluster)]
+        converge.release(case, package, [*own, *monitors.own(package, cluster)])
+        state = status.RECONCILING if case.has_steps else status.RELEASED
+    elif of_policies.writes or of_policies.removals:  # they are switched off
+        converge.converge(case, package, [of_policies])
+    endpoints = list(dict.fromkeys(routes.routed(package, cluster)))
+    conclude(case, Conclusion(package, state, endpoints, routes.unresolved(cluster), outcomes))
 
 
-def _note(admitted: Admitted, unseen: list[str]) -> str:
-    """Tell the next run what it need not validate again, and whose the unseen hosts are."""
-    verdict = _passed(admitted.package)
-    for name in admitted.extras:
-        if not getattr(admitted.context.faults, name):
-            verdict += f"+{name}"
-    return " ".join([verdict, *unseen])
-
-
-def _pass_on_verdicts(run: Run, case: Case, wants: Sequence[Want]) -> int:
-    """Add what each Gateway of Gateway API says. Return the number of such routes."""
-    asked = 0
-    for want in wants:
-        route, seen = want.route, want.observed
-        if route and route.gateway.is_kubernetes and want.grant in ("owner", "guest"):
-            current = seen if seen and not spec_differs(want.spec, seen) else None
-            for finding in run.parents.problems(route.gateway, route.host, current):
-                case.find(*finding)
-            asked += 1
-    return asked
-
-
-def _grants(parts: dict[str, Part]) -> str:
-    words = {"owner": "is its own", "guest": "is shared with it", "lost": "is not granted"}
-    hosts = {want.route.host: want.grant for want in route_wants(parts) if want.route}
-    return ", ".join(f"{host} {words.get(grant, 'is withheld')}" for host, grant in hosts.items())
-
-
-def _passed(package: Package) -> str:
-    return f"{RULES_VERSION}/{package.generation}"
+def _tell(subject: Subject, outcomes: Sequence[Outcome]) -> None:
+    for outcome in outcomes:
+        for finding in outcome.findings:
+            subject.case.find(*finding)
 
 
 def _age(record: Json) -> tuple[str, ...]:

@@ -1,25 +1,19 @@
 """What the routes and policies in some snapshots amount to, so that a preview can compare two."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from meshhooks import Ref, Snapshots
-from meshhooks.packages.gateway_api.parents import Parents
-from meshhooks.packages.gateways import Gateways
-from meshhooks.packages.model import (
-    AUTHORIZATION_POLICY,
-    ISTIO_API,
-    KUBERNETES_ROUTES,
-    NAME_LABEL,
-    NETWORK_POLICY,
-    PACKAGE_API,
-    VIRTUAL_SERVICE,
-    Child,
-)
-from meshhooks.packages.policies import words
-from meshhooks.packages.policies.changeover import DENY, is_opening
+from meshhooks.packages.cluster import Cluster
+from meshhooks.packages.model import NAME_LABEL, PACKAGE_API, POLICY_KINDS, ROUTE_KINDS, Child
+from meshhooks.packages.policies.connections import Connection
+from meshhooks.packages.policies.layer import Layer
+from meshhooks.packages.policies.member import Setup
+from meshhooks.packages.policies.stored import DENY, is_allow_all, is_edited
+from meshhooks.packages.policies.table import sentences
 from meshhooks.packages.settings import Settings
-from meshhooks.provisional import KEY, plural_of
+from meshhooks.packages.spec import Labels
+from meshhooks.provisional import KEY
 
 ALL_ELSE = "every connection that no policy of its namespace allows"
 
@@ -30,17 +24,15 @@ class Served(NamedTuple):
     owner: Ref  # a Package, or else the route itself
 
 
-class Connection(NamedTuple):
+class Allowed(NamedTuple):
     package: Ref
     words: str  # `ALL_ELSE` stands for its default deny
 
 
 def hosts(snapshots: Snapshots, settings: Settings) -> set[Served]:
     """List the hosts that have a route on a gateway, whoever wrote it."""
-    parents = Parents(snapshots, Gateways(settings))
-    routes = [Child(ISTIO_API, VIRTUAL_SERVICE, **each) for each in snapshots["virtualservices"]]
-    for kind in KUBERNETES_ROUTES:
-        routes += [parents.child(kind, record) for record in snapshots[plural_of(kind)]]
+    by_kind = Cluster(snapshots, settings).inventory.by_kind
+    routes = [route for kind in ROUTE_KINDS for route in by_kind[kind]]
     return {
         Served(host, gateway, _owner(route))
         for route in routes
@@ -49,27 +41,57 @@ def hosts(snapshots: Snapshots, settings: Settings) -> set[Served]:
     }
 
 
-def connections(snapshots: Snapshots) -> set[Connection]:
+def connections(snapshots: Snapshots, settings: Settings) -> set[Allowed]:
     """List what the Packages' policies allow, one peer and one port at a time."""
-    layers: dict[tuple[Ref, str], dict[str, Child]] = {}
-    for kind in (NETWORK_POLICY, AUTHORIZATION_POLICY):
-        for record in snapshots[plural_of(kind)]:
-            child = Child("", kind, **record)
-            if child.marked and not is_opening(child):
-                layers.setdefault((_owner(child), child.annotation(KEY)), {})[kind] = child
+    cluster = Cluster(snapshots, settings)
+    by_owner: dict[Ref, list[Child]] = {}
+    for kind in POLICY_KINDS:
+        for child in cluster.inventory.by_kind[kind]:
+            if child.marked and not is_allow_all(child):
+                by_owner.setdefault(_owner(child), []).append(child)
+    setup = Setup(cluster)
     return {
-        Connection(package, each)
-        for (package, key), by_kind in layers.items()
-        for each in ([ALL_ELSE] if key == DENY else _allowed(by_kind))
+        Allowed(package, words)
+        for package, policies in by_owner.items()
+        for words in _allowed(policies, package.namespace, setup)
     }
 
 
-def _allowed(by_kind: dict[str, Child]) -> Iterator[str]:
-    network, mesh = by_kind.get(NETWORK_POLICY), by_kind.get(AUTHORIZATION_POLICY)
-    try:
-        yield from words.sentences(network.spec if network else None, mesh.spec if mesh else None)
-    except (LookupError, ValueError, TypeError, AttributeError):  # not a shape that we write
-        yield f"whatever the edited {next(iter(by_kind.values())).ref} allows"
+def _allowed(policies: Sequence[Child], namespace: str, setup: Setup) -> Iterator[str]:
+    if any(child.annotation(KEY) == DENY for child in policies):
+        yield ALL_ELSE
+    yield from (f"whatever the edited {c.ref} allows" for c in policies if is_edited(c))
+    network, mesh = (_stored(policies, layer) for layer in (setup.network, setup.mesh))
+    for connection in network or mesh:
+        for each in _with_accounts(connection, mesh if network else ()):
+            yield from sentences(each, namespace)
+
+
+def _stored(policies: Sequence[Child], layer: Layer) -> list[Connection]:
+    """Leave out what an object only repeats from a wider one."""
+    found = [
+        layer.connection(rule, layer.pods_in(child.spec), child.namespace)
+        for child in policies
+        if child.kind == layer.kind and not is_edited(child)
+        for rule in layer.rules_in(child.spec)
+    ]
+    selectors: dict[object, list[Labels]] = {}
+    for each in found:
+        selectors.setdefault(each.key, []).append(each.pods)
+    return [each for each in found if not any(pods < each.pods for pods in selectors[each.key])]
+
+
+def _with_accounts(connection: Connection, mesh: Sequence[Connection]) -> list[Connection]:
+    """Only the mesh's rules know a caller's account."""
+    *others, peer = connection.peers
+    accounts = [
+        rule.peers[0].account
+        for rule in (mesh if connection.is_incoming_tcp else ())
+        if rule.pods <= connection.pods and rule.ports == connection.ports
+        if rule.peers[0].namespace == peer.namespace
+    ]
+    with_each = [(*others, peer._replace(account=account)) for account in accounts]
+    return [connection._replace(peers=peers) for peers in with_each] or [connection]
 
 
 def _owner(child: Child) -> Ref:

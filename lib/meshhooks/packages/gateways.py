@@ -53,7 +53,9 @@ class Gateways:
         self._known = {name: self._describe(name) for name in settings["gateways"]}
 
     def of(self, entry: Json) -> Gateway:
-        name = entry.get("gateway", "tenant")
+        return self.named(entry.get("gateway", "tenant"))
+
+    def named(self, name: str) -> Gateway:
         if name not in self._known:
             self._known[name] = self._describe(name)
         return self._known[name]

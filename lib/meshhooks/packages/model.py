@@ -9,18 +9,29 @@ from meshhooks import Ref
 from meshhooks.provisional import Json
 
 PACKAGE_API = "uds.dev/v1alpha1"
-ISTIO_API, OLDER_ISTIO_APIS = "networking.istio.io/v1", ("networking.istio.io/v1beta1",)
+ISTIO_API = "networking.istio.io/v1"
 VIRTUAL_SERVICE, SERVICE_ENTRY = "VirtualService", "ServiceEntry"
 ESSENTIAL_KINDS = (VIRTUAL_SERVICE, SERVICE_ENTRY)  # without these the hook does nothing
 GATEWAY_API = "gateway.networking.k8s.io/v1"
 HTTP_ROUTE, TLS_ROUTE, GRPC_ROUTE = KUBERNETES_ROUTES = "HTTPRoute", "TLSRoute", "GRPCRoute"
 ROUTE_KINDS = (VIRTUAL_SERVICE, *KUBERNETES_ROUTES)  # all that can hold a host on a gateway
-NETWORK_POLICY, AUTHORIZATION_POLICY = "NetworkPolicy", "AuthorizationPolicy"
+NETWORK_POLICY, AUTHORIZATION_POLICY = POLICY_KINDS = "NetworkPolicy", "AuthorizationPolicy"
+MONITOR_KINDS = ("ServiceMonitor", "PodMonitor")
+
+API_VERSIONS = {
+    **dict.fromkeys(ESSENTIAL_KINDS, ISTIO_API),
+    **dict.fromkeys(KUBERNETES_ROUTES, GATEWAY_API),
+    NETWORK_POLICY: "networking.k8s.io/v1",
+    AUTHORIZATION_POLICY: "security.istio.io/v1",
+    **dict.fromkeys(MONITOR_KINDS, "monitoring.coreos.com/v1"),
+}
 
 # On what we write or adopt, beside the annotations of `engine.children`.
 NAME_LABEL, GENERATION_LABEL = "uds/package", "uds/generation"
 MARK_LABEL = "meshhooks.dev/package-uid"
 GUEST = "meshhooks.dev/guest"  # the host is another's, who shares it
+WRITTEN = "meshhooks.dev/written"  # a digest of a policy's spec, which shows an edit by hand
+RELEASED_BY = "meshhooks.dev/released-by"  # the Package that may take it back
 
 # Set by people.
 PAUSED, RELEASE = "meshhooks.dev/paused", "meshhooks.dev/release"
@@ -81,6 +92,10 @@ class Package(NamedTuple):
             return {}
         return next((c for c in self.status["conditions"] if c["type"] == kind), Condition())
 
+    def has_condition(self, kind: str) -> bool:
+        """Say whether its status has a condition, about any generation."""
+        return any(each["type"] == kind for each in self.status["conditions"])
+
     @property
     def was_refused(self) -> bool:
         return self.ready.get("reason") == "WriteRefused"
@@ -88,11 +103,6 @@ class Package(NamedTuple):
     def has(self, switch: str) -> bool:
         """Say whether an annotation is set to true."""
         return self.annotations.get(switch, "").lower() == "true"
-
-    def path_of(self, entry: Json) -> str:
-        """Name one of its entries in a message."""
-        position = next(at for at, each in enumerate(self.expose) if each is entry)
-        return f"spec.network.expose[{position}]"
 
 
 class Child(NamedTuple):

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from operator import itemgetter
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from meshhooks import Case, Ref, json_patch, patch_item
-from meshhooks.packages import resolution
-from meshhooks.packages.feature_status import CONDITIONS, FeatureStatus
-from meshhooks.packages.gateway_api.parents import AWAITING
+from meshhooks.packages import outcome
 from meshhooks.packages.model import Condition, Package, Phase
+from meshhooks.packages.outcome import Outcome, Readiness
 from meshhooks.provisional import Finding, Operation, Result, clock
 
 ONLY_IN_PREVIEWS = "CallNotAdmitted"
@@ -19,8 +18,15 @@ _REFUSAL_SECONDS = 60
 
 _gist = itemgetter("type", "status", "reason", "message")
 
-# How much of what the routes refer to was looked at. With "unseen" the status does not say.
-Checked = Literal["all", "not all", "unseen"]
+_BY_STATE = {
+    "refused": Readiness("False", "WriteRefused", "The API server refused one of its objects."),
+    "unreachable": Readiness(
+        "False", "NoAnswer", "The API server gave no answer about one of its objects."
+    ),
+    "deferred": Readiness("False", "Waiting", "Some of its writes wait for a later run."),
+    "stale": Readiness("False", "Waiting", "Some of its writes wait for a later run."),
+    "allowed": outcome.RECONCILING,
+}
 
 
 class State(NamedTuple):
@@ -35,7 +41,7 @@ EXPOSED = State(
     "Every route is in place. meshhooks writes no network or authorization policy.",
 )
 PROTECTED = State("Ready", "Exposed", "Every route is in place, and its policies are stored.")
-RECONCILING = State("Pending", "Reconciling", "Its objects have not yet been seen as desired.")
+RECONCILING = State("Pending", *outcome.RECONCILING[1:])
 RELEASED = State(
     "Pending", "Released", "Its objects no longer belong to it, and it can be deleted."
 )
@@ -48,10 +54,10 @@ class Conclusion(NamedTuple):
     package: Package
     state: State
     endpoints: list[str]
-    checked: Checked
-    tells_progress: bool = True
+    resolved: Readiness | None  # None where nothing that its routes refer to can be seen
+    outcomes: Sequence[Outcome]
     stored_as: Mapping[Ref, Operation] = {}
-    features: Sequence[FeatureStatus] = ()
+    tells_progress: bool = True
 
     def report(self, case: Case, results: Sequence[Result]) -> None:
         """Count the Package, and write its status if that has changed."""
@@ -64,7 +70,7 @@ class Conclusion(NamedTuple):
         state = _failure(case.findings) or self.state
         if state.phase == "Failed" and case.verdict == "up to date":
             case.verdict = "failed: not all that it asks for is in place"
-        resolved = _resolved(case.findings, self.checked)
+        resolved = _condition("Resolved", *self.resolved) if self.resolved else None
 
         namespace = self.package.namespace
         case.count("packages", namespace=namespace, phase=state.phase, reason=state.reason)
@@ -75,9 +81,7 @@ class Conclusion(NamedTuple):
             return  # nothing was learned of the refusal
         if self.tells_progress or state != RECONCILING:
             conditions = _conditions(case, self.package, state, resolved)
-            for feature in self.features:
-                verdict = feature.verdict(case.findings, results)
-                conditions.append(_condition(CONDITIONS[feature.name], *verdict))
+            conditions += _of_features(self.outcomes, results)
             if not self._is_stored(state.phase, conditions):
                 self._write(case, state, conditions)
 
@@ -131,20 +135,18 @@ def _failure(findings: Sequence[Finding]) -> State | None:
     return State("Failed", errors[0].reason, " ".join(error.message for error in errors))
 
 
-def _resolved(findings: Sequence[Finding], checked: Checked) -> Condition | None:
-    if problems := [finding for finding in findings if finding.reason in resolution.REASONS]:
-        message = " ".join(problem.message for problem in problems)
-        return _condition("Resolved", "False", problems[0].reason, message)
-    for finding in findings:
-        if finding.reason == AWAITING:
-            return _condition("Resolved", "Unknown", AWAITING, finding.message)
-    if checked == "unseen":
-        return None
-    if checked == "all":
-        message = "Each route's Gateway admits it, and each backend exists."
-        return _condition("Resolved", "True", "Resolved", message)
-    message = "Its Gateways and backends were not all checked."
-    return _condition("Resolved", "Unknown", "NotChecked", message)
+def _of_features(outcomes: Sequence[Outcome], results: Sequence[Result]) -> list[Condition]:
+    """A Package that gets only routes has `Ready` alone."""
+    said = [(each, each.readiness) for each in outcomes if each.readiness]
+    if len(said) < 2:
+        return []
+    conditions = []
+    for feature, at_rest in said:
+        own = (each for each in results if each.step.writes[0].target.kind in feature.kinds)
+        states = {each.state for each in own}
+        readiness = next((_BY_STATE[state] for state in _BY_STATE if state in states), at_rest)
+        conditions.append(_condition(feature.condition, *readiness))
+    return conditions
 
 
 def _conditions(

@@ -29,7 +29,7 @@ class Effect(NamedTuple):
 def of_packages(before: Snapshots, after: Snapshots, own: Settings) -> Iterator[Effect]:
     """Compare the hosts and the connections of two states of the cluster."""
     yield from _of_hosts(_by_host(effects.hosts(before, own)), _by_host(effects.hosts(after, own)))
-    old, new = effects.connections(before), effects.connections(after)
+    old, new = effects.connections(before, own), effects.connections(after, own)
     guarded, was_guarded = (
         {each.package.namespace for each in state if each.words == ALL_ELSE} for state in (new, old)
     )

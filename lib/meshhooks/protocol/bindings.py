@@ -18,6 +18,7 @@ COPIED = "copied"  # text, or a map of texts, which the filter passes on and nev
 FILTER_ERROR = "meshhooksFilterError"
 PACKED = "meshhooksJson"
 
+_EVERY_EVENT = ("Added", "Modified", "Deleted")
 _SPARE_RUNS = 20  # enough for many Jobs that end together
 _LEFT_OUT = "left-out"
 _AWAIT = "await"
@@ -78,7 +79,7 @@ class Binding(NamedTuple):
     writes: tuple[str, ...] | None = None
     plural: str = ""  # for RBAC, where English would get it wrong
     looks_up: tuple[tuple[str, str], ...] = ()  # the API versions and kinds of its `Lookups`
-    only_edits_wake: bool = False  # an object that comes or goes waits for the next run
+    wakes_on: tuple[str, ...] = _EVERY_EVENT  # any other change waits for the next run
 
     @property
     def program(self) -> str:
@@ -245,8 +246,8 @@ def _watch(binding: Binding) -> Json:
         "jqFilter": binding.program,
         "keepFullObjectsInMemory": False,
     }
-    if binding.only_edits_wake:
-        watch["executeHookOnEvent"] = ["Modified"]
+    if binding.wakes_on != _EVERY_EVENT:
+        watch["executeHookOnEvent"] = list(binding.wakes_on)
     if binding.labels:
         expressions = [
             {"key": key, "operator": operator, **({"values": list(values)} if values else {})}

@@ -46,7 +46,7 @@ def bindings(settings: Settings) -> list[Binding]:
 
     def from_birth(name: str, *labels: Requirement) -> Binding:
         """Such a pod is in the watch long before its work ends."""
-        return unfinished(name, *labels)._replace(only_edits_wake=True)
+        return unfinished(name, *labels)._replace(wakes_on=("Modified",))
 
     old, new = pod.JOB_LABELS
     narrow = [

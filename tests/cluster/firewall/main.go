@@ -5,11 +5,13 @@ package main
 import (
 	"log"
 	"os"
+	"strings"
 	"sync"
 
 	"github.com/cloudnativelabs/kube-router/v2/pkg/controllers/netpol"
 	"github.com/cloudnativelabs/kube-router/v2/pkg/healthcheck"
 	"github.com/cloudnativelabs/kube-router/v2/pkg/options"
+	"github.com/cloudnativelabs/kube-router/v2/pkg/utils"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
@@ -32,6 +34,9 @@ func main() {
 	config.ClusterIPCIDRs = []string{"10.96.0.0/24"}
 	iptables, ipsets, err := netpol.NewIPTablesHandlers(config)
 	check(err)
+	for family, handler := range ipsets {
+		ipsets[family] = withoutIstio{handler}
+	}
 
 	never := make(chan struct{})
 	factory := informers.NewSharedInformerFactory(client, 0)
@@ -57,6 +62,20 @@ func main() {
 	var running sync.WaitGroup
 	running.Add(1)
 	controller.Run(heartbeats, never, &running)
+}
+
+// The controller reads every ipset and writes them all back. That would drop the pods that Istio's
+// CNI agent has added to its own meanwhile, and their probes would fail.
+type withoutIstio struct{ utils.IPSetHandler }
+
+func (handler withoutIstio) Save() error {
+	err := handler.IPSetHandler.Save()
+	for name := range handler.Sets() {
+		if strings.HasPrefix(name, "istio-") {
+			delete(handler.Sets(), name)
+		}
+	}
+	return err
 }
 
 func subscribe(informer cache.SharedIndexInformer, handler cache.ResourceEventHandler) {

@@ -1,5 +1,85 @@
 """Who may reach a Package's pods, and what they may reach. docs/policies.md has the meaning.
 
-rules, peers, addresses (the connections that it asks for) -> features/network_policy and
-features/authorization (one object for each) -> changeover (in what order) -> words, callers
+asked (its connections) -> objects (one for each selector, in network_policy and
+authorization_policy) -> namespace (hazards, tunnel) -> changes, or removal (what is written now)
 """
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from meshhooks import Plan, Ref
+from meshhooks.packages.cluster import Cluster
+from meshhooks.packages.model import POLICY_KINDS, Child, Package
+from meshhooks.packages.outcome import Outcome
+from meshhooks.packages.policies.member import CONDITION, Member, Setup
+from meshhooks.packages.policies.namespace import Namespace
+from meshhooks.packages.policies.stored import is_allow_all
+from meshhooks.packages.routes import Routes
+from meshhooks.packages.routes.model import Admitted
+from meshhooks.packages.spec import Subject
+from meshhooks.provisional import covers as covers_namespace
+
+__all__ = ["Policies", "covers", "desired", "own"]
+
+
+class Policies(NamedTuple):
+    """One Package's."""
+
+    outcome: Outcome
+    admits: Admitted
+
+
+_NONE = Policies(Outcome(CONDITION, POLICY_KINDS, None), None)
+
+
+def covers(package: Package, cluster: Cluster) -> bool:
+    """Say whether the settings give a Package policies."""
+    settings = cluster.settings["policies"]
+    return settings["enabled"] and covers_namespace(settings["namespaces"], package.namespace)
+
+
+def own(package: Package, cluster: Cluster) -> list[Child]:
+    """List a Package's policies."""
+    return [c for c in cluster.inventory.own(package, POLICY_KINDS) if not is_allow_all(c)]
+
+
+def desired(
+    subjects: Sequence[Subject], routes: Mapping[Ref, Routes], cluster: Cluster, plan: Plan
+) -> dict[Ref, Policies]:
+    """Decide namespace by namespace. The Packages of one on which that fails are left out."""
+    setup = Setup(cluster)
+    having = (c.namespace for k in POLICY_KINDS for c in cluster.inventory.by_kind[k] if c.marked)
+    by_namespace: dict[str, list[Subject]] = {name: [] for name in having}
+    for subject in subjects:
+        package = subject.package
+        if setup.covers(package.namespace) or package.has_condition(CONDITION):
+            by_namespace.setdefault(package.namespace, [])
+    found: dict[Ref, Policies] = {}
+    for subject in subjects:
+        if subject.package.namespace in by_namespace:
+            by_namespace[subject.package.namespace].append(subject)
+        else:
+            found[subject.package.ref] = _NONE
+
+    every: list[Member] = []
+    for name, here in by_namespace.items():
+        try:
+            members = [Member(each, routes.get(each.package.ref), setup, cluster) for each in here]
+            namespace = Namespace(name, members, setup, cluster)
+            namespace.decide(plan)
+            for each in members:
+                found[each.package.ref] = Policies(each.outcome(namespace.obstacles), each.admitted)
+            every += members
+        except Exception as error:  # no other namespace may suffer for it
+            for subject in here:
+                subject.case.fail(error)
+    if setup.settings["enabled"]:
+        plan.for_previews.append(partial(_describe, every, setup))
+    return found
+
+
+def _describe(members: Sequence[Member], setup: Setup) -> None:
+    from meshhooks.packages.policies import table
+
+    table.describe(members, setup)

@@ -1,2 +1,16 @@
-# Of a policy that is not ours, only its action matters.
-{spec: {action: (spec | .action | str)}}
+# Of a policy that is not ours, only what it allows to pods matters. Of a condition, that it is there.
+def lists: obj | map_values(strs) | with_entries(select(.value != []));
+def numeric_ports: if .ports then .ports |= map(select(test("^[0-9]{1,5}$"))) else . end;
+def binds_pods: spec | (.targetRefs | arr) == [] and .targetRef == null;
+
+{spec: (
+  if (spec | .action | str | . == "" or . == "ALLOW") and binds_pods and annotated("istio.io/dry-run") != "true"
+  then spec | {
+    selector: {matchLabels: (.selector | obj | .matchLabels | texts)},
+    rules: [.rules | objs[] | {
+      from: [.from | objs[] | {source: (.source | lists)}],
+      to: [.to | objs[] | {operation: (.operation | lists | numeric_ports)}],
+      when: ((.when | arr) != [])
+    }]
+  }
+  else {action: "other"} end)}

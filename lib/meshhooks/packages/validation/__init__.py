@@ -1,17 +1,18 @@
 """Why a Package is refused. docs/validation.md lists the rules.
 
 It may come from a file, or past UDS Core's CRD, so nothing is assumed. This module has the checks
-that every run makes; those of the spec alone are in `spec`, and are imported only when needed.
+that every run makes; those of the spec alone are in `expose`, and are imported only when needed.
 """
 
 from collections.abc import Iterator
 
 from meshhooks.packages.gateways import STANDARD, Gateways
 from meshhooks.packages.model import Package
+from meshhooks.packages.spec import is_udp
 from meshhooks.packages.validation.crd import crd_text
 from meshhooks.provisional import Finding, Json
 
-__all__ = ["RULES_VERSION", "Rules", "crd_text", "envoy_problems", "is_udp"]
+__all__ = ["RULES_VERSION", "Rules", "crd_text", "envoy_problems"]
 
 RULES_VERSION = 3  # raise it when a spec that passed may now fail
 
@@ -50,9 +51,9 @@ class Rules:
         if package.name.strip(_NAME_LETTERS):  # only a file can have such a name
             yield "The name may have only a to z, digits, `-` and `.`"
         if not spec_passed:
-            from meshhooks.packages.validation import spec
+            from meshhooks.packages.validation import expose
 
-            if fault := spec.first_fault(package):
+            if fault := expose.first_fault(package):
                 yield str(fault)
         yield from self._entry_problems(package)
 
@@ -118,11 +119,6 @@ def envoy_problems(rule: Json) -> list[str]:
     from meshhooks.packages.validation import envoy
 
     return [str(fault) for fault in envoy.faults(rule)]
-
-
-def is_udp(entry: Json) -> bool:
-    """Tell whether an entry is for UDP, which is validated and not routed."""
-    return entry.get("protocol") == "UDP"
 
 
 def _at(index: int) -> str:

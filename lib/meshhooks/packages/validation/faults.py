@@ -17,6 +17,10 @@ class Fault(NamedTuple):
         """Give the same fault as seen from further out."""
         return self._replace(path=(*outer, *self.path))
 
+    @property
+    def sentence(self) -> str:
+        return str(self) if self.cause.endswith("?") else f"{self}."
+
     def __str__(self) -> str:
         return f"{''.join(map(_step, self.path)).lstrip('.')} {self.cause}"
 

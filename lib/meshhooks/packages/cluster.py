@@ -1,0 +1,44 @@
+"""What one run knows: the settings and the snapshots, indexed."""
+
+from functools import cached_property
+
+from meshhooks import Snapshots
+from meshhooks.packages.gateways import Gateways
+from meshhooks.packages.model import API_VERSIONS, KUBERNETES_ROUTES, Child
+from meshhooks.packages.ownership import Inventory
+from meshhooks.packages.parents import Parents
+from meshhooks.packages.settings import Settings
+from meshhooks.provisional import Json, plural_of
+
+
+class Cluster:
+    def __init__(self, snapshots: Snapshots, settings: Settings):
+        self.snapshots, self.settings = snapshots, settings
+        self.gateways = Gateways(settings)
+        self.parents = Parents(snapshots, self.gateways)
+        self.api_versions = {
+            kind: snapshots.api_version(plural_of(kind), preferred)
+            for kind, preferred in API_VERSIONS.items()
+        }
+        self.visible = {kind for kind in API_VERSIONS if plural_of(kind) in snapshots}
+        names = {each["uid"]: each["name"] for each in snapshots["packages"] if each["uid"]}
+        self.inventory = Inventory({kind: self._children(kind) for kind in API_VERSIONS}, names)
+
+    @cached_property
+    def services(self) -> dict[str, dict[str, Json]]:
+        """The Services, by namespace and name."""
+        found: dict[str, dict[str, Json]] = {}
+        for each in self.snapshots["services"]:
+            found.setdefault(each["namespace"], {})[each["name"]] = each
+        return found
+
+    @cached_property
+    def istio_gateways(self) -> dict[str, Json]:
+        """Istio's Gateways, by NAMESPACE/NAME."""
+        return {f"{each['namespace']}/{each['name']}": each for each in self.snapshots["gateways"]}
+
+    def _children(self, kind: str) -> list[Child]:
+        records, api_version = self.snapshots[plural_of(kind)], self.api_versions[kind]
+        if kind in KUBERNETES_ROUTES:
+            return [self.parents.child(kind, record) for record in records]
+        return [Child(api_version, kind, **record) for record in records]

@@ -1,0 +1,242 @@
+"""The connections that a valid Package asks for."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from meshhooks.packages.cluster import Cluster
+from meshhooks.packages.gateways import Gateway
+from meshhooks.packages.model import Child
+from meshhooks.packages.policies import services
+from meshhooks.packages.policies.addresses import Addresses, ranges
+from meshhooks.packages.policies.connections import (
+    METADATA,
+    PROBES,
+    Connection,
+    Peer,
+    anywhere,
+    blocks,
+)
+from meshhooks.packages.policies.modes import Modes
+from meshhooks.packages.routes import Routes, live
+from meshhooks.packages.routes.model import Destination
+from meshhooks.packages.settings import Pods
+from meshhooks.packages.spec import ALL_PODS, Allow, Backend, Mode, Monitor, labels_of
+from meshhooks.provisional import Finding, Json
+
+# The settings have no such default, since a mapping that is given would be merged into it.
+DEFAULT_LABELS = {
+    "dns": {"k8s-app": "kube-dns"},
+    "istiod": {"app": "istiod"},  # `istio=pilot` would miss every named revision
+    "prometheus": {"app": "prometheus"},
+}
+_TCP = ("TCP",)
+
+
+class Surroundings:
+    """What is the same for every Package of a run."""
+
+    def __init__(self, cluster: Cluster):
+        self.settings = cluster.settings["policies"]
+        self.addresses = Addresses(cluster.snapshots, self.settings)
+        self.modes = Modes(cluster.snapshots)
+        self.services = services.Services(cluster)
+
+    @cached_property
+    def scrape(self) -> Connection:
+        """From Prometheus, as yet to no port."""
+        given = self.settings["prometheus"]
+        peer = _pods(given, "prometheus")._replace(account=given["serviceAccount"])
+        return Connection("Ingress", (peer,), (), _TCP, without_identity=not peer.account)
+
+    @cached_property
+    def dns(self) -> Connection:
+        given = self.settings["dns"]
+        peers = _pods(given, "dns"), *blocks(ranges(given["cidrs"]) if given["cidrs"] else ())
+        ports = tuple(given["ports"])
+        return Connection("Egress", peers, ports, ("UDP", "TCP"), may_tunnel=False, origin="dns")
+
+    @cached_property
+    def by_mode(self) -> dict[Mode, list[Connection]]:
+        istiod, port = _pods(self.settings["istiod"], "istiod"), self.settings["istiod"]["port"]
+        return {
+            "ambient": [Connection("Ingress", blocks(PROBES), may_tunnel=False, origin="probes")],
+            "sidecar": [
+                Connection("Egress", (istiod,), (port,), _TCP, may_tunnel=False, origin="istiod"),
+                self.scrape._replace(ports=(15020,), origin="proxy-metrics"),
+            ],
+        }
+
+
+class Asked:
+    """One Package's connections, and a warning for each entry that opens nothing."""
+
+    def __init__(self, routes: Routes, around: Surroundings, *, is_first: bool):
+        self._routes, self._around = routes, around
+        self.package, spec = routes.package, routes.subject.spec
+        self.allow = spec.allow
+        modes, self.findings = around.modes.of(self.package.namespace, spec.mode)
+        self.connections = [around.dns, *(each for m in modes for each in around.by_mode[m])]
+        self.by_destination: dict[Destination, list[Connection]] = {}
+        # Stored rules for these peers stay, since what should replace them is not known or not
+        # yet in use. With no peer, it stands for rules by address alone.
+        self._kept: list[Connection] = []
+        self.gateways: dict[Peer, Gateway] = {}
+
+        for entry in spec.allow:
+            self._allow(entry)
+        self._expose()
+        if not live.is_settled(routes):
+            self._keep_live_routes_open(is_first=is_first)
+        for monitor in spec.monitors:
+            self._scrape(monitor)
+        if spec.monitors_fault:
+            message = f"{spec.monitors_fault} Prometheus keeps the ports that it has."
+            self.findings.append(Finding("error", "InvalidMonitors", message))
+            self._kept.append(around.scrape)
+
+    def keeps(self, stored: Connection) -> bool:
+        """Say whether a stored rule stays, though no entry is known to ask for it."""
+        return any(_is_like(stored, each) for each in self._kept)
+
+    def routes_behind(self, stored: Connection) -> list[Child]:
+        """List the routes that show that a stored rule is no longer in use."""
+        is_of_a_gateway = any(_is_one_of(stored.peers, peer) for peer in self.gateways)
+        return live.stored(self._routes) if is_of_a_gateway else []
+
+    def _warn(self, reason: str, message: str) -> None:
+        self.findings.append(Finding("warning", reason, message))
+
+    def _allow(self, entry: Allow) -> None:
+        connection = Connection(
+            entry.direction,
+            self._peers(entry),
+            entry.ports,
+            (entry.protocol,) if entry.protocol else (),
+            may_tunnel=entry.generated not in ("KubeAPI", "KubeNodes", "CloudMetadata"),
+            pods=entry.pods,
+            origin="allow",
+            path=entry.path,
+            written=entry.written,
+        )
+        for field in ("serviceAccount", "remoteServiceAccount"):
+            if entry.direction == "Egress" and field in entry.written:
+                message = f"{field} has no effect, since egress goes by labels. Remove it."
+                self._warn("AccountIgnored", f"{entry.path}.{message}")
+        if connection.peers:
+            self.connections.append(connection)
+            return
+        setting = "kubeApiCIDRs" if entry.generated == "KubeAPI" else "nodeCIDRs"
+        message = (
+            f"{entry.path} opens nothing new, since no address is known for {entry.generated}. "
+            f"Have packages.policies.{setting} set."
+        )
+        self._warn("AddressUnknown", message)
+        if self._addresses(entry) is None:
+            self._kept.append(connection)
+
+    def _peers(self, entry: Allow) -> tuple[Peer, ...]:
+        account = entry.remote_account if entry.direction == "Ingress" else ""
+        if entry.generated in ("KubeAPI", "KubeNodes"):
+            cidrs = self._addresses(entry) or []
+            if cidrs and (entry.generated, entry.direction) == ("KubeAPI", "Egress"):
+                cidrs = cidrs + self._around.addresses.api_service
+            return blocks(dict.fromkeys(cidrs))
+        if entry.generated == "CloudMetadata":
+            return blocks(METADATA)
+        if entry.generated == "Anywhere":
+            return anywhere(account)
+        if entry.cidr:
+            return blocks(ranges([entry.cidr]))
+        return (Peer(entry.remote_namespace or self.package.namespace, entry.remote_pods, account),)
+
+    def _addresses(self, entry: Allow) -> list[str] | None:
+        addresses = self._around.addresses
+        return addresses.api_servers if entry.generated == "KubeAPI" else addresses.nodes
+
+    def _expose(self) -> None:
+        is_any_withheld = any(each.grant == "withheld" for each in self._routes.objects)
+        in_use = live.destinations(self._routes) if is_any_withheld else set()
+        for wanted in self._routes.objects:
+            route = wanted.route
+            for entry in route.entries if wanted.grant != "lost" else ():
+                for backend in entry.backends:
+                    destination = route.destination(backend)
+                    if wanted.is_granted or (wanted.observed and destination in in_use):
+                        found = self._to_backend(route.gateway, backend, entry.path, entry.written)
+                        self.by_destination.setdefault(destination, []).extend(found)
+                        self.connections += found
+
+    def _to_backend(
+        self, gateway: Gateway, backend: Backend, path: str, written: Json
+    ) -> Sequence[Connection]:
+        from_gateway = self._from(gateway)
+        target = self._around.services.behind(self.package.namespace, backend)
+        if not target.pods:
+            message = (
+                f"{path} opens nothing new, since no Service {backend.service} "
+                "with a selector was seen. Give the entry a `selector`."
+            )
+            self._warn("BackendNotSelected", message)
+        elif not target.ports:
+            message = (
+                f"{path} opens nothing new, since no running pod shows the number of the port "
+                f"named {target.port_name}. Wait for one, or give the entry a `targetPort`."
+            )
+            self._warn("TargetPortUnknown", message)
+        else:
+            pods, ports, _ = target
+            return [from_gateway._replace(pods=pods, ports=ports, path=path, written=written)]
+        if target.pods or not self._around.services.are_visible:
+            self._kept.append(from_gateway)
+        return []
+
+    def _from(self, gateway: Gateway) -> Connection:
+        peer = Peer(gateway.namespace, labels_of(gateway.pod_labels), gateway.account)
+        self.gateways[peer] = gateway
+        return Connection("Ingress", (peer,), (), _TCP, origin="expose")
+
+    def _keep_live_routes_open(self, *, is_first: bool) -> None:
+        """A backend stays open until its route is seen to lead elsewhere."""
+        cluster = self._routes.cluster
+        for wanted in self._routes.objects:
+            if wanted.is_granted and not wanted.observed:  # it may be there, and not yet seen
+                self._kept.append(self._from(wanted.route.gateway))
+        for destination in sorted(live.destinations(self._routes) - self.by_destination.keys()):
+            gateway = cluster.gateways.named(destination.gateway)
+            side = cluster.parents.side(gateway) if destination.is_kubernetes else gateway
+            from_gateway = self._from(side)
+            self._kept.append(from_gateway)
+            backend = Backend(destination.service, destination.port, None, {}, None)
+            pods, ports, _ = self._around.services.behind(self.package.namespace, backend)
+            if is_first and pods and ports:  # there is no stored rule to keep
+                self.connections.append(from_gateway._replace(pods=pods, ports=ports))
+
+    def _scrape(self, entry: Monitor) -> None:
+        scrape = self._around.scrape._replace(
+            ports=(entry.target_port,), origin="monitor", path=entry.path, written=entry.written
+        )
+        for pods, ports, _ in self._around.services.scraped(self.package.namespace, entry):
+            self.connections.append(scrape._replace(pods=pods))
+            if ports and entry.target_port not in ports:
+                message = (
+                    f"{entry.path} opens port {entry.target_port}, but the Service's port "
+                    f"{entry.port_name} leads to {ports[0]}. Correct its `targetPort`."
+                )
+                self._warn("MonitorPortDiffers", message)
+
+
+def _is_like(stored: Connection, kept: Connection) -> bool:
+    if stored.direction != kept.direction:
+        return False
+    if kept.peers:
+        return _is_one_of(stored.peers, kept.peers[0])
+    return stored.ports == kept.ports and all(peer.cidr and not peer.but for peer in stored.peers)
+
+
+def _is_one_of(stored: Sequence[Peer], peer: Peer) -> bool:
+    """One layer stores a peer's labels, and the other its account."""
+    return peer._replace(account="") in stored or peer._replace(labels=ALL_PODS) in stored
+
+
+def _pods(given: Pods, name: str) -> Peer:
+    return Peer(given["namespace"], labels_of(given.get("podLabels", DEFAULT_LABELS[name])))

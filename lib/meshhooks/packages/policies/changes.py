@@ -1,0 +1,152 @@
+"""The writes that take one layer of a namespace towards what its Packages ask for.
+
+Each is safe by itself, since any other write of the run may fail. What a write relies on has been
+seen in a snapshot, and is read again before it goes.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from meshhooks.packages.cluster import Cluster
+from meshhooks.packages.model import WRITTEN, Child
+from meshhooks.packages.outcome import Removal, Write
+from meshhooks.packages.policies.asked import Asked
+from meshhooks.packages.policies.connections import Connection
+from meshhooks.packages.policies.layer import Rule
+from meshhooks.packages.policies.objects import Need, Objects, rewritten
+from meshhooks.packages.policies.stored import is_edited
+from meshhooks.packages.spec import ALL_PODS, Labels
+from meshhooks.provisional import spec_differs
+
+
+class Changes(NamedTuple):
+    """One Package's, in one layer."""
+
+    writes: list[Write]
+    removals: list[Removal]
+    is_done: bool  # its objects are as they should be at rest
+
+
+class Transition:
+    def __init__(
+        self,
+        every: Sequence[Objects],
+        must_wait: Callable[[Connection], object],
+        cluster: Cluster,
+        *,
+        is_closed: bool,
+        may_close: bool,
+    ):
+        self._cluster, self._is_closed, self._may_close = cluster, is_closed, may_close
+        self._needs = [need for objects in every for need in objects.needs]
+        self._pending: dict[Labels, dict[object, Need]] = {}
+        for need in self._needs:
+            if not need.is_stored:
+                self._pending.setdefault(need.connection.pods, {})[need.connection.key] = need
+        self._held_back = {
+            (pods, key)
+            for pods, needs in self._pending.items()
+            for key, need in needs.items()
+            if must_wait(need.connection)
+        }
+
+    def of(self, objects: Objects, asked: Asked) -> Changes:
+        """Say what to write and delete for one Package."""
+        writes = []
+        for pods, observed in objects.by_selector.items():
+            if pods in objects.at_rest:
+                desired = objects.desired(pods, objects.at_rest[pods], asked.allow, self._cluster)
+                writes.append(Write(desired, observed))
+            elif write := self._write(objects, asked, pods):
+                writes.append(write)
+        removals = []
+        for child in objects.surplus:
+            write, removal = self._retire(objects, asked, child)
+            writes += [write] if write else []
+            removals += [removal] if removal else []
+        is_done = len(objects.at_rest) == len(objects.by_selector) and not objects.surplus
+        return Changes(writes, removals, is_done)
+
+    def _write(self, objects: Objects, asked: Asked, pods: Labels) -> Write | None:
+        observed = objects.by_selector[pods]
+        needs = [need for need in objects.needs if need.connection.pods <= pods]
+        relies_on: list[Child] = []
+        # Until its deny is there, an object that we have not yet written may be a pod's first.
+        if not objects.stored.deny and not (observed and observed.annotation(WRITTEN)):
+            needs += [] if self._is_closed else self._of_neighbours(pods)
+            if not self._may_come_first(objects, pods, needs):
+                return None
+            relies_on += [c for other, c in objects.by_selector.items() if c and other > pods]
+
+        passed = {each.connection.key: each.rule for each in needs if not self._is_held_back(each)}
+        rules = list(passed.values())
+        if observed:
+            kept, evidence = self._kept(objects, asked, observed, rules)
+            rules, relies_on = rules + kept, relies_on + evidence
+        spec = objects.layer.spec(pods, rules, observed)
+        return Write(objects.desired(pods, spec, asked.allow, self._cluster), observed, relies_on)
+
+    def _of_neighbours(self, pods: Labels) -> list[Need]:
+        """A pod's first policy must also allow what the other Packages have yet to write for it."""
+        wider = (needs for other, needs in self._pending.items() if other <= pods)
+        return [need for needs in wider for need in needs.values()]
+
+    def _may_come_first(self, objects: Objects, pods: Labels, needs: Sequence[Need]) -> bool:
+        """The narrowest selectors go first, since a wider object lacks their rules."""
+        if self._is_closed:
+            return not any(not n.is_stored and n.connection.pods > pods for n in objects.needs)
+        if not self._may_close or any(map(self._is_held_back, needs)):
+            return False
+        return not any(other > pods for other in self._pending)
+
+    def _is_held_back(self, need: Need) -> bool:
+        return not need.is_stored and (need.connection.pods, need.connection.key) in self._held_back
+
+    def _kept(
+        self, objects: Objects, asked: Asked, child: Child, rules: Sequence[Rule]
+    ) -> tuple[list[Rule], list[Child]]:
+        """Pick the stored rules that cannot go yet, and the objects that let the others go."""
+        layer, pods = objects.layer, objects.layer.pods_in(child.spec)
+        kept: list[Rule] = []
+        relies_on: dict[str, Child] = {}
+        if is_edited(child):
+            return [], []
+        for rule in layer.rules_in(child.spec):
+            if rule in rules or rule in kept:
+                continue
+            stored = layer.connection(rule, pods, child.namespace)
+            elsewhere = [
+                need
+                for need in self._needs
+                if stored.overlaps(need.connection) and need.rule not in rules
+            ]
+            if asked.keeps(stored) or not all(need.is_stored for need in elsewhere):
+                kept.append(rule)
+                continue
+            holders = [need.holder for need in elsewhere if need.holder]
+            for each in holders + asked.routes_behind(stored):
+                relies_on[str(each.ref)] = each
+        return kept, list(relies_on.values())
+
+    def _retire(
+        self, objects: Objects, asked: Asked, child: Child
+    ) -> tuple[Write | None, Removal | None]:
+        """Delete an object that no selector needs. Where it must stay, take out what is revoked."""
+        layer, deny = objects.layer, objects.stored.deny
+        kept, relies_on = self._kept(objects, asked, child, ())
+        removal = None
+        if deny and not kept and not child.deleting and self._binds(objects, deny):
+            removal = Removal(child, [deny, *relies_on])
+            if not objects.package.was_refused:  # it may be the delete that is refused
+                return None, removal
+        pods = layer.pods_in(child.spec)
+        wider = [need.rule for need in objects.needs if need.connection.pods <= pods]
+        rules = [rule for rule in layer.rules_in(child.spec) if rule in wider or rule in kept]
+        spec = layer.with_rules(child.spec, rules)
+        if child.marked and spec_differs(spec, child):
+            return Write(rewritten(child, spec), child, relies_on), removal
+        return None, removal
+
+    def _binds(self, objects: Objects, deny: Child) -> bool:
+        is_ours = bool(deny.annotation(WRITTEN)) and not is_edited(deny)
+        return is_ours or ALL_PODS in objects.at_rest

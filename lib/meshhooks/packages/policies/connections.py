@@ -1,0 +1,109 @@
+"""A connection that pods may have: what a Package asks for, and what a stored rule allows."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from meshhooks.packages.spec import ALL_PODS, ANY, Direction, Labels
+from meshhooks.provisional import Json
+
+# The second is where GKE's metadata server is by the time that a policy sees the packet.
+METADATA = ("169.254.169.254/32", "169.254.169.252/32", "fd00:ec2::254/128")
+# Istio's CNI makes the kubelet's probes of an ambient pod come from these.
+PROBES = ("169.254.7.127/32", "fd16:9254:7127:1337:ffff:ffff:ffff:ffff/128")
+
+Origin = Literal["allow", "expose", "monitor", "dns", "istiod", "probes", "proxy-metrics", "stored"]
+
+
+class Peer(NamedTuple):
+    """The other end: pods of a namespace or of `ANY`, or else an address range."""
+
+    namespace: str = ""
+    labels: Labels = ALL_PODS
+    account: str = ""
+    cidr: str = ""
+    but: tuple[str, ...] = ()  # the ranges that `cidr` leaves out
+
+    def overlaps(self, other: "Peer") -> bool:
+        """Say whether one caller could be both."""
+        if self.cidr and other.cidr:
+            from ipaddress import ip_network
+
+            one, another = (ip_network(each.cidr, strict=False) for each in (self, other))
+            return one.overlaps(another)
+        if self.cidr or other.cidr:
+            return False
+        return (
+            (self.namespace == other.namespace or ANY in (self.namespace, other.namespace))
+            and (self.account == other.account or "" in (self.account, other.account))
+            and may_overlap(self.labels, other.labels)
+        )
+
+    def includes(self, other: "Peer") -> bool:
+        """Say whether every caller that is `other` is this one too."""
+        if self.cidr or other.cidr:
+            return self == other
+        return (
+            self.namespace in (ANY, other.namespace)
+            and self.account in ("", other.account)
+            and self.labels <= other.labels
+        )
+
+
+class Connection(NamedTuple):
+    direction: Direction
+    peers: tuple[Peer, ...]
+    ports: tuple[int, ...] = ()  # none means all
+    protocols: tuple[str, ...] = ()  # none means all
+    may_tunnel: bool = True  # a peer may be in the mesh, where ambient carries every port on one
+    without_identity: bool = False  # a peer may be outside the mesh, though its namespace is named
+    excluded: tuple[Peer, ...] = ()  # see `tunnel`
+    pods: Labels = ALL_PODS  # the Package's own
+    origin: Origin = "stored"
+    path: str = ""  # of the entry that it comes from
+    written: Json = {}  # noqa: RUF012  # that entry, for the names that UDS Core would give
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """Connections with one key make the same rule, whichever pods they are for."""
+        return self[:7]
+
+    @property
+    def is_incoming_tcp(self) -> bool:
+        return self.direction == "Ingress" and self.protocols != ("UDP",)
+
+    def overlaps(self, other: "Connection") -> bool:
+        """Say whether some traffic could be both."""
+        return (
+            self.direction == other.direction
+            and may_overlap(self.pods, other.pods)
+            and _intersect(self.ports, other.ports)
+            and _intersect(self.protocols, other.protocols)
+            and any(one.overlaps(another) for one in self.peers for another in other.peers)
+        )
+
+    def has_the_ports_of(self, other: "Connection") -> bool:
+        return not self.ports or (bool(other.ports) and set(other.ports) <= set(self.ports))
+
+
+def may_overlap(one: Labels, other: Labels) -> bool:
+    """Say whether a pod can match both selectors. It can, unless they differ on a key."""
+    both = one | other
+    return len(dict(both)) == len(both)
+
+
+def blocks(cidrs: Iterable[str]) -> tuple[Peer, ...]:
+    """Describe address ranges."""
+    return tuple(Peer(cidr=cidr) for cidr in cidrs)
+
+
+def anywhere(account: str) -> tuple[Peer, ...]:
+    """Describe everything but the cloud's metadata service. Cilium's ranges leave out pods."""
+    return (
+        Peer(cidr="0.0.0.0/0", but=tuple(each for each in METADATA if "." in each)),
+        Peer(cidr="::/0", but=tuple(each for each in METADATA if ":" in each)),
+        Peer(ANY, account=account),
+    )
+
+
+def _intersect(one: tuple[object, ...], other: tuple[object, ...]) -> bool:
+    return not one or not other or not set(one).isdisjoint(other)

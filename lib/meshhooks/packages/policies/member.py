@@ -1,0 +1,195 @@
+"""One Package's part in its namespace's policies, and what its status says of them."""
+
+from collections.abc import Sequence
+
+from meshhooks.packages.cluster import Cluster
+from meshhooks.packages.model import POLICY_KINDS, Child
+from meshhooks.packages.outcome import (
+    NOT_CHECKED,
+    RECONCILING,
+    Outcome,
+    Readiness,
+    kind_missing,
+    left_behind,
+    readiness,
+)
+from meshhooks.packages.policies import leftovers
+from meshhooks.packages.policies.asked import Asked, Surroundings
+from meshhooks.packages.policies.authorization_policy import AuthorizationPolicies
+from meshhooks.packages.policies.changes import Changes
+from meshhooks.packages.policies.hazards import Hazards
+from meshhooks.packages.policies.layer import Layer
+from meshhooks.packages.policies.network_policy import NetworkPolicies
+from meshhooks.packages.policies.objects import MAX_PORTS, Objects, are_too_large
+from meshhooks.packages.policies.stored import MARK, Stored
+from meshhooks.packages.routes import Routes
+from meshhooks.packages.routes.model import Destination
+from meshhooks.packages.spec import Subject
+from meshhooks.provisional import Finding, covers
+
+CONDITION = "PoliciesReady"
+
+_IN_PLACE = "Its policies are stored. NetworkPolicies bind only where the CNI enforces them."
+_HARMLESS = ("PolicyLayerOff", "MeshModeDiffers", "AccountIgnored")  # all else is a shortfall
+_OPEN_WITHOUT = {
+    "networkPolicies": "its pods may reach anything, UDP is open, and callers are not told apart "
+    "by their labels",
+    "authorizationPolicies": "no caller's account is checked, and a caller that ambient tunnels "
+    "reaches every port of a pod that admits it",
+}
+
+
+class Setup:
+    """What the settings make of policies in one run."""
+
+    def __init__(self, cluster: Cluster):
+        self.settings = settings = cluster.settings["policies"]
+        self.network, self.mesh = NetworkPolicies(), AuthorizationPolicies(settings["trustDomain"])
+        self.layers: tuple[Layer, ...] = (self.mesh, self.network)
+        self.around = Surroundings(cluster)
+        self.hazards = Hazards(cluster, self.around.modes, self.mesh)
+        switches = settings["networkPolicies"], settings["authorizationPolicies"]
+        self._on = [kind for kind, is_on in zip(POLICY_KINDS, switches, strict=True) if is_on]
+        self.missing = [kind for kind in self._on if kind not in cluster.visible]
+        self.sees_any = not cluster.visible.isdisjoint(POLICY_KINDS)
+
+    def covers(self, namespace: str) -> bool:
+        return self.settings["enabled"] and covers(self.settings["namespaces"], namespace)
+
+    def is_on(self, namespace: str, layer: Layer) -> bool:
+        is_root = namespace == self.settings["rootNamespace"]
+        return layer.kind in self._on and self.covers(namespace) and not is_root
+
+
+class Member:
+    def __init__(self, subject: Subject, routes: Routes | None, setup: Setup, cluster: Cluster):
+        self.subject, self.package, self._setup = subject, subject.package, setup
+        self.stored = {
+            layer.kind: Stored(self.package, layer, cluster.inventory) for layer in setup.layers
+        }
+        self.findings: list[Finding] = []
+        self.changes: list[Changes] = []
+        self.admitted: dict[Destination, list[Child]] | None = None
+        self.asked = self._ask(routes) if routes and setup.covers(self.package.namespace) else None
+
+    @property
+    def is_done(self) -> bool:
+        return all(each.is_done for each in self.changes)
+
+    @property
+    def may_ask(self) -> bool:
+        """Whether its pods may need connections."""
+        return self.subject.state != "being deleted"
+
+    @property
+    def condition(self) -> str:
+        """Why its connections are not known, to follow its name."""
+        return "has a fault" if self.subject.state == "valid" else f"is {self.subject.state}"
+
+    @property
+    def obstacle(self) -> str:
+        """Why its share of the namespace may not be as it asks."""
+        if self.asked:
+            is_as_asked = self.is_done and not self._shortfalls()
+            return "" if is_as_asked else f"{self.package.ref} does not have all its policies."
+        has_let_go = not any(each.own for each in self.stored.values())
+        if self.subject.state == "released" and has_let_go:
+            return ""  # its objects count as hand-written
+        return f"{self.package.ref} {self.condition}."
+
+    def admit(self, objects: Objects) -> None:
+        """Narrow the destinations that a route may lead to, to those that this layer admits."""
+        assert self.asked is not None
+        by_destination = self.asked.by_destination
+        if self.admitted is None:
+            self.admitted = {destination: [] for destination in by_destination}
+        needs = {(n.connection.pods, n.connection.key): n for n in objects.needs}
+        for destination in list(self.admitted):
+            own = [needs[each.pods, each.key] for each in by_destination[destination]]
+            if all(need.is_stored for need in own):
+                self.admitted[destination] += [need.holder for need in own if need.holder]
+            else:
+                del self.admitted[destination]
+
+    def name_what_is_not_adopted(self, objects: Objects, present: Sequence[Child]) -> None:
+        """Warn of each policy that looks like the Package's, and stays as it is."""
+        for child in objects.not_adopted:
+            message = (
+                f"{child.ref} is UDS Core's, and matches no rule that is handled here. It stays in "
+                "force until you delete it."
+            )
+            self.findings.append(Finding("warning", "PolicyNotAdopted", message))
+        deny = objects.stored.deny
+        if deny is None or deny.name != objects.layer.name(self.package.name, frozenset()):
+            self.findings += leftovers.released_unnoted(self.package, present, objects.layer)
+
+    def outcome(self, obstacles: Sequence[str]) -> Outcome:
+        """Sum up. `obstacles` are why its namespace is not as its Packages ask."""
+        is_covered = self._setup.covers(self.package.namespace)
+        if not is_covered and not self._setup.sees_any and self.package.has_condition(CONDITION):
+            self.findings.append(Finding("warning", "PoliciesLeftBehind", left_behind(MARK)))
+        shortfalls = self._shortfalls()
+        said: Readiness | None = None
+        if shortfalls:
+            said = readiness(shortfalls, "")
+        elif not self.is_done:
+            said = RECONCILING
+        elif is_covered and not self.asked:
+            said = NOT_CHECKED
+        elif is_covered and obstacles:
+            message = f"Its own policies are stored, but they add up with others. {obstacles[0]}"
+            self.findings.append(Finding("info", "NamespaceNotReady", message))
+            said = readiness(self.findings[-1:], "")
+        elif is_covered:
+            said = readiness((), _IN_PLACE)
+        return Outcome(
+            CONDITION,
+            POLICY_KINDS,
+            said,
+            self.findings,
+            writes=[write for each in self.changes for write in each.writes],
+            removals=[removal for each in self.changes for removal in each.removals],
+            waits=not self.is_done and not shortfalls,
+        )
+
+    def _shortfalls(self) -> list[Finding]:
+        found = [each for each in self.findings if each.reason not in _HARMLESS]
+        return sorted(found, key=lambda finding: finding.severity != "error")
+
+    def _ask(self, routes: Routes) -> Asked | None:
+        setup, namespace = self._setup, self.package.namespace
+        if setup.missing:
+            return self._refuse("PolicyKindMissing", kind_missing(MARK, setup.missing[0]))
+        if namespace == setup.settings["rootNamespace"]:
+            message = (
+                f"It gets no policy, since one in Istio's root namespace {namespace} would "
+                "bind the whole mesh. Move it, or have packages.policies.namespaces leave it out."
+            )
+            return self._refuse("RootNamespace", message)
+        fault = self.subject.spec.policies_fault
+        if not self.subject.case.check("its allow section is valid", not fault):
+            return self._refuse("InvalidPolicies", f"{fault} Its policies stay as they are.")
+
+        layers = [layer for layer in setup.layers if setup.is_on(namespace, layer)]
+        is_first = not all(self.stored[layer.kind].deny for layer in layers)
+        asked = Asked(routes, setup.around, is_first=is_first)
+        if are_too_large(asked.connections):
+            message = (
+                f"Its policies would list over {MAX_PORTS:,} ports, since each selector repeats "
+                "the rules of the wider ones. Give those selectors, or drop their ports. "
+                "Its policies stay as they are."
+            )
+            return self._refuse("InvalidPolicies", message)
+        for switch, is_on in (
+            ("networkPolicies", setup.settings["networkPolicies"]),
+            ("authorizationPolicies", setup.settings["authorizationPolicies"]),
+        ):
+            if not is_on:
+                message = f"packages.policies.{switch} is off, so {_OPEN_WITHOUT[switch]}."
+                self.findings.append(Finding("warning", "PolicyLayerOff", message))
+        self.findings += asked.findings
+        return asked
+
+    def _refuse(self, reason: str, message: str) -> Asked | None:
+        self.findings.append(Finding("error", reason, message))
+        return None

@@ -1,0 +1,208 @@
+"""One namespace's policies. They add up, so its Packages are decided together."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+from operator import itemgetter
+
+from meshhooks import Plan, Ref
+from meshhooks.packages.cluster import Cluster
+from meshhooks.packages.model import AUTHORIZATION_POLICY, NETWORK_POLICY, Child
+from meshhooks.packages.policies import hazards, leftovers, removal, tunnel
+from meshhooks.packages.policies.authorization_policy import is_allow
+from meshhooks.packages.policies.changes import Changes, Transition
+from meshhooks.packages.policies.connections import Connection, Peer, may_overlap
+from meshhooks.packages.policies.hazards import HandWritten, Hazard
+from meshhooks.packages.policies.layer import Layer, Rule
+from meshhooks.packages.policies.member import Member, Setup
+from meshhooks.packages.policies.objects import Objects
+from meshhooks.packages.policies.stored import is_allow_all
+from meshhooks.packages.spec import Labels
+from meshhooks.provisional import Finding
+
+
+class Namespace:
+    def __init__(self, name: str, members: Sequence[Member], setup: Setup, cluster: Cluster):
+        self.name, self.members, self._setup, self._cluster = name, members, setup, cluster
+        self._asking = [(each, each.asked) for each in members if each.asked]
+        self.obstacles: list[str] = []  # why it is not as its Packages ask, in sentences
+
+    def decide(self, plan: Plan) -> None:
+        """Give each member its changes and its findings."""
+        may_close = self._check_hazards() if self._asking else False
+        for layer in self._setup.layers:
+            is_on = self._setup.is_on(self.name, layer)
+            if is_on:
+                self._bring_in(layer, may_close=may_close)
+            else:
+                self._take_out(layer)
+            self._check_leftovers(plan, layer, is_on=is_on)
+        self.obstacles += filter(None, (member.obstacle for member in self.members))
+
+    def _check_hazards(self) -> bool:
+        """Tell each Package of them, and say whether there is none."""
+        in_use = (each for _, asked in self._asking for each in asked.gateways.values())
+        found = list(self._setup.hazards.lock_outs(self.name, in_use))
+        for member, asked in self._asking if self._hand_written else ():
+            for connection in asked.connections:
+                if stricter := self._undone_by(connection):
+                    entry = f"{connection.path or 'a route'} of {member.package.ref}"
+                    cause = f"{entry} would undo {stricter.ref}, which is stricter with its callers"
+                    fix = "Make that policy a DENY, or narrow the entry"
+                    found.append(Hazard("StricterPolicy", cause, fix, connection.pods))
+        for reason, cause, fix, pods in found:
+            ours = self._ours_for(pods)
+            start = f"{ours.ref} is in force, but" if ours else "It gets no policy, since"
+            for member, _ in self._asking:
+                member.findings.append(Finding("error", reason, f"{start} {cause}. {fix}."))
+        return not found
+
+    def _ours_for(self, pods: Labels) -> Child | None:
+        """Give our policy for a selector, or else any."""
+        ours = [
+            (layer.pods_in(child.spec) != pods, child)
+            for layer in self._setup.layers
+            for member in self.members
+            for child in member.stored[layer.kind].own
+        ]
+        return min(ours, key=itemgetter(0))[1] if ours else None
+
+    def _bring_in(self, layer: Layer, *, may_close: bool) -> None:
+        kind = layer.kind
+        is_closed = any(member.stored[kind].deny for member in self.members)
+        unread = [each for each in self.members if not each.asked and each.may_ask]
+        if unread and not is_closed:
+            message = (
+                f"It gets no first policy, since that would shut out the callers of "
+                f"{unread[0].package.ref}, which {unread[0].condition}. Mend or delete that one."
+            )
+            for member, _ in self._asking:
+                member.findings.append(Finding("error", "PoliciesHeld", message))
+        may_close = may_close and not unread
+        is_open = not any(member.stored[kind].every for member in self.members)
+
+        every = [self._objects(member, layer) for member, _ in self._asking]
+        must_wait = self._would_leak if kind == NETWORK_POLICY else self._undone_by
+        transition = Transition(
+            every, must_wait, self._cluster, is_closed=is_closed, may_close=may_close
+        )
+        for (member, asked), objects in zip(self._asking, every, strict=True):
+            member.changes.append(transition.of(objects, asked))
+            member.name_what_is_not_adopted(objects, self._present(kind))
+            if may_close or not is_open:
+                member.admit(objects)
+        for member in self.members if not is_open else ():
+            if not member.asked:
+                member.admitted = {}
+
+    def _objects(self, member: Member, layer: Layer) -> Objects:
+        assert member.asked is not None
+        connections = member.asked.connections
+        if layer.kind == AUTHORIZATION_POLICY and any(map(tunnel.goes_by_labels, connections)):
+            narrow = partial(tunnel.narrowed, known=self._known)
+            at_rest = [narrow(each, self._asked_for) for each in connections]
+            member.findings += tunnel.shortfalls(at_rest, self._known)
+            connections = [narrow(each, self._admitted) for each in connections]
+        return Objects(member.stored[layer.kind], connections)
+
+    def _take_out(self, layer: Layer) -> None:
+        kind, inventory = layer.kind, self._cluster.inventory
+        having = [each for each in self.members if each.stored[kind].own]
+        if not having:
+            return
+        for member in self.members:
+            member.admitted = {}
+        leaving = [each for each in having if each.subject.state in ("valid", "invalid")]
+        staying = [each for each in having if each not in leaving]
+        doomed = (c for c in self._present(kind) if c.packageName and not is_allow_all(c))
+        changes: dict[Ref, Changes] = {}
+        if not staying and not any(leftovers.stray(child, inventory) for child in doomed):
+            changes = removal.of([each.stored[kind] for each in leaving], layer)
+        for member in leaving:
+            member.changes.append(changes.get(member.package.ref, Changes([], [], is_done=False)))
+            for other in staying[:1]:
+                message = (
+                    f"Its policies are switched off, but stay: those of {other.package.ref}, "
+                    f"which {other.condition}, would shut out its callers. Mend that one."
+                )
+                member.findings.append(Finding("warning", "PoliciesLeftBehind", message))
+
+    def _check_leftovers(self, plan: Plan, layer: Layer, *, is_on: bool) -> None:
+        present, inventory = self._present(layer.kind), self._cluster.inventory
+        self.obstacles += filter(None, (leftovers.stray(child, inventory) for child in present))
+        for child in filter(is_allow_all, present):
+            is_safe = leftovers.can_go(
+                child,
+                present,
+                [member.package for member in self.members],
+                layer,
+                is_settled=is_on and all(member.is_done for member, _ in self._asking),
+            )
+            paused = [each.package for each in self.members if each.subject.state == "paused"]
+            is_paused = inventory.owner_of(child) in paused
+            if error := leftovers.clear(plan, child, is_safe=is_safe, is_paused=is_paused):
+                for member in self.members:
+                    member.findings.append(error)
+
+    def _undone_by(self, connection: Connection) -> Child | None:
+        return hazards.undone_by(connection, self._hand_written, self.name)
+
+    def _would_leak(self, connection: Connection) -> bool:
+        """Say whether a NetworkPolicy must wait for the mesh to keep this caller to its ports."""
+        if not self._setup.is_on(self.name, self._setup.mesh) or not tunnel.enters(connection):
+            return False
+        rule = self._setup.network.rule(connection, self.name)
+        is_shut = any(
+            may_overlap(pods, connection.pods) and rule not in rules
+            for pods, rules in self._network_rules
+        )
+        if not is_shut:
+            return False
+        if not any(pods <= connection.pods for pods in self._bound_by_the_mesh):
+            return True
+        return tunnel.would_leak(connection, self._authorized, self._admitted, self._known)
+
+    def _present(self, kind: str) -> list[Child]:
+        return self._cluster.inventory.in_namespace(kind, self.name)
+
+    def _in_force(self, kind: str) -> list[Child]:
+        """List the objects that are or were a Package's, and that allow connections."""
+        inventory = self._cluster.inventory
+        named = (child for child in self._present(kind) if inventory.package_named_by(child))
+        return [child for child in named if is_allow(child.spec) and not is_allow_all(child)]
+
+    def _stored(self, layer: Layer) -> Iterator[Connection]:
+        for child in self._in_force(layer.kind):
+            for rule in layer.rules_in(child.spec):
+                yield layer.connection(rule, layer.pods_in(child.spec), self.name)
+
+    @cached_property
+    def _network_rules(self) -> list[tuple[Labels, list[Rule]]]:
+        layer, specs = self._setup.network, [each.spec for each in self._in_force(NETWORK_POLICY)]
+        return [(layer.pods_in(spec), layer.rules_in(spec)) for spec in specs]
+
+    @cached_property
+    def _bound_by_the_mesh(self) -> set[Labels]:
+        return {self._setup.mesh.pods_in(c.spec) for c in self._in_force(AUTHORIZATION_POLICY)}
+
+    @cached_property
+    def _authorized(self) -> list[Connection]:
+        return list(self._stored(self._setup.mesh))
+
+    @cached_property
+    def _asked_for(self) -> list[Connection]:
+        return [each for _, asked in self._asking for each in asked.connections]
+
+    @cached_property
+    def _admitted(self) -> list[Connection]:
+        return [*self._asked_for, *self._stored(self._setup.network)]
+
+    @cached_property
+    def _known(self) -> list[Peer]:
+        gateways = (peer for _, asked in self._asking for peer in asked.gateways)
+        peers = [*gateways, *self._setup.around.scrape.peers]
+        return [peer for peer in peers if peer.account]
+
+    @cached_property
+    def _hand_written(self) -> list[HandWritten]:
+        is_on = self._setup.is_on(self.name, self._setup.mesh)
+        return self._setup.hazards.hand_written(self.name) if is_on else []

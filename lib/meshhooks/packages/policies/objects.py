@@ -1,0 +1,100 @@
+"""The objects that one Package should have in one layer, once nothing is under way.
+
+There is one for each selector. It holds that selector's rules and those of every wider one, so it
+is enough for its pods whichever other objects are there.
+"""
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from meshhooks.packages.cluster import Cluster
+from meshhooks.packages.model import NETWORK_POLICY, RELEASED_BY, WRITTEN, Child
+from meshhooks.packages.policies.connections import Connection
+from meshhooks.packages.policies.layer import Rule
+from meshhooks.packages.policies.stored import MARK, Stored, key_of
+from meshhooks.packages.spec import ALL_PODS, Allow, Labels
+from meshhooks.provisional import FEATURE, KEY, Desired, Json, children, records, spec_differs
+
+# Of one layer, with each port counted in each object that has it. It is about what etcd stores in
+# one object.
+MAX_PORTS = 40_000
+
+
+class Need(NamedTuple):
+    """A connection that is asked for, and how one layer has it."""
+
+    connection: Connection
+    rule: Rule
+    holder: Child | None  # the object for its selector
+    is_stored: bool
+
+
+class Objects:
+    def __init__(self, stored: Stored, connections: Sequence[Connection]):
+        self.stored, self.package, self.layer = stored, stored.package, stored.layer
+        written = [(each, self.layer.rule(each, self.package.namespace)) for each in connections]
+        rules = [(connection, rule) for connection, rule in written if rule]
+        selectors = dict.fromkeys([*(each.pods for each, _ in rules), ALL_PODS])
+
+        adoptable = stored.adoptable(connections)
+        self.by_selector = stored.pair(sorted(selectors, key=len, reverse=True), adoptable)
+        used = {child.name for child in self.by_selector.values() if child}
+        self.surplus = [child for child in adoptable if child.name not in used]
+        self.not_adopted = [child for child in stored.of_uds_core if child not in adoptable]
+
+        self.at_rest: dict[Labels, Json] = {}  # the spec of each object that already has it
+        present: dict[Labels, list[Rule]] = {}
+        for pods, child in self.by_selector.items():
+            own = {each.key: rule for each, rule in rules if each.pods <= pods}
+            spec = self.layer.spec(pods, list(own.values()), child)
+            if child and not spec_differs(spec, child):
+                self.at_rest[pods] = spec
+            elif child and self.layer.pods_in(child.spec) == pods:
+                present[pods] = self.layer.rules_in(child.spec)
+        self.needs = [
+            Need(
+                each,
+                rule,
+                self.by_selector[each.pods],
+                each.pods in self.at_rest or rule in present.get(each.pods, ()),
+            )
+            for each, rule in rules
+        ]
+
+    def desired(
+        self, pods: Labels, spec: Json, allow: Sequence[Allow], cluster: Cluster
+    ) -> Desired:
+        """Describe the object for a selector."""
+        kind, key, observed = self.layer.kind, key_of(pods), self.by_selector[pods]
+        if observed:
+            name = observed.name
+        else:
+            usual = self.layer.name(self.package.name, pods)
+            name = cluster.inventory.free_name(self.package, kind, usual, key)
+        labels: dict[str, str] = {}
+        for entry in allow if kind == NETWORK_POLICY else ():
+            if entry.pods == pods:
+                labels |= entry.labels
+        annotations = {
+            KEY: key,
+            FEATURE: MARK,
+            WRITTEN: records.digest(spec),
+            children.LABELS: json.dumps(labels, sort_keys=True) if labels else "",
+            RELEASED_BY: "",
+        }
+        return Desired(cluster.api_versions[kind], kind, name, spec, annotations, labels)
+
+
+def rewritten(child: Child, spec: Json) -> Desired:
+    """Describe an object that is on its way out, with other rules."""
+    return Desired(child.apiVersion, child.kind, child.name, spec, {WRITTEN: records.digest(spec)})
+
+
+def are_too_large(connections: Sequence[Connection]) -> bool:
+    """Say whether the objects for these connections would be past `MAX_PORTS`."""
+    sizes: dict[Labels, int] = {}
+    for each in connections:
+        sizes[each.pods] = sizes.get(each.pods, 0) + len(each.ports) + 1
+    total = sum(size for pods in sizes for wider, size in sizes.items() if wider <= pods)
+    return total > MAX_PORTS

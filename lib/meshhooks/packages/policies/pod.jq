@@ -1,0 +1,1 @@
+identity + {sidecar: any(spec | (.containers, .initContainers) | objs[]; .name == "istio-proxy")}

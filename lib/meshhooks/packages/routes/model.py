@@ -1,0 +1,94 @@
+"""A Package's routes, as they are worked out."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from meshhooks.packages.cluster import Cluster
+from meshhooks.packages.gateways import Gateway
+from meshhooks.packages.model import Child, Claim
+from meshhooks.packages.spec import Backend, Expose, Subject
+from meshhooks.provisional import Finding, Json, Severity
+
+Grant = Literal[
+    "owner",
+    "guest",  # another has the host, and shares it
+    "lost",  # it may not have the host, so its object goes
+    "withheld",  # its object is left as it is, present or not
+]
+
+
+class Destination(NamedTuple):
+    """Where a gateway sends requests."""
+
+    gateway: str  # its name
+    is_kubernetes: bool  # each API has pods of its own
+    service: str
+    port: int
+
+
+# The destinations that the policies admit, each with the objects that show it. None admits all.
+Admitted = Mapping[Destination, Sequence[Child]] | None
+
+
+class Route(NamedTuple):
+    """The entries of a Package that have one gateway and host."""
+
+    gateway: Gateway
+    host: str
+    entries: list[Expose]
+
+    @property
+    def key(self) -> str:
+        """The entry as it is written, which no setting changes."""
+        first = self.entries[0]
+        return f"{self.gateway.name}/{first.short_host}/{first.domain}".rstrip("/").lower()
+
+    def destination(self, backend: Backend) -> Destination:
+        """Name one of its backends, as its gateway reaches it."""
+        gateway = self.gateway
+        return Destination(gateway.name, gateway.is_kubernetes, backend.service, backend.port)
+
+
+class DesiredObject(NamedTuple):
+    """One object that a route needs."""
+
+    kind: str
+    route: Route
+    claim: Claim  # what no other Package may have too
+    spec: Json
+    grant: Grant = "owner"
+    observed: Child | None = None
+
+    @property
+    def is_granted(self) -> bool:
+        return self.grant in ("owner", "guest")
+
+    def withheld(self) -> "DesiredObject":
+        """Leave its object as it is, unless that is to go."""
+        return self if self.grant == "lost" else self._replace(grant="withheld")
+
+    def __str__(self) -> str:
+        gateway, host = self.claim
+        if not gateway:
+            return f"the ServiceEntry of {host}"
+        return f"{host} on the {self.route.gateway.name} gateway"
+
+
+class Routes:
+    """All of one Package's."""
+
+    def __init__(self, subject: Subject, cluster: Cluster):
+        self.subject, self.package, self.cluster = subject, subject.package, cluster
+        self.by_claim: dict[Claim, Route] = {}
+        for entry in subject.spec.expose:
+            claim = entry.gateway.ref, entry.host
+            route = self.by_claim.setdefault(claim, Route(entry.gateway, entry.host, []))
+            route.entries.append(entry)
+        self.objects: list[DesiredObject] = []  # a host that both APIs serve has two
+        self.service_entries: list[DesiredObject] = []
+        self.unmatched: list[Child] = []
+        self.findings: list[Finding] = []
+
+    def find(self, severity: Severity, reason: str, message: str) -> None:
+        """Record something that the Package's owner should know."""
+        self.findings.append(Finding(severity, reason, message))

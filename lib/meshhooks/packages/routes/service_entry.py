@@ -1,0 +1,78 @@
+"""A ServiceEntry for each host, so that the mesh's calls to a public name stay in the cluster."""
+
+from meshhooks.packages.model import SERVICE_ENTRY
+from meshhooks.packages.routes import hostnames, matching
+from meshhooks.packages.routes.model import DesiredObject, Route, Routes
+from meshhooks.packages.routes.visibility import export_to
+from meshhooks.provisional import Json, dig
+
+
+def add(routes: Routes) -> None:
+    """Ask for one object for each host, which points at the gateway of its first route."""
+    by_host: dict[str, DesiredObject] = {}
+    objects = routes.objects
+    if len(objects) > 1:
+        # Gateway by gateway, in the order of the entries. While both APIs serve, it stays put.
+        in_use = _addresses(routes)
+        objects = sorted(objects, key=lambda each: _preference(each, in_use))
+    for each in objects:
+        route, host = each.route, each.route.host
+        if each.grant == "lost" or host in by_host:
+            continue
+        if route.gateway.service_entry_port and not _covers_reserved_host(routes, host):
+            spec = _spec(routes, route)
+            by_host[host] = DesiredObject(SERVICE_ENTRY, route, ("", host), spec, each.grant)
+    desired, unmatched = matching.match(routes, SERVICE_ENTRY, list(by_host.values()))
+    routes.service_entries += desired
+    routes.unmatched += unmatched
+
+
+def _addresses(routes: Routes) -> set[tuple[str, str]]:
+    """List each host with the address that its ServiceEntry has now."""
+    return {
+        (host, str(dig(endpoint, "address")))
+        for child in routes.cluster.inventory.candidates(routes.package)
+        if child.kind == SERVICE_ENTRY and isinstance(child.spec.get("endpoints"), list)
+        for host in child.hosts
+        for endpoint in child.spec["endpoints"]
+    }
+
+
+def _preference(wanted: DesiredObject, in_use: set[tuple[str, str]]) -> tuple[int, ...]:
+    gateway, host, entries = wanted.route
+    stays = (host, gateway.address) in in_use
+    is_held = wanted.grant == "withheld" and not (stays and gateway.is_kubernetes)
+    return is_held, entries[0].position, not stays
+
+
+def _spec(routes: Routes, route: Route) -> Json:
+    gateway = route.gateway
+    protocol = gateway.service_entry_protocol
+    port = {"name": protocol.lower(), "number": gateway.service_entry_port, "protocol": protocol}
+    spec = {
+        "hosts": [route.host],
+        "location": "MESH_INTERNAL",
+        "resolution": "DNS",
+        "ports": [port],
+        "endpoints": [{"address": gateway.address}],
+    }
+    if audience := routes.cluster.settings["exportTo"]["serviceEntries"]:
+        spec["exportTo"] = export_to(routes.package.namespace, audience)
+    return spec
+
+
+def _covers_reserved_host(routes: Routes, host: str) -> bool:
+    """Say whether a host's ServiceEntry would capture a reserved name, and warn of any wildcard."""
+    if not host.startswith("*"):
+        return False
+    for reserved in routes.cluster.settings["reservedHosts"]:
+        if hostnames.covers(host, reserved):
+            message = f"{host} gets no ServiceEntry, which would capture the reserved {reserved}."
+            routes.find("info", "ServiceEntryOmitted", message)
+            return True
+    message = (
+        f"The ServiceEntry of {host} sends the mesh's calls for every such name to the gateway, "
+        "even for one that is served elsewhere. Have those added to packages.reservedHosts."
+    )
+    routes.find("warning", "WildcardServiceEntry", message)
+    return False

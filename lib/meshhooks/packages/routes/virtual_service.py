@@ -1,0 +1,62 @@
+"""A VirtualService for each gateway and host."""
+
+from meshhooks.packages.model import VIRTUAL_SERVICE
+from meshhooks.packages.routes import http_rules, matching, moves
+from meshhooks.packages.routes.model import DesiredObject, Route, Routes
+from meshhooks.packages.routes.visibility import export_to
+from meshhooks.packages.spec import http_rule
+from meshhooks.provisional import Json
+
+
+def add(routes: Routes) -> None:
+    """Ask for one object for each route that Istio's own API serves."""
+    desired = []
+    for claim, route in routes.by_claim.items():
+        _warn_of_a_repeated_domain(routes, route)
+        spec = _spec(routes, route)  # its warnings hold under either API
+        if moves.needs_virtual_service(routes, route):
+            grant = moves.grant(routes, route)
+            desired.append(DesiredObject(VIRTUAL_SERVICE, route, claim, spec, grant))
+    desired, unmatched = matching.match(routes, VIRTUAL_SERVICE, desired)
+    routes.objects += moves.without_new_rules(routes, desired, unmatched, "http")
+    routes.unmatched += unmatched
+
+
+def _spec(routes: Routes, route: Route) -> Json:
+    namespace, settings = routes.package.namespace, routes.cluster.settings
+    suffix = f".{namespace}.svc.{settings['clusterDomain']}"
+    http = [http_rule(entry.http, entry.backends, suffix) for entry in route.entries]
+    if len(http) > 1:
+        http = _ordered(routes, route, http)
+    spec = {"hosts": [route.host], "gateways": [route.gateway.ref], "http": http}
+    if route.gateway.passthrough:
+        by_name = [{"port": 443, "sniHosts": [route.host]}]
+        spec["tls"] = [{"match": by_name, "route": http[0]["route"]}]
+    if audience := settings["exportTo"]["virtualServices"]:
+        spec["exportTo"] = export_to(namespace, [*audience, route.gateway.namespace])
+    return spec
+
+
+def _ordered(routes: Routes, route: Route, http: list[Json]) -> list[Json]:
+    order = sorted(range(len(http)), key=lambda position: http_rules.precedence(http[position]))
+    ordered = [http[position] for position in order]
+    for position in http_rules.unreachable(ordered):
+        message = (
+            f"{route.entries[order[position]].path} gets no request, "
+            "as other rules for its host take them all first. Narrow those, or remove it."
+        )
+        routes.find("warning", "UnreachableRule", message)
+    return ordered
+
+
+def _warn_of_a_repeated_domain(routes: Routes, route: Route) -> None:
+    entry = route.entries[0]
+    written = entry.short_host
+    domain = route.host.removeprefix(f"{written}.")
+    if written == domain or written.endswith(f".{domain}"):
+        meant = written.removesuffix(domain).removesuffix(".") or "."
+        message = (
+            f"{entry.path} is served as {route.host}, since the domain is "
+            f'added to its host. Write `host: "{meant}"`.'
+        )
+        routes.find("warning", "HostRepeatsDomain", message)

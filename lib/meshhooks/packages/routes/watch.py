@@ -1,0 +1,43 @@
+"""What routes need to see: every route, since any of them may hold a host, and the Gateways."""
+
+from collections.abc import Iterator
+
+from meshhooks import Binding
+from meshhooks.packages import model, ownership, parents
+from meshhooks.packages.gateways import Gateways, uses_gateway_api
+from meshhooks.packages.settings import Settings
+from meshhooks.provisional import read_jq
+
+# It only feeds checks, so the hook works where it may not read them.
+GATEWAYS = Binding(
+    "gateways",
+    model.ISTIO_API,
+    "Gateway",
+    read_jq(__file__, "gateway.jq"),
+    optional=True,
+    older_versions=(f"{model.ISTIO_API}beta1",),
+    skippable=True,
+    unknown_in_files=True,
+)
+
+
+def children(settings: Settings) -> Iterator[Binding]:
+    yield ownership.binding(model.VIRTUAL_SERVICE)
+    for kind in (model.HTTP_ROUTE, model.TLS_ROUTE):
+        is_on = uses_gateway_api(settings)
+        yield ownership.binding(kind, is_on=is_on, more=read_jq(__file__, "route.jq"))
+    yield ownership.binding(model.SERVICE_ENTRY)
+
+
+def gateways(settings: Settings) -> Iterator[Binding]:
+    yield GATEWAYS
+    if not uses_gateway_api(settings):
+        return
+    Gateways(settings).on_gateway_api()  # so that a fault in the settings shows at the start
+    of_routes = ownership.binding(model.GRPC_ROUTE, more=read_jq(__file__, "route.jq")).jq
+    for name, kind, program in (
+        (parents.SNAPSHOT, "Gateway", read_jq(__file__, "kubernetes_gateway.jq")),
+        ("grpcroutes", model.GRPC_ROUTE, of_routes),
+    ):
+        binding = Binding(name, model.GATEWAY_API, kind, program, optional=True)
+        yield binding._replace(skippable=True, unknown_in_files=True)
