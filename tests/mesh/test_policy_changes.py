@@ -77,8 +77,22 @@ class Scene:
         return {flow for flow, answer in zip(self.flows(), answers, strict=True) if answer}
 
     def open_on_the_model(self, objects=None):
-        objects = objects or [each for kind in KINDS for each in self.policies(kind)]
+        if objects is None:
+            objects = [each for kind in KINDS for each in self.policies(kind)]
         return {flow for flow in self.flows() if gets_through(objects, *flow)}
+
+    def wait_until_it_agrees(self):
+        """A sidecar keeps its tunnels, and so gets past a NetworkPolicy that comes later."""
+        expected = self.open_on_the_model()
+        by_the_mesh = self.open_on_the_model(self.policies("AuthorizationPolicy"))
+        pooled = {flow for flow in by_the_mesh if flow[0].mesh not in ("", self.mode)} - expected
+
+        def agrees():
+            assert self.really_open() - pooled == expected
+            return True
+
+        eventually(agrees, 30)
+        return expected
 
     def policies(self, kind):
         return [each | {"kind": kind} for each in self.kube.all(kind, self.home)]
@@ -151,10 +165,14 @@ def test_a_request_in_flight_outlives_each_change_and_a_revoked_account_is_refus
         edit(clerk, scene.rule(remoteNamespace=scene.other), scene.rule("db"))
         eventually(lambda: guest_reaches("db"))
 
-    # The pair has a tunnel or a pool by now, so only the mesh can refuse it. 5 s is for istiod.
-    assert scene.clerk.request(scene.web).status == 200
-    edit(clerk | {"remoteServiceAccount": "manager"})
-    eventually(lambda: scene.clerk.request(scene.web, timeout=1).status != 200, 5)
+    # A slow request keeps the pair's tunnel open, so only the mesh can refuse. 5 s is for istiod.
+    with ThreadPoolExecutor() as pool:
+        slow = pool.submit(scene.clerk.request, f"{scene.web}/?delay={SLOW}", timeout=30)
+        assert scene.clerk.request(f"{scene.web}/?delay=1s").status == 200
+        edit(clerk | {"remoteServiceAccount": "manager"}, scene.rule(port=9))
+        eventually(lambda: scene.clerk.request(scene.web, timeout=1).status != 200, 5)
+        # ztunnel cuts it. A sidecar judges each request once.
+        assert (slow.result().status == 200) == (scene.mode == "sidecar")
     assert tenant.request(HOST).status == 200
 
 
@@ -167,15 +185,14 @@ def test_a_request_in_flight_outlives_the_migration_of_format_2(kube, scene, sta
     hooks.stop()
     for each in of_format_2(scene.home, scene.till):
         kube.create(each)
-    eventually(lambda: scene.really_open() == scene.open_on_the_model())
+    before = scene.wait_until_it_agrees()
     eventually(lambda: tenant.request(HOST).status == 200)
-    before = scene.really_open()
 
     with in_flight(scene, tenant):
         start("expose_packages", settings={"packages": ON})
         eventually(lambda: reason(kube, web, "PoliciesReady") == "InPlace")
         assert len(names(kube, scene.home)) == 4
-    assert scene.really_open() == before
+    assert scene.wait_until_it_agrees() == before
 
 
 def test_after_each_write_the_mesh_agrees_with_the_model_and_nothing_more_is_open(kube, scene):
@@ -201,9 +218,7 @@ def test_after_each_write_the_mesh_agrees_with_the_model_and_nothing_more_is_ope
             kubectl("replace" if kube.fresh(bare) else "create", "-f", "-", stdin=json.dumps(bare))
         else:
             kube.delete(manifest(*target[:4]))
-        expected = scene.open_on_the_model(model.objects())
-        assert before & after <= expected <= before | after
-        eventually(lambda: scene.really_open() == expected, 30)
+        assert before & after <= scene.wait_until_it_agrees() <= before | after
         tried.append(target.name)
 
     for package in steps:
@@ -212,7 +227,7 @@ def test_after_each_write_the_mesh_agrees_with_the_model_and_nothing_more_is_ope
         model.apply(package)
         model.after_write = mirror
         model.settle(HOOK, {"packages": ON})
-        assert before != after == scene.really_open()
+        assert before != after == scene.open_on_the_model()
         before = after
     assert len(tried) > 12
 
@@ -224,8 +239,7 @@ def test_a_runtime_that_is_killed_at_each_write_leaves_no_pod_more_open(
     web = kube.create(scene.package(scene.rule(remoteServiceAccount="clerk")))
     hooks = start("expose_packages", settings={"packages": ON})
     reaches(kube, web)
-    eventually(lambda: scene.really_open() == scene.open_on_the_model())
-    before = scene.really_open()
+    before = scene.wait_until_it_agrees()
     hooks.stop()
     changed = scene.package(scene.rule("db", remoteNamespace=scene.other), backend="db")
     kube.patch(web, {"spec": changed["spec"]})
@@ -258,8 +272,7 @@ def test_a_runtime_that_is_killed_at_each_write_leaves_no_pod_more_open(
         hooks.start()
         eventually(lambda: killed.is_set() or is_ready(), 90)
         kills += killed.is_set()
-        eventually(lambda: scene.really_open() == scene.open_on_the_model(), 30)
-        assert scene.open_on_the_model() <= before | after
+        assert scene.wait_until_it_agrees() <= before | after
         eventually(lambda: tenant.request(HOST, timeout=2).status == 200, 10)
-    assert scene.really_open() == after
+    assert scene.open_on_the_model() == after
     assert kills >= 4
