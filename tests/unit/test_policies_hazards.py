@@ -145,6 +145,31 @@ def test_a_hand_written_allow_is_stricter_if_it_demands_more_of_the_same_callers
     assert run.reasons == (["StricterPolicy"] if case in STRICTER else [])
 
 
+@pytest.mark.parametrize(
+    ("ours", "theirs", "is_stricter"),
+    [
+        ({"remoteCidr": "10.0.0.0/16"}, TOKEN, True),
+        ({"remoteCidr": "10.0.0.0/16"}, of("ipBlocks", "10.0.0.0/24"), True),
+        ({"remoteCidr": "10.0.0.0/16"}, of("ipBlocks", "10.0.0.0/8"), False),
+        ({"remoteCidr": "10.0.0.0/16"}, of("ipBlocks", "10.1.0.0/24", "::1"), False),
+        ({"remoteCidr": "10.0.0.0/16"}, of("namespaces", "till"), False),
+        ({"remoteCidr": "10.0.0.0/16"}, {}, False),
+        ({"remoteNamespace": "*"}, of("principals", "*"), True),
+        ({"remoteNamespace": "till"}, of("principals", "*"), False),
+        ({"remoteNamespace": "till"}, of("principals", "cluster.local/ns/till/*"), False),
+        ({"remoteNamespace": "till"}, of("principals", "cluster.local/ns/bank/sa/*"), False),
+        ({"remoteNamespace": "till"}, of("principals", "*/sa/clerk"), True),
+        ({"remoteNamespace": "shop"}, of("serviceAccounts", "clerk"), True),
+        ({"remoteNamespace": "till"}, of("serviceAccounts", "clerk"), False),
+        ({"remoteNamespace": "*", "remoteServiceAccount": "a"}, of("principals", CLERK), False),
+        ({"remoteNamespace": "till", "remoteProtocol": "UDP"}, TOKEN, False),
+    ],
+)
+def test_callers_are_compared_by_address_namespace_and_account(ours, theirs, is_stricter):
+    run = settle([package(ingress(**ours)), by_hand(theirs)])
+    assert run.reasons == (["StricterPolicy"] if is_stricter else [])
+
+
 def test_without_the_mesh_layer_nothing_is_undone():
     own = {"policies": {"enabled": True, "authorizationPolicies": False}}
     assert settle([package(expose=[ENTRY]), by_hand(TOKEN)], own).reasons == ["PolicyLayerOff"]

@@ -242,3 +242,13 @@ def test_a_caller_waits_outside_the_tunnel_while_a_paused_neighbours_rule_would_
     story.write("b", Spec((rule("web", "till", 1),)))
     story.settle()
     assert not is_open(story, GUEST, WEB, 2)
+
+
+@pytest.mark.parametrize("how", ["orphaned", "released", "paused"])
+def test_a_rule_by_labels_leaves_out_the_namespace_of_an_account_that_a_neighbour_still_admits(how):
+    story = at_rest(a=Spec((rule(remoteServiceAccount="clerk"),)))
+    INTERRUPTIONS[how](story)
+    story.write("b", Spec((by_labels(port=1),)))
+    story.settle()
+    assert [is_open(story, each, WEB, 1) for each in (CLERK, GUEST)] == [True, False]
+    assert story.condition("b") == ("False", "CallersNotToldApart")

@@ -84,13 +84,7 @@ def _stored(policies: Sequence[Child], layer: Layer) -> list[Connection]:
 def _with_accounts(connection: Connection, mesh: Sequence[Connection]) -> list[Connection]:
     """Only the mesh's rules know a caller's account."""
     *others, peer = connection.peers
-    accounts = [
-        rule.peers[0].account
-        for rule in (mesh if connection.is_incoming_tcp else ())
-        if rule.pods <= connection.pods and rule.ports == connection.ports
-        if rule.peers[0].namespace == peer.namespace
-    ]
-    with_each = [(*others, peer._replace(account=account)) for account in accounts]
+    with_each = [(*others, peer._replace(account=each)) for each in connection.accounts_in(mesh)]
     return [connection._replace(peers=peers) for peers in with_each] or [connection]
 
 

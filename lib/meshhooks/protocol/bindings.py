@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from meshhooks.protocol.objects import Json, group_of
@@ -136,11 +137,14 @@ def plural_of(kind: str) -> str:
 
 def read_jq(beside: str, name: str, **constants: object) -> str:
     """The filter in the file `name`, with each constant defined as a jq function."""
+    definitions = "".join(f"def {key}: {json.dumps(value)};\n" for key, value in constants.items())
+    return definitions + _text(beside, name)
+
+
+@cache
+def _text(beside: str, name: str) -> str:
     with open(os.path.join(os.path.dirname(beside), name), encoding="utf-8") as file:
-        return (
-            "".join(f"def {key}: {json.dumps(value)};\n" for key, value in constants.items())
-            + file.read()
-        )
+        return file.read()
 
 
 def config(

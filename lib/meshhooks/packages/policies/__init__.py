@@ -72,8 +72,9 @@ def desired(
                 found[each.package.ref] = Policies(each.outcome(namespace.obstacles), each.admitted)
             every += members
         except Exception as error:  # no other namespace may suffer for it
-            for subject in here:
-                subject.case.fail(error)
+            cases = [subject.case for subject in here]
+            for case in cases or [plan.about(Ref("v1", "Namespace", "", name))]:
+                case.fail(error)
     if setup.settings["enabled"]:
         plan.for_previews.append(partial(_describe, every, setup))
     return found

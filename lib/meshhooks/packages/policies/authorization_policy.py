@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from meshhooks.packages.model import AUTHORIZATION_POLICY, Child
 from meshhooks.packages.ownership import sanitised
-from meshhooks.packages.policies.connections import Connection, Peer, blocks
+from meshhooks.packages.policies.connections import EVERYONE, Connection, Peer, blocks
 from meshhooks.packages.policies.layer import Rule
 from meshhooks.packages.spec import ANY, Labels, labels_of
 from meshhooks.provisional import Json, dig
@@ -112,7 +112,7 @@ def _callers(source: Json, home: str) -> tuple[Peer, ...]:
         return tuple(Peer(namespace or home, account=name) for namespace, _, name in parted)
     if namespaces := source.get("namespaces"):
         return tuple(Peer(ANY if ANY in name else name) for name in namespaces)
-    return blocks(source.get("ipBlocks", ())) or (Peer(ANY),)
+    return blocks(source.get("ipBlocks", ())) or EVERYONE
 
 
 def _excluded(source: Json) -> Iterator[Peer]:

@@ -44,9 +44,9 @@ class Transition:
             if not need.is_stored:
                 self._pending.setdefault(need.connection.pods, {})[need.connection.key] = need
         self._held_back = {
-            (pods, key)
-            for pods, needs in self._pending.items()
-            for key, need in needs.items()
+            need.connection.identity
+            for needs in self._pending.values()
+            for need in needs.values()
             if must_wait(need.connection)
         }
 
@@ -100,7 +100,7 @@ class Transition:
         return not any(other > pods for other in self._pending)
 
     def _is_held_back(self, need: Need) -> bool:
-        return not need.is_stored and (need.connection.pods, need.connection.key) in self._held_back
+        return not need.is_stored and need.connection.identity in self._held_back
 
     def _kept(
         self, objects: Objects, asked: Asked, child: Child, rules: Sequence[Rule]

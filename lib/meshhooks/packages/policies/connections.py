@@ -10,6 +10,7 @@ from meshhooks.provisional import Json
 METADATA = ("169.254.169.254/32", "169.254.169.252/32", "fd00:ec2::254/128")
 # Istio's CNI makes the kubelet's probes of an ambient pod come from these.
 PROBES = ("169.254.7.127/32", "fd16:9254:7127:1337:ffff:ffff:ffff:ffff/128")
+TUNNEL_PORT = 15008
 
 Origin = Literal["allow", "expose", "monitor", "dns", "istiod", "probes", "proxy-metrics", "stored"]
 
@@ -26,10 +27,7 @@ class Peer(NamedTuple):
     def overlaps(self, other: "Peer") -> bool:
         """Say whether one caller could be both."""
         if self.cidr and other.cidr:
-            from ipaddress import ip_network
-
-            one, another = (ip_network(each.cidr, strict=False) for each in (self, other))
-            return one.overlaps(another)
+            return _contains(self.cidr, other.cidr) or _contains(other.cidr, self.cidr)
         if self.cidr or other.cidr:
             return False
         return (
@@ -41,7 +39,7 @@ class Peer(NamedTuple):
     def includes(self, other: "Peer") -> bool:
         """Say whether every caller that is `other` is this one too."""
         if self.cidr or other.cidr:
-            return self == other
+            return bool(self.cidr and other.cidr) and _contains(self.cidr, other.cidr)
         return (
             self.namespace in (ANY, other.namespace)
             and self.account in ("", other.account)
@@ -68,6 +66,10 @@ class Connection(NamedTuple):
         return self[:7]
 
     @property
+    def identity(self) -> tuple[object, ...]:
+        return self.pods, self.key
+
+    @property
     def is_incoming_tcp(self) -> bool:
         return self.direction == "Ingress" and self.protocols != ("UDP",)
 
@@ -81,8 +83,20 @@ class Connection(NamedTuple):
             and any(one.overlaps(another) for one in self.peers for another in other.peers)
         )
 
+    def accounts_in(self, authorized: Iterable["Connection"]) -> list[str]:
+        """List the accounts that the mesh's rules ask of a NetworkPolicy's callers, "" for any."""
+        return [
+            rule.peers[0].account
+            for rule in (authorized if self.is_incoming_tcp else ())
+            if rule.pods <= self.pods and rule.ports == self.ports
+            if rule.peers[0].namespace == self.peers[-1].namespace
+        ]
+
     def has_the_ports_of(self, other: "Connection") -> bool:
         return not self.ports or (bool(other.ports) and set(other.ports) <= set(self.ports))
+
+
+EVERYONE = (Peer(ANY), Peer(cidr="0.0.0.0/0"), Peer(cidr="::/0"))
 
 
 def may_overlap(one: Labels, other: Labels) -> bool:
@@ -103,6 +117,13 @@ def anywhere(account: str) -> tuple[Peer, ...]:
         Peer(cidr="::/0", but=tuple(each for each in METADATA if ":" in each)),
         Peer(ANY, account=account),
     )
+
+
+def _contains(wide: str, narrow: str) -> bool:
+    from ipaddress import ip_network
+
+    outer, inner = ip_network(wide, strict=False), ip_network(narrow, strict=False)
+    return inner.network_address in outer and inner.broadcast_address in outer
 
 
 def _intersect(one: tuple[object, ...], other: tuple[object, ...]) -> bool:

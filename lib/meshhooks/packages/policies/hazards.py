@@ -53,6 +53,26 @@ class Hazards:
         is_root = namespace == self._cluster.settings["policies"]["rootNamespace"]
         return self._rules_in(namespace) + ([] if is_root else self._mesh_wide)
 
+    def undone_by(
+        self, connection: Connection, rules: Sequence[HandWritten], namespace: str
+    ) -> Child | None:
+        """Return a policy that is stricter with a connection's callers. ALLOW policies add up."""
+        rule = self._layer.rule(connection, namespace) if rules else None
+        if rule is None or connection.origin == "proxy-metrics":  # no proxy judges that port
+            return None
+        ours, stricter = self._layer.connection(rule, connection.pods, namespace), None
+        for policy, theirs, demands_more in rules:
+            binds_them_all = theirs.pods <= ours.pods
+            # Most selectors in the root namespace are for its gateways.
+            if not theirs.overlaps(ours) or not (binds_them_all or policy.namespace == namespace):
+                continue
+            has_our_callers = all(any(t.includes(p) for t in theirs.peers) for p in ours.peers)
+            if demands_more or not has_our_callers:
+                stricter = stricter or policy
+            elif binds_them_all and theirs.has_the_ports_of(ours):
+                return None  # it allows this already
+        return stricter
+
     @cached_property
     def _mesh_wide(self) -> list[HandWritten]:
         return self._rules_in(self._cluster.settings["policies"]["rootNamespace"])
@@ -88,26 +108,6 @@ class Hazards:
             if _WAYPOINTS_OWN in labels.items():
                 return f"the waypoint {place} runs in its namespace"
         return ""
-
-
-def undone_by(connection: Connection, rules: Sequence[HandWritten], namespace: str) -> Child | None:
-    """Return a policy that is stricter with a connection's callers. ALLOW policies only add up."""
-    if not connection.is_incoming_tcp or connection.origin in ("probes", "proxy-metrics"):
-        return None  # no proxy judges those two
-    callers = [peer._replace(labels=ALL_PODS) for peer in connection.peers]
-    stricter = None
-    for policy, theirs, demands_more in rules:
-        binds_them_all = theirs.pods <= connection.pods
-        # Most selectors in the root namespace are for its gateways.
-        if not theirs.overlaps(connection) or not (binds_them_all or policy.namespace == namespace):
-            continue
-        has_our_callers = all(any(each.includes(p) for each in theirs.peers) for p in callers)
-        if has_our_callers and not demands_more:
-            if binds_them_all and theirs.has_the_ports_of(connection):
-                return None  # it allows this already
-        else:
-            stricter = stricter or policy
-    return stricter
 
 
 def _demands_more(rule: Json) -> bool:

@@ -65,14 +65,14 @@ def stray(child: Child, inventory: Inventory) -> str:
     )
 
 
-def released_unnoted(package: Package, present: Sequence[Child], layer: Layer) -> list[Finding]:
+def released_unnoted(package: Package, layer: Layer, inventory: Inventory) -> list[Finding]:
     """Warn of policies that format 2 released, which nothing but their names ties to a Package."""
-    loose = [child for child in present if not child.owners and not child.marked]
-    loose = [child for child in loose if not child.generation]  # the others are candidates
+    present = inventory.in_namespace(layer.kind, package.namespace)
+    loose = [child for child in present if not inventory.package_named_by(child)]
     if not any(_is_deny(child, package.name, layer) for child in loose):
         return []
     message = (
-        "has a name that we give, and no owner. It stays in force until you delete it, "
+        "has a name that we give, but is no Package's. It stays in force until you delete it, "
         f"or annotate it {TAKE_OVER}={package.name}."
     )
     own = [child for child in loose if _is_of(child, package.name, layer)]

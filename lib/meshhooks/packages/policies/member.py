@@ -13,6 +13,7 @@ from meshhooks.packages.outcome import (
     left_behind,
     readiness,
 )
+from meshhooks.packages.ownership import Inventory
 from meshhooks.packages.policies import leftovers
 from meshhooks.packages.policies.asked import Asked, Surroundings
 from meshhooks.packages.policies.authorization_policy import AuthorizationPolicies
@@ -24,7 +25,7 @@ from meshhooks.packages.policies.objects import MAX_PORTS, Objects, are_too_larg
 from meshhooks.packages.policies.stored import MARK, Stored
 from meshhooks.packages.routes import Routes
 from meshhooks.packages.routes.model import Destination
-from meshhooks.packages.spec import Subject
+from meshhooks.packages.spec import ALL_PODS, Subject
 from meshhooks.provisional import Finding, covers
 
 CONDITION = "PoliciesReady"
@@ -103,15 +104,15 @@ class Member:
         by_destination = self.asked.by_destination
         if self.admitted is None:
             self.admitted = {destination: [] for destination in by_destination}
-        needs = {(n.connection.pods, n.connection.key): n for n in objects.needs}
+        needs = {need.connection.identity: need for need in objects.needs}
         for destination in list(self.admitted):
-            own = [needs[each.pods, each.key] for each in by_destination[destination]]
+            own = [needs[each.identity] for each in by_destination[destination]]
             if all(need.is_stored for need in own):
                 self.admitted[destination] += [need.holder for need in own if need.holder]
             else:
                 del self.admitted[destination]
 
-    def name_what_is_not_adopted(self, objects: Objects, present: Sequence[Child]) -> None:
+    def name_what_is_not_adopted(self, objects: Objects, inventory: Inventory) -> None:
         """Warn of each policy that looks like the Package's, and stays as it is."""
         for child in objects.not_adopted:
             message = (
@@ -120,8 +121,8 @@ class Member:
             )
             self.findings.append(Finding("warning", "PolicyNotAdopted", message))
         deny = objects.stored.deny
-        if deny is None or deny.name != objects.layer.name(self.package.name, frozenset()):
-            self.findings += leftovers.released_unnoted(self.package, present, objects.layer)
+        if deny is None or deny.name != objects.layer.name(self.package.name, ALL_PODS):
+            self.findings += leftovers.released_unnoted(self.package, objects.layer, inventory)
 
     def outcome(self, obstacles: Sequence[str]) -> Outcome:
         """Sum up. `obstacles` are why its namespace is not as its Packages ask."""

@@ -1,13 +1,13 @@
 """One namespace's policies. They add up, so its Packages are decided together."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from operator import itemgetter
 
 from meshhooks import Plan, Ref
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import AUTHORIZATION_POLICY, NETWORK_POLICY, Child
-from meshhooks.packages.policies import hazards, leftovers, removal, tunnel
+from meshhooks.packages.policies import leftovers, removal, tunnel
 from meshhooks.packages.policies.authorization_policy import is_allow
 from meshhooks.packages.policies.changes import Changes, Transition
 from meshhooks.packages.policies.connections import Connection, Peer, may_overlap
@@ -87,7 +87,7 @@ class Namespace:
         )
         for (member, asked), objects in zip(self._asking, every, strict=True):
             member.changes.append(transition.of(objects, asked))
-            member.name_what_is_not_adopted(objects, self._present(kind))
+            member.name_what_is_not_adopted(objects, self._cluster.inventory)
             if may_close or not is_open:
                 member.admit(objects)
         for member in self.members if not is_open else ():
@@ -98,10 +98,8 @@ class Namespace:
         assert member.asked is not None
         connections = member.asked.connections
         if layer.kind == AUTHORIZATION_POLICY and any(map(tunnel.goes_by_labels, connections)):
-            narrow = partial(tunnel.narrowed, known=self._known)
-            at_rest = [narrow(each, self._asked_for) for each in connections]
-            member.findings += tunnel.shortfalls(at_rest, self._known)
-            connections = [narrow(each, self._admitted) for each in connections]
+            connections = [tunnel.narrowed(c, self._admitted, self._known) for c in connections]
+            member.findings += tunnel.shortfalls(connections, self._known)
         return Objects(member.stored[layer.kind], connections)
 
     def _take_out(self, layer: Layer) -> None:
@@ -144,7 +142,7 @@ class Namespace:
                     member.findings.append(error)
 
     def _undone_by(self, connection: Connection) -> Child | None:
-        return hazards.undone_by(connection, self._hand_written, self.name)
+        return self._setup.hazards.undone_by(connection, self._hand_written, self.name)
 
     def _would_leak(self, connection: Connection) -> bool:
         """Say whether a NetworkPolicy must wait for the mesh to keep this caller to its ports."""
@@ -189,12 +187,16 @@ class Namespace:
         return list(self._stored(self._setup.mesh))
 
     @cached_property
-    def _asked_for(self) -> list[Connection]:
-        return [each for _, asked in self._asking for each in asked.connections]
-
-    @cached_property
     def _admitted(self) -> list[Connection]:
-        return [*self._asked_for, *self._stored(self._setup.network)]
+        """What the NetworkPolicies let in, now or once they are as asked."""
+        network = self._setup.network
+        asked = [each for _, own in self._asking for each in own.connections]
+        as_stored = {
+            network.connection(network.rule(each, self.name), each.pods, self.name).identity
+            for each in asked
+        }
+        others = [each for each in self._stored(network) if each.identity not in as_stored]
+        return asked + [tunnel.as_authorized(each, self._authorized) for each in others]
 
     @cached_property
     def _known(self) -> list[Peer]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from meshhooks.packages.model import NETWORK_POLICY, Child
 from meshhooks.packages.ownership import sanitised
-from meshhooks.packages.policies.connections import Connection, Peer
+from meshhooks.packages.policies.connections import EVERYONE, TUNNEL_PORT, Connection, Peer
 from meshhooks.packages.policies.layer import Rule
 from meshhooks.packages.spec import ALL_PODS, ANY, Direction, Labels, labels_of
 from meshhooks.provisional import Json, dig
@@ -12,8 +12,7 @@ from meshhooks.provisional import Json, dig
 _DIRECTIONS: tuple[Direction, ...] = ("Ingress", "Egress")
 _PEERS = {"Ingress": "from", "Egress": "to"}
 _NAMESPACE_LABEL = "kubernetes.io/metadata.name"
-_TUNNEL = {"protocol": "TCP", "port": 15008}
-_EVERYONE: list[Json] = [{"namespaceSelector": {}}, {"ipBlock": {"cidr": "0.0.0.0/0"}}]
+_TUNNEL = {"protocol": "TCP", "port": TUNNEL_PORT}
 
 
 class NetworkPolicies:
@@ -38,16 +37,14 @@ class NetworkPolicies:
 
     def connection(self, rule: Rule, pods: Labels, namespace: str) -> Connection:
         direction, body = rule
-        ports = body.get("ports") or []
+        listed, ports = body.get(_PEERS[direction]) or [], body.get("ports") or []
         numbers = [each.get("port") for each in ports]
         may_tunnel = _TUNNEL in ports or not ports or None in numbers
         if len(ports) > 1 and ports[-1] == _TUNNEL:  # it is how the others are reached
             numbers.pop()
         return Connection(
             direction,
-            peers=tuple(
-                _read(peer, namespace) for peer in body.get(_PEERS[direction]) or _EVERYONE
-            ),
+            peers=tuple(_read(peer, namespace) for peer in listed) or EVERYONE,
             ports=() if None in numbers else tuple(dict.fromkeys(numbers)),
             protocols=tuple(dict.fromkeys(each.get("protocol", "TCP") for each in ports)),
             may_tunnel=may_tunnel,

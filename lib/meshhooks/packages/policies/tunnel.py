@@ -6,7 +6,7 @@ pods of any namespace, by their labels, must name the callers that it is not for
 
 from collections.abc import Collection, Iterator, Sequence
 
-from meshhooks.packages.policies.connections import Connection, Peer, may_overlap
+from meshhooks.packages.policies.connections import TUNNEL_PORT, Connection, Peer, may_overlap
 from meshhooks.packages.spec import ANY
 from meshhooks.provisional import Finding
 
@@ -34,6 +34,11 @@ def narrowed(
         if not connection.peers[0].labels <= peer.labels
     }
     return connection._replace(excluded=tuple(sorted(excluded)))
+
+
+def as_authorized(stored: Connection, authorized: Sequence[Connection]) -> Connection:
+    """Take from a NetworkPolicy's rule the ports that the mesh does not give all its callers."""
+    return stored if "" in stored.accounts_in(authorized) else stored._replace(ports=(TUNNEL_PORT,))
 
 
 def shortfalls(connections: Sequence[Connection], known: Collection[Peer]) -> Iterator[Finding]:
