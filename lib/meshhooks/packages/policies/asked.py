@@ -85,7 +85,8 @@ class Asked:
         for entry in spec.allow:
             self._allow(entry)
         self._expose()
-        if not live.is_settled(routes):
+        self.has_routes_due = not live.is_settled(routes)
+        if self.has_routes_due:
             self._keep_live_routes_open(is_first=is_first)
         for monitor in spec.monitors:
             self._scrape(monitor)

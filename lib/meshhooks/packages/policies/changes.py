@@ -38,7 +38,8 @@ class Transition:
         may_close: bool,
     ):
         self._cluster, self._is_closed, self._may_close = cluster, is_closed, may_close
-        self._needs = [need for objects in every for need in objects.needs]
+        is_due = not all(objects.is_done for objects in every)
+        self._needs = [need for objects in every for need in objects.needs] if is_due else []
         self._pending: dict[Labels, dict[object, Need]] = {}
         for need in self._needs:
             if not need.is_stored:
@@ -64,8 +65,7 @@ class Transition:
             write, removal = self._retire(objects, asked, child)
             writes += [write] if write else []
             removals += [removal] if removal else []
-        is_done = len(objects.at_rest) == len(objects.by_selector) and not objects.surplus
-        return Changes(writes, removals, is_done)
+        return Changes(writes, removals, objects.is_done)
 
     def _write(self, objects: Objects, asked: Asked, pods: Labels) -> Write | None:
         observed = objects.by_selector[pods]

@@ -78,7 +78,7 @@ class Namespace:
             for member, _ in self._asking:
                 member.findings.append(Finding("error", "PoliciesHeld", message))
         may_close = may_close and not unread
-        is_open = not any(member.stored[kind].every for member in self.members)
+        is_open = not is_closed and not any(member.stored[kind].every for member in self.members)
 
         every = [self._objects(member, layer) for member, _ in self._asking]
         must_wait = self._would_leak if kind == NETWORK_POLICY else self._undone_by
@@ -88,7 +88,7 @@ class Namespace:
         for (member, asked), objects in zip(self._asking, every, strict=True):
             member.changes.append(transition.of(objects, asked))
             member.name_what_is_not_adopted(objects, self._cluster.inventory)
-            if may_close or not is_open:
+            if asked.has_routes_due and (may_close or not is_open):
                 member.admit(objects)
         for member in self.members if not is_open else ():
             if not member.asked:
@@ -126,6 +126,8 @@ class Namespace:
 
     def _check_leftovers(self, plan: Plan, layer: Layer, *, is_on: bool) -> None:
         present, inventory = self._present(layer.kind), self._cluster.inventory
+        if len(present) == sum(len(member.stored[layer.kind].own) for member in self.members):
+            return
         self.obstacles += filter(None, (leftovers.stray(child, inventory) for child in present))
         for child in filter(is_allow_all, present):
             is_safe = leftovers.can_go(
@@ -191,11 +193,15 @@ class Namespace:
         """What the NetworkPolicies let in, now or once they are as asked."""
         network = self._setup.network
         asked = [each for _, own in self._asking for each in own.connections]
-        as_stored = {
-            network.connection(network.rule(each, self.name), each.pods, self.name).identity
-            for each in asked
-        }
-        others = [each for each in self._stored(network) if each.identity not in as_stored]
+        selectors: dict[object, list[Labels]] = {}
+        for each in asked:
+            as_stored = network.connection(network.rule(each, self.name), each.pods, self.name)
+            selectors.setdefault(as_stored.key, []).append(each.pods)
+        others = [
+            each
+            for each in self._stored(network)
+            if not any(pods <= each.pods for pods in selectors.get(each.key, ()))
+        ]
         return asked + [tunnel.as_authorized(each, self._authorized) for each in others]
 
     @cached_property

@@ -6,6 +6,7 @@ is enough for its pods whichever other objects are there.
 
 import json
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from meshhooks.packages.cluster import Cluster
@@ -42,24 +43,33 @@ class Objects:
         used = {child.name for child in self.by_selector.values() if child}
         self.surplus = [child for child in adoptable if child.name not in used]
         self.not_adopted = [child for child in stored.of_uds_core if child not in adoptable]
+        self._rules = rules
 
         self.at_rest: dict[Labels, Json] = {}  # the spec of each object that already has it
-        present: dict[Labels, list[Rule]] = {}
         for pods, child in self.by_selector.items():
             own = {each.key: rule for each, rule in rules if each.pods <= pods}
             spec = self.layer.spec(pods, list(own.values()), child)
-            if child and not spec_differs(spec, child):
+            if child and child.spec == spec:
+                self.at_rest[pods] = child.spec  # which spares a digest and a second comparison
+            elif child and not spec_differs(spec, child):
                 self.at_rest[pods] = spec
-            elif child and self.layer.pods_in(child.spec) == pods:
-                present[pods] = self.layer.rules_in(child.spec)
-        self.needs = [
+        self.is_done = len(self.at_rest) == len(self.by_selector) and not self.surplus
+
+    @cached_property
+    def needs(self) -> list[Need]:
+        present = {
+            pods: self.layer.rules_in(child.spec)
+            for pods, child in self.by_selector.items()
+            if child and self.layer.pods_in(child.spec) == pods
+        }
+        return [
             Need(
                 each,
                 rule,
                 self.by_selector[each.pods],
-                each.pods in self.at_rest or rule in present.get(each.pods, ()),
+                is_stored=each.pods in self.at_rest or rule in present.get(each.pods, ()),
             )
-            for each, rule in rules
+            for each, rule in self._rules
         ]
 
     def desired(
@@ -76,10 +86,11 @@ class Objects:
         for entry in allow if kind == NETWORK_POLICY else ():
             if entry.pods == pods:
                 labels |= entry.labels
+        written = observed.annotation(WRITTEN) if observed and observed.spec is spec else ""
         annotations = {
             KEY: key,
             FEATURE: MARK,
-            WRITTEN: records.digest(spec),
+            WRITTEN: written or records.digest(spec),
             children.LABELS: json.dumps(labels, sort_keys=True) if labels else "",
             RELEASED_BY: "",
         }

@@ -77,7 +77,7 @@ class Stored:
 
 
 def key_of(pods: Labels) -> str:
-    return f"pods/{records.digest(sorted(pods))}" if pods else DENY
+    return "pods/" + ",".join(map("=".join, sorted(pods))) if pods else DENY
 
 
 def is_allow_all(child: Child) -> bool:

@@ -6,7 +6,13 @@ pods of any namespace, by their labels, must name the callers that it is not for
 
 from collections.abc import Collection, Iterator, Sequence
 
-from meshhooks.packages.policies.connections import TUNNEL_PORT, Connection, Peer, may_overlap
+from meshhooks.packages.policies.connections import (
+    PROBES,
+    TUNNEL_PORT,
+    Connection,
+    Peer,
+    may_overlap,
+)
 from meshhooks.packages.spec import ANY
 from meshhooks.provisional import Finding
 
@@ -79,7 +85,7 @@ def would_leak(
 def enters(connection: Connection) -> bool:
     """Say whether a connection lets callers into the tunnel."""
     by_the_tunnel = connection.may_tunnel or not connection.ports
-    return connection.is_incoming_tcp and by_the_tunnel and connection.origin != "probes"
+    return connection.is_incoming_tcp and by_the_tunnel and connection.peers[0].cidr not in PROBES
 
 
 def _entrants(other: Connection, connection: Connection) -> list[Peer]:
