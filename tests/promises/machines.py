@@ -36,9 +36,10 @@ SPECS = st.builds(
     typo=st.just(""),
 )
 WATCHED = [*KINDS, "VirtualService", "Package"]
+VERBS = st.sampled_from(["", "create", "patch", "delete"])
 FAULTS = st.builds(
     Fault,
-    st.sampled_from(["", "create", "patch", "delete"]),
+    VERBS,
     st.sampled_from(["", *WATCHED]),
     st.sampled_from(["", "", "till", "web", "db", "deny", "-a-", "-b-"]),
 )
@@ -127,6 +128,22 @@ class Packages(RuleBasedStateMachine):
     @rule(fault=FAULTS)
     def refuse(self, fault):
         self.story.refuse(fault)
+
+    @rule(name=NAMES, verb=VERBS, added=RULES, edits_deny=st.booleans())
+    def add_a_rule_under_a_refusal(self, name, verb, added, edits_deny):
+        self.story.rest()
+        self.story.refuse(Fault(verb))
+        if edits_deny:
+            self.story.edit_deny(name)
+        allow = (self.story.tenants[name].spec or Spec()).allow
+        self.revise(name, "settle", allow=(*allow[-2:], added))
+
+    @rule(name=NAMES, verb=VERBS, text=FIELDS["description"])
+    def describe_under_a_refusal(self, name, verb, text):
+        self.story.settle()
+        self.story.refuse(Fault(verb))
+        allow = (self.story.tenants[name].spec or Spec()).allow
+        self.revise(name, "settle", allow=tuple(each | {"description": text} for each in allow))
 
     @rule(kind=st.sampled_from(WATCHED))
     def lag(self, kind):

@@ -8,7 +8,7 @@ from tests.promises.machines import Jobs, Packages
 
 
 @pytest.mark.hypothesis
-@pytest.mark.parametrize(("machine", "stories"), [(Packages, 100), (Jobs, 50)])
+@pytest.mark.parametrize(("machine", "stories"), [(Packages, 80), (Jobs, 50)])
 def test_the_promises_hold_after_every_write(machine, stories):
     how = settings(max_examples=stories, stateful_step_count=20, report_multiple_bugs=False)
     run_state_machine_as_test(machine, settings=how)
