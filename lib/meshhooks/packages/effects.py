@@ -8,7 +8,7 @@ from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import NAME_LABEL, PACKAGE_API, POLICY_KINDS, ROUTE_KINDS, Child
 from meshhooks.packages.policies.connections import Connection
 from meshhooks.packages.policies.layer import Layer
-from meshhooks.packages.policies.member import Setup
+from meshhooks.packages.policies.setup import Setup
 from meshhooks.packages.policies.stored import DENY, is_allow_all, is_edited
 from meshhooks.packages.policies.table import sentences
 from meshhooks.packages.settings import Settings

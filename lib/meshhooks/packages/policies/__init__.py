@@ -12,8 +12,9 @@ from meshhooks import Plan, Ref
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import POLICY_KINDS, Child, Package
 from meshhooks.packages.outcome import Outcome
-from meshhooks.packages.policies.member import CONDITION, Member, Setup
+from meshhooks.packages.policies.member import CONDITION, Member
 from meshhooks.packages.policies.namespace import Namespace
+from meshhooks.packages.policies.setup import Setup
 from meshhooks.packages.policies.stored import is_allow_all
 from meshhooks.packages.routes import Routes
 from meshhooks.packages.routes.model import Admitted

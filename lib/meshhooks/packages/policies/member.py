@@ -15,18 +15,15 @@ from meshhooks.packages.outcome import (
 )
 from meshhooks.packages.ownership import Inventory
 from meshhooks.packages.policies import leftovers
-from meshhooks.packages.policies.asked import Asked, Surroundings
-from meshhooks.packages.policies.authorization_policy import AuthorizationPolicies
+from meshhooks.packages.policies.asked import Asked
 from meshhooks.packages.policies.changes import Changes
-from meshhooks.packages.policies.hazards import Hazards
-from meshhooks.packages.policies.layer import Layer
-from meshhooks.packages.policies.network_policy import NetworkPolicies
 from meshhooks.packages.policies.objects import MAX_PORTS, Objects, are_too_large
+from meshhooks.packages.policies.setup import Setup
 from meshhooks.packages.policies.stored import MARK, Stored
 from meshhooks.packages.routes import Routes
 from meshhooks.packages.routes.model import Destination
 from meshhooks.packages.spec import ALL_PODS, Subject
-from meshhooks.provisional import Finding, covers
+from meshhooks.provisional import Finding
 
 CONDITION = "PoliciesReady"
 
@@ -38,28 +35,6 @@ _OPEN_WITHOUT = {
     "authorizationPolicies": "no caller's account is checked, and a caller that ambient tunnels "
     "reaches every port of a pod that admits it",
 }
-
-
-class Setup:
-    """What the settings make of policies in one run."""
-
-    def __init__(self, cluster: Cluster):
-        self.settings = settings = cluster.settings["policies"]
-        self.network, self.mesh = NetworkPolicies(), AuthorizationPolicies(settings["trustDomain"])
-        self.layers: tuple[Layer, ...] = (self.mesh, self.network)
-        self.around = Surroundings(cluster)
-        self.hazards = Hazards(cluster, self.around.modes, self.mesh)
-        switches = settings["networkPolicies"], settings["authorizationPolicies"]
-        self._on = [kind for kind, is_on in zip(POLICY_KINDS, switches, strict=True) if is_on]
-        self.missing = [kind for kind in self._on if kind not in cluster.visible]
-        self.sees_any = not cluster.visible.isdisjoint(POLICY_KINDS)
-
-    def covers(self, namespace: str) -> bool:
-        return self.settings["enabled"] and covers(self.settings["namespaces"], namespace)
-
-    def is_on(self, namespace: str, layer: Layer) -> bool:
-        is_root = namespace == self.settings["rootNamespace"]
-        return layer.kind in self._on and self.covers(namespace) and not is_root
 
 
 class Member:

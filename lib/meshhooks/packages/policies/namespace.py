@@ -1,21 +1,22 @@
 """One namespace's policies. They add up, so its Packages are decided together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from operator import itemgetter
 
 from meshhooks import Plan, Ref
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import AUTHORIZATION_POLICY, NETWORK_POLICY, Child
-from meshhooks.packages.policies import leftovers, removal, tunnel
-from meshhooks.packages.policies.authorization_policy import is_allow
+from meshhooks.packages.policies import leftovers, removal
 from meshhooks.packages.policies.changes import Changes, Transition
-from meshhooks.packages.policies.connections import Connection, Peer, may_overlap
+from meshhooks.packages.policies.connections import Connection
 from meshhooks.packages.policies.hazards import HandWritten, Hazard
-from meshhooks.packages.policies.layer import Layer, Rule
-from meshhooks.packages.policies.member import Member, Setup
+from meshhooks.packages.policies.layer import Layer
+from meshhooks.packages.policies.member import Member
 from meshhooks.packages.policies.objects import Objects
+from meshhooks.packages.policies.setup import Setup
 from meshhooks.packages.policies.stored import is_allow_all
+from meshhooks.packages.policies.tunnel import Tunnel
 from meshhooks.packages.spec import Labels
 from meshhooks.provisional import Finding
 
@@ -24,6 +25,7 @@ class Namespace:
     def __init__(self, name: str, members: Sequence[Member], setup: Setup, cluster: Cluster):
         self.name, self.members, self._setup, self._cluster = name, members, setup, cluster
         self._asking = [(each, each.asked) for each in members if each.asked]
+        self._tunnel = Tunnel(name, [asked for _, asked in self._asking], setup, cluster.inventory)
         self.obstacles: list[str] = []  # why it is not as its Packages ask, in sentences
 
     def decide(self, plan: Plan) -> None:
@@ -97,9 +99,9 @@ class Namespace:
     def _objects(self, member: Member, layer: Layer) -> Objects:
         assert member.asked is not None
         connections = member.asked.connections
-        if layer.kind == AUTHORIZATION_POLICY and any(map(tunnel.goes_by_labels, connections)):
-            connections = [tunnel.narrowed(c, self._admitted, self._known) for c in connections]
-            member.findings += tunnel.shortfalls(connections, self._known)
+        if layer.kind == AUTHORIZATION_POLICY:
+            connections = [self._tunnel.narrowed(each) for each in connections]
+            member.findings += self._tunnel.shortfalls(connections)
         return Objects(member.stored[layer.kind], connections)
 
     def _take_out(self, layer: Layer) -> None:
@@ -147,68 +149,11 @@ class Namespace:
         return self._setup.hazards.undone_by(connection, self._hand_written, self.name)
 
     def _would_leak(self, connection: Connection) -> bool:
-        """Say whether a NetworkPolicy must wait for the mesh to keep this caller to its ports."""
-        if not self._setup.is_on(self.name, self._setup.mesh) or not tunnel.enters(connection):
-            return False
-        rule = self._setup.network.rule(connection, self.name)
-        is_shut = any(
-            may_overlap(pods, connection.pods) and rule not in rules
-            for pods, rules in self._network_rules
-        )
-        if not is_shut:
-            return False
-        if not any(pods <= connection.pods for pods in self._bound_by_the_mesh):
-            return True
-        return tunnel.would_leak(connection, self._authorized, self._admitted, self._known)
+        has_mesh = self._setup.is_on(self.name, self._setup.mesh)
+        return has_mesh and self._tunnel.would_leak(connection)
 
     def _present(self, kind: str) -> list[Child]:
         return self._cluster.inventory.in_namespace(kind, self.name)
-
-    def _in_force(self, kind: str) -> list[Child]:
-        """List the objects that are or were a Package's, and that allow connections."""
-        inventory = self._cluster.inventory
-        named = (child for child in self._present(kind) if inventory.package_named_by(child))
-        return [child for child in named if is_allow(child.spec) and not is_allow_all(child)]
-
-    def _stored(self, layer: Layer) -> Iterator[Connection]:
-        for child in self._in_force(layer.kind):
-            for rule in layer.rules_in(child.spec):
-                yield layer.connection(rule, layer.pods_in(child.spec), self.name)
-
-    @cached_property
-    def _network_rules(self) -> list[tuple[Labels, list[Rule]]]:
-        layer, specs = self._setup.network, [each.spec for each in self._in_force(NETWORK_POLICY)]
-        return [(layer.pods_in(spec), layer.rules_in(spec)) for spec in specs]
-
-    @cached_property
-    def _bound_by_the_mesh(self) -> set[Labels]:
-        return {self._setup.mesh.pods_in(c.spec) for c in self._in_force(AUTHORIZATION_POLICY)}
-
-    @cached_property
-    def _authorized(self) -> list[Connection]:
-        return list(self._stored(self._setup.mesh))
-
-    @cached_property
-    def _admitted(self) -> list[Connection]:
-        """What the NetworkPolicies let in, now or once they are as asked."""
-        network = self._setup.network
-        asked = [each for _, own in self._asking for each in own.connections]
-        selectors: dict[object, list[Labels]] = {}
-        for each in asked:
-            as_stored = network.connection(network.rule(each, self.name), each.pods, self.name)
-            selectors.setdefault(as_stored.key, []).append(each.pods)
-        others = [
-            each
-            for each in self._stored(network)
-            if not any(pods <= each.pods for pods in selectors.get(each.key, ()))
-        ]
-        return asked + [tunnel.as_authorized(each, self._authorized) for each in others]
-
-    @cached_property
-    def _known(self) -> list[Peer]:
-        gateways = (peer for _, asked in self._asking for peer in asked.gateways)
-        peers = [*gateways, *self._setup.around.scrape.peers]
-        return [peer for peer in peers if peer.account]
 
     @cached_property
     def _hand_written(self) -> list[HandWritten]:

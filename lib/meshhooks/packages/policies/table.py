@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 
 from meshhooks.packages.policies.connections import PROBES, Connection, Peer
-from meshhooks.packages.policies.member import Member, Setup
+from meshhooks.packages.policies.member import Member
+from meshhooks.packages.policies.setup import Setup
 from meshhooks.packages.spec import ANY, Labels
 from meshhooks.packages.status import ONLY_IN_PREVIEWS
 

@@ -4,8 +4,13 @@ A NetworkPolicy sees only the tunnel, and an AuthorizationPolicy no labels. So a
 pods of any namespace, by their labels, must name the callers that it is not for.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
+from meshhooks.packages.model import Child
+from meshhooks.packages.ownership import Inventory
+from meshhooks.packages.policies.asked import Asked
+from meshhooks.packages.policies.authorization_policy import is_allow
 from meshhooks.packages.policies.connections import (
     PROBES,
     TUNNEL_PORT,
@@ -13,103 +18,152 @@ from meshhooks.packages.policies.connections import (
     Peer,
     may_overlap,
 )
-from meshhooks.packages.spec import ANY
+from meshhooks.packages.policies.layer import Layer, Rule
+from meshhooks.packages.policies.setup import Setup
+from meshhooks.packages.policies.stored import is_allow_all
+from meshhooks.packages.spec import ANY, Labels
 from meshhooks.provisional import Finding
 
 
-def goes_by_labels(connection: Connection) -> bool:
-    """Say whether only labels tell its callers from others."""
+class Tunnel:
+    """Who gets into the tunnels of one namespace's pods, now or once its policies are as asked."""
+
+    def __init__(self, namespace: str, asked: Sequence[Asked], setup: Setup, inventory: Inventory):
+        self._namespace, self._asked = namespace, asked
+        self._setup, self._inventory = setup, inventory
+
+    def narrowed(self, connection: Connection) -> Connection:
+        """Leave out of a connection the callers whom others let in, and do not give its ports."""
+        if not _goes_by_labels(connection):
+            return connection
+        excluded = {
+            self._as_identity(peer)
+            for other in self._admitted
+            for peer in _entrants(other, connection)
+            if not connection.peers[0].labels <= peer.labels
+        }
+        return connection._replace(excluded=tuple(sorted(excluded)))
+
+    def shortfalls(self, connections: Sequence[Connection]) -> Iterator[Finding]:
+        """Warn of each narrowed connection that leaves out callers who may have its labels."""
+        for connection in connections:
+            if lost := [_words(peer) for peer in connection.excluded if not peer.account]:
+                message = (
+                    f"{connection.path} admits no caller from {' or '.join(lost)}, since another "
+                    "rule lets those reach the same pods, and the mesh cannot tell them apart by "
+                    "labels. Name the callers' remoteNamespace or remoteServiceAccount."
+                )
+                yield Finding("warning", "CallersNotToldApart", message)
+
+    def would_leak(self, connection: Connection) -> bool:
+        """Say whether a NetworkPolicy must wait for the mesh to keep this caller to its ports."""
+        if not _enters(connection) or not self._is_shut(connection):
+            return False
+        if not any(pods <= connection.pods for pods, _ in self._mesh_objects):
+            return True
+        return any(
+            not self._is_meant(peer, rule)
+            for rule in self._authorized
+            if Peer(ANY) in rule.peers
+            for peer in _entrants(connection, rule)
+        )
+
+    def _is_shut(self, connection: Connection) -> bool:
+        rule = self._setup.network.rule(connection, self._namespace)
+        return any(
+            may_overlap(pods, connection.pods) and rule not in rules
+            for pods, rules in self._network_objects
+        )
+
+    def _is_meant(self, peer: Peer, rule: Connection) -> bool:
+        """Say whether a rule of the mesh that names no caller leaves this one out, or is for it."""
+        if any(each.includes(self._as_identity(peer)) for each in rule.excluded):
+            return True
+        return any(
+            each.namespace == ANY and not each.account and each.labels <= peer.labels
+            for other in self._admitted
+            if other.is_incoming_tcp and other.pods <= rule.pods and other.has_the_ports_of(rule)
+            for each in other.peers
+        )
+
+    def _as_identity(self, peer: Peer) -> Peer:
+        """Whoever has a peer's namespace and labels gets into the tunnel, whatever its account.
+
+        Only gateways and Prometheus are known to have one account.
+        """
+        if peer.cidr:
+            return Peer(cidr=peer.cidr)
+        gateways = (gateway for asked in self._asked for gateway in asked.gateways)
+        known = (*gateways, *self._setup.around.scrape.peers)
+        accounts = (each.account for each in known if each[:2] == peer[:2])
+        return Peer(peer.namespace, account=next(accounts, ""))
+
+    @cached_property
+    def _admitted(self) -> list[Connection]:
+        return self._asked_and_stored()
+
+    def _asked_and_stored(self) -> list[Connection]:
+        network, namespace = self._setup.network, self._namespace
+        admitted = [each for asked in self._asked for each in asked.connections]
+        selectors: dict[object, list[Labels]] = {}
+        for each in admitted:
+            as_stored = network.connection(network.rule(each, namespace), each.pods, namespace)
+            selectors.setdefault(as_stored.key, []).append(each.pods)
+        for each in self._connections(network, self._network_objects):
+            if not any(pods <= each.pods for pods in selectors.get(each.key, ())):
+                # Its callers have its ports only if the mesh asks for no account.
+                has_its_ports = "" in each.accounts_in(self._authorized)
+                admitted.append(each if has_its_ports else each._replace(ports=(TUNNEL_PORT,)))
+        return admitted
+
+    @cached_property
+    def _authorized(self) -> list[Connection]:
+        return self._connections(self._setup.mesh, self._mesh_objects)
+
+    @cached_property
+    def _network_objects(self) -> list[tuple[Labels, list[Rule]]]:
+        return self._in_force(self._setup.network)
+
+    @cached_property
+    def _mesh_objects(self) -> list[tuple[Labels, list[Rule]]]:
+        return self._in_force(self._setup.mesh)
+
+    def _in_force(self, layer: Layer) -> list[tuple[Labels, list[Rule]]]:
+        present = self._inventory.in_namespace(layer.kind, self._namespace)
+        return [
+            (layer.pods_in(child.spec), layer.rules_in(child.spec))
+            for child in present
+            if self._inventory.package_named_by(child) and _allows(child)
+        ]
+
+    def _connections(
+        self, layer: Layer, objects: Sequence[tuple[Labels, list[Rule]]]
+    ) -> list[Connection]:
+        home = self._namespace
+        return [layer.connection(rule, pods, home) for pods, rules in objects for rule in rules]
+
+
+def _allows(child: Child) -> bool:
+    return is_allow(child.spec) and not is_allow_all(child)
+
+
+def _goes_by_labels(connection: Connection) -> bool:
     peer = connection.peers[0]
     is_by_labels = peer.namespace == ANY and bool(peer.labels) and not peer.account
     return is_by_labels and connection.is_incoming_tcp
 
 
-def narrowed(
-    connection: Connection, others: Sequence[Connection], known: Collection[Peer]
-) -> Connection:
-    """Leave out of a connection the callers whom `others` let in, and do not give its ports.
-
-    The `known` peers are gateways and Prometheus, which their accounts tell from their neighbours.
-    """
-    if not goes_by_labels(connection):
-        return connection
-    excluded = {
-        _as_identity(peer, known)
-        for other in others
-        for peer in _entrants(other, connection)
-        if not connection.peers[0].labels <= peer.labels
-    }
-    return connection._replace(excluded=tuple(sorted(excluded)))
-
-
-def as_authorized(stored: Connection, authorized: Sequence[Connection]) -> Connection:
-    """Take from a NetworkPolicy's rule the ports that the mesh does not give all its callers."""
-    return stored if "" in stored.accounts_in(authorized) else stored._replace(ports=(TUNNEL_PORT,))
-
-
-def shortfalls(connections: Sequence[Connection], known: Collection[Peer]) -> Iterator[Finding]:
-    """Warn of each connection that leaves out callers who may have its labels."""
-    accounts = {_as_identity(peer, known) for peer in known}
-    for connection in connections:
-        if lost := [_words(peer) for peer in connection.excluded if peer not in accounts]:
-            message = (
-                f"{connection.path} admits no caller from {' or '.join(lost)}, since another rule "
-                "lets those reach the same pods, and the mesh cannot tell them apart by labels. "
-                "Name the callers' remoteNamespace or remoteServiceAccount."
-            )
-            yield Finding("warning", "CallersNotToldApart", message)
-
-
-def would_leak(
-    connection: Connection,
-    authorized: Sequence[Connection],
-    admitted: Sequence[Connection],
-    known: Collection[Peer],
-) -> bool:
-    """Say whether its callers, once in the tunnel, would get ports that are not for them.
-
-    `authorized` are the stored rules of the mesh, and `admitted` what NetworkPolicies do or will
-    let in.
-    """
-    for rule in authorized:
-        if Peer(ANY) not in rule.peers:
-            continue
-        for peer in _entrants(connection, rule):
-            identity = _as_identity(peer, known)
-            is_excluded = any(each.includes(identity) for each in rule.excluded)
-            if not is_excluded and not any(_gives(each, peer, rule) for each in admitted):
-                return True
-    return False
-
-
-def enters(connection: Connection) -> bool:
-    """Say whether a connection lets callers into the tunnel."""
+def _enters(connection: Connection) -> bool:
     by_the_tunnel = connection.may_tunnel or not connection.ports
     return connection.is_incoming_tcp and by_the_tunnel and connection.peers[0].cidr not in PROBES
 
 
-def _entrants(other: Connection, connection: Connection) -> list[Peer]:
-    if not enters(other) or not may_overlap(other.pods, connection.pods):
-        return []
+def _entrants(other: Connection, connection: Connection) -> Sequence[Peer]:
+    """List whom `other` lets in to the pods of a connection, without giving them its ports."""
+    if not _enters(other) or not may_overlap(other.pods, connection.pods):
+        return ()
     is_by_account = any(peer.account for peer in other.peers)
-    if other.has_the_ports_of(connection) and not is_by_account:
-        return []
-    return list(other.peers)
-
-
-def _gives(admitted: Connection, peer: Peer, rule: Connection) -> bool:
-    is_like = admitted.is_incoming_tcp and admitted.pods <= rule.pods
-    from_anywhere = (each for each in admitted.peers if each.namespace == ANY and not each.account)
-    is_included = any(each.labels <= peer.labels for each in from_anywhere)
-    return is_like and is_included and admitted.has_the_ports_of(rule)
-
-
-def _as_identity(peer: Peer, known: Collection[Peer]) -> Peer:
-    """Whoever has a peer's namespace and labels gets into the tunnel, whatever its account."""
-    if peer.cidr:
-        return Peer(cidr=peer.cidr)
-    accounts = (each.account for each in known if each[:2] == peer[:2])
-    return Peer(peer.namespace, account=next(accounts, ""))
+    return () if other.has_the_ports_of(connection) and not is_by_account else other.peers
 
 
 def _words(peer: Peer) -> str:

@@ -1,0 +1,30 @@
+"""What the settings make of policies in one run."""
+
+from meshhooks.packages.cluster import Cluster
+from meshhooks.packages.model import POLICY_KINDS
+from meshhooks.packages.policies.asked import Surroundings
+from meshhooks.packages.policies.authorization_policy import AuthorizationPolicies
+from meshhooks.packages.policies.hazards import Hazards
+from meshhooks.packages.policies.layer import Layer
+from meshhooks.packages.policies.network_policy import NetworkPolicies
+from meshhooks.provisional import covers
+
+
+class Setup:
+    def __init__(self, cluster: Cluster):
+        self.settings = settings = cluster.settings["policies"]
+        self.network, self.mesh = NetworkPolicies(), AuthorizationPolicies(settings["trustDomain"])
+        self.layers: tuple[Layer, ...] = (self.mesh, self.network)
+        self.around = Surroundings(cluster)
+        self.hazards = Hazards(cluster, self.around.modes, self.mesh)
+        switches = settings["networkPolicies"], settings["authorizationPolicies"]
+        self._on = [kind for kind, is_on in zip(POLICY_KINDS, switches, strict=True) if is_on]
+        self.missing = [kind for kind in self._on if kind not in cluster.visible]
+        self.sees_any = not cluster.visible.isdisjoint(POLICY_KINDS)
+
+    def covers(self, namespace: str) -> bool:
+        return self.settings["enabled"] and covers(self.settings["namespaces"], namespace)
+
+    def is_on(self, namespace: str, layer: Layer) -> bool:
+        is_root = namespace == self.settings["rootNamespace"]
+        return layer.kind in self._on and self.covers(namespace) and not is_root
