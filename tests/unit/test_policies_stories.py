@@ -252,3 +252,19 @@ def test_a_rule_by_labels_leaves_out_the_namespace_of_an_account_that_a_neighbou
     story.settle()
     assert [is_open(story, each, WEB, 1) for each in (CLERK, GUEST)] == [True, False]
     assert story.condition("b") == ("False", "CallersNotToldApart")
+
+
+@pytest.mark.parametrize("how", ["invalid", "paused", "released"])
+def test_a_rule_that_is_held_for_a_neighbour_stays_when_that_one_stops(how):
+    story = Story(on=False)
+    story.write("a", Spec((rule(),), "web"))
+    story.write("b", Spec((rule("web", "bank"),)))
+    story.rest()
+    story.switch()
+    story.run(lose=Fault(text="-a-"))
+    INTERRUPTIONS[how](story)
+    story.settle()
+    assert is_open(story, GATEWAY, WEB, 8080)
+    story.delete("a")
+    story.rest()
+    assert not is_open(story, GATEWAY, WEB, 8080)

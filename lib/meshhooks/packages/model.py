@@ -31,6 +31,7 @@ NAME_LABEL, GENERATION_LABEL = "uds/package", "uds/generation"
 MARK_LABEL = "meshhooks.dev/package-uid"
 GUEST = "meshhooks.dev/guest"  # the host is another's, who shares it
 WRITTEN = "meshhooks.dev/written"  # a digest of a policy's spec, which shows an edit by hand
+HELD_FOR = "meshhooks.dev/held-for"  # the other Packages whose rules a policy has for a while
 RELEASED_BY = "meshhooks.dev/released-by"  # the Package that may take it back
 
 # Set by people.

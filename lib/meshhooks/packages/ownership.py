@@ -9,6 +9,7 @@ from meshhooks.packages.model import (
     ESSENTIAL_KINDS,
     GENERATION_LABEL,
     GUEST,
+    HELD_FOR,
     MARK_LABEL,
     NAME_LABEL,
     RELEASED_BY,
@@ -22,7 +23,7 @@ from meshhooks.packages.model import (
 from meshhooks.provisional import KEY, Owner, children, plural_of, read_jq, records
 
 _ANNOTATIONS = [
-    *(KEY, GUEST, children.STORED_AS, children.FEATURE, children.LABELS, WRITTEN),
+    *(KEY, GUEST, children.STORED_AS, children.FEATURE, children.LABELS, WRITTEN, HELD_FOR),
     *(SHARE_WITH, TAKE_OVER, RELEASED_BY),
 ]
 

@@ -4,11 +4,11 @@ Each is safe by itself, since any other write of the run may fail. What a write 
 seen in a snapshot, and is read again before it goes.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from meshhooks.packages.cluster import Cluster
-from meshhooks.packages.model import WRITTEN, Child
+from meshhooks.packages.model import HELD_FOR, WRITTEN, Child
 from meshhooks.packages.outcome import Removal, Write
 from meshhooks.packages.policies.asked import Asked
 from meshhooks.packages.policies.connections import Connection
@@ -27,6 +27,14 @@ class Changes(NamedTuple):
     is_done: bool  # its objects are as they should be at rest
 
 
+class _Kept(NamedTuple):
+    """The stored rules that cannot go yet."""
+
+    rules: list[Rule]
+    held_for: set[str]  # the Packages that need them
+    relies_on: list[Child]  # the objects that let the other rules go
+
+
 class Transition:
     def __init__(
         self,
@@ -36,7 +44,9 @@ class Transition:
         *,
         is_closed: bool,
         may_close: bool,
+        unread: Collection[str],
     ):
+        self._unread = unread  # the Packages whose connections are not known
         self._cluster, self._is_closed, self._may_close = cluster, is_closed, may_close
         is_due = not all(objects.is_done for objects in every)
         self._needs = [need for objects in every for need in objects.needs] if is_due else []
@@ -78,13 +88,16 @@ class Transition:
                 return None
             relies_on += [c for other, c in objects.by_selector.items() if c and other > pods]
 
-        passed = {each.connection.key: each.rule for each in needs if not self._is_held_back(each)}
-        rules = list(passed.values())
-        if observed:
-            kept, evidence = self._kept(objects, asked, observed, rules)
-            rules, relies_on = rules + kept, relies_on + evidence
-        spec = objects.layer.spec(pods, rules, observed)
-        return Write(objects.desired(pods, spec, asked.allow, self._cluster), observed, relies_on)
+        passed: dict[object, Need] = {}
+        for need in needs:
+            if not self._is_held_back(need):
+                passed.setdefault(need.connection.key, need)
+        rules = [need.rule for need in passed.values()]
+        kept = self._kept(objects, asked, observed, rules) if observed else _Kept([], set(), [])
+        held_for = kept.held_for | {need.package for need in passed.values()}
+        spec = objects.layer.spec(pods, rules + kept.rules, observed)
+        desired = objects.desired(pods, spec, asked.allow, self._cluster, held_for)
+        return Write(desired, observed, relies_on + kept.relies_on)
 
     def _of_neighbours(self, pods: Labels) -> list[Need]:
         """A pod's first policy must also allow what the other Packages have yet to write for it."""
@@ -102,15 +115,15 @@ class Transition:
     def _is_held_back(self, need: Need) -> bool:
         return not need.is_stored and need.connection.identity in self._held_back
 
-    def _kept(
-        self, objects: Objects, asked: Asked, child: Child, rules: Sequence[Rule]
-    ) -> tuple[list[Rule], list[Child]]:
-        """Pick the stored rules that cannot go yet, and the objects that let the others go."""
+    def _kept(self, objects: Objects, asked: Asked, child: Child, rules: Sequence[Rule]) -> _Kept:
         layer, pods = objects.layer, objects.layer.pods_in(child.spec)
+        if is_edited(child):
+            return _Kept([], set(), [])
         kept: list[Rule] = []
         relies_on: dict[str, Child] = {}
-        if is_edited(child):
-            return [], []
+        # It is not known which of the rules are theirs, so all stay.
+        unread = {name for name in child.annotation(HELD_FOR).split() if name in self._unread}
+        held_for = set(unread)
         for rule in layer.rules_in(child.spec):
             if rule in rules or rule in kept:
                 continue
@@ -120,20 +133,22 @@ class Transition:
                 for need in self._needs
                 if stored.overlaps(need.connection) and need.rule not in rules
             ]
-            if asked.keeps(stored) or not all(need.is_stored for need in elsewhere):
+            waiting = {need.package for need in elsewhere if not need.is_stored}
+            held_for |= waiting
+            if waiting or unread or asked.keeps(stored):
                 kept.append(rule)
                 continue
             holders = [need.holder for need in elsewhere if need.holder]
             for each in holders + asked.routes_behind(stored):
                 relies_on[str(each.ref)] = each
-        return kept, list(relies_on.values())
+        return _Kept(kept, held_for, list(relies_on.values()))
 
     def _retire(
         self, objects: Objects, asked: Asked, child: Child
     ) -> tuple[Write | None, Removal | None]:
         """Delete an object that no selector needs. Where it must stay, take out what is revoked."""
         layer, deny = objects.layer, objects.stored.deny
-        kept, relies_on = self._kept(objects, asked, child, ())
+        kept, _, relies_on = self._kept(objects, asked, child, ())
         removal = None
         if deny and not kept and not child.deleting and self._binds(objects, deny):
             removal = Removal(child, [deny, *relies_on])

@@ -85,7 +85,12 @@ class Namespace:
         every = [self._objects(member, layer) for member, _ in self._asking]
         must_wait = self._would_leak if kind == NETWORK_POLICY else self._undone_by
         transition = Transition(
-            every, must_wait, self._cluster, is_closed=is_closed, may_close=may_close
+            every,
+            must_wait,
+            self._cluster,
+            is_closed=is_closed,
+            may_close=may_close,
+            unread={each.package.name for each in unread},
         )
         for (member, asked), objects in zip(self._asking, every, strict=True):
             member.changes.append(transition.of(objects, asked))

@@ -5,12 +5,12 @@ is enough for its pods whichever other objects are there.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from meshhooks.packages.cluster import Cluster
-from meshhooks.packages.model import NETWORK_POLICY, RELEASED_BY, WRITTEN, Child
+from meshhooks.packages.model import HELD_FOR, NETWORK_POLICY, RELEASED_BY, WRITTEN, Child
 from meshhooks.packages.policies.connections import Connection
 from meshhooks.packages.policies.layer import Rule
 from meshhooks.packages.policies.stored import MARK, Stored, key_of
@@ -25,6 +25,7 @@ MAX_PORTS = 40_000
 class Need(NamedTuple):
     """A connection that is asked for, and how one layer has it."""
 
+    package: str
     connection: Connection
     rule: Rule
     holder: Child | None  # the object for its selector
@@ -64,6 +65,7 @@ class Objects:
         }
         return [
             Need(
+                self.package.name,
                 each,
                 rule,
                 self.by_selector[each.pods],
@@ -73,7 +75,12 @@ class Objects:
         ]
 
     def desired(
-        self, pods: Labels, spec: Json, allow: Sequence[Allow], cluster: Cluster
+        self,
+        pods: Labels,
+        spec: Json,
+        allow: Sequence[Allow],
+        cluster: Cluster,
+        held_for: Collection[str] = (),
     ) -> Desired:
         """Describe the object for a selector."""
         kind, key, observed = self.layer.kind, key_of(pods), self.by_selector[pods]
@@ -92,6 +99,7 @@ class Objects:
             FEATURE: MARK,
             WRITTEN: written or records.digest(spec),
             children.LABELS: json.dumps(labels, sort_keys=True) if labels else "",
+            HELD_FOR: _others(held_for, self.package.name),
             RELEASED_BY: "",
         }
         return Desired(cluster.api_versions[kind], kind, name, spec, annotations, labels)
@@ -100,6 +108,10 @@ class Objects:
 def rewritten(child: Child, spec: Json) -> Desired:
     """Describe an object that is on its way out, with other rules."""
     return Desired(child.apiVersion, child.kind, child.name, spec, {WRITTEN: records.digest(spec)})
+
+
+def _others(packages: Collection[str], own: str) -> str:
+    return " ".join(sorted(name for name in packages if name != own)) if packages else ""
 
 
 def are_too_large(connections: Sequence[Connection]) -> bool:
