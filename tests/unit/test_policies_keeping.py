@@ -1,0 +1,226 @@
+"""Which stored rules stay, and which writes wait, when only a part of a change can be made."""
+
+import pytest
+
+from meshhooks import testing
+from meshhooks.packages import HOOK
+from meshhooks.protocol import operations
+from tests.builders import NOW, manifest
+from tests.unit.connections import End, gets_through
+from tests.unit.harness import edit
+from tests.unit.policies import DB, EXPOSED, GATEWAY, ON, WEB, egress, ingress, package
+
+BUYER, GUEST = End("till", "buyer", "ambient"), End("till", "guest", "ambient")
+BANKER, NODE = End("bank", "buyer", "ambient"), End(ip="192.0.2.21")
+ENTRY = {**EXPOSED, "selector": {"app": "web"}}
+TO_DB = {**EXPOSED, "service": "db", "selector": {"app": "db"}}
+BY_LABELS = ingress(remoteNamespace="*", remoteSelector={"app": "buyer"}, port=1)
+A_SERVICE = manifest("v1", "Service", "elsewhere", "any", spec={})
+
+
+class Shop(testing.Cluster):
+    """At rest to begin with."""
+
+    def __init__(self, *objects, own=ON):
+        super().__init__(objects, now=NOW)
+        self.own = own
+        self.go()
+
+    def go(self, *objects, refused=""):
+        """Apply objects, and run while each write whose `VERB KIND NAME` has `refused` is."""
+
+        def refuses(operation):
+            _, kind, _, name, _ = operations.target(operation)
+            return "no" if refused and refused in f"{operation['operation']} {kind} {name}" else ""
+
+        self.refuses = refuses
+        self.advance(60)  # past any back-off
+        for each in objects:
+            self.apply(each)
+        return self.settle(HOOK, {"packages": self.own}, pause=60)[-1]
+
+    def opens(self, *flow):
+        return gets_through(self.objects(), *flow)
+
+    def names(self, kind="NetworkPolicy"):
+        return sorted(each["metadata"]["name"] for each in self.objects(kind))
+
+    def named(self, name, kind="NetworkPolicy"):
+        return next(each for each in self.objects(kind) if each["metadata"]["name"] == name)
+
+    def says(self, condition):
+        conditions = self.objects("Package")[0]["status"]["conditions"]
+        return next((each["reason"] for each in conditions if each["type"] == condition), None)
+
+
+def test_while_addresses_are_unseen_only_rules_that_may_be_theirs_stay():
+    nodes = egress(remoteGenerated="KubeNodes", port=1)
+    others = [
+        ingress(remoteCidr="10.0.0.0/8", port=1),
+        egress(remoteCidr="10.0.0.0/8", port=2),
+        egress(remoteNamespace="till", port=1),
+    ]
+    addresses = {"addresses": [{"type": "InternalIP", "address": NODE.ip}]}
+    node = manifest("v1", "Node", None, "a", status=addresses)
+    shop, far = Shop(package(*others, nodes), node), End(ip="10.0.0.1")
+    shop.delete(node)
+    shop.go(package(nodes))
+    flows = (WEB, NODE, 1), (far, WEB, 1), (WEB, far, 2), (WEB, BUYER, 1)
+    assert [shop.opens(*flow) for flow in flows] == [True, False, False, False]
+
+
+@pytest.mark.parametrize(("services", "stays"), [([], True), ([A_SERVICE], False)])
+def test_a_backend_with_no_selector_stays_open_only_while_services_are_unseen(services, stays):
+    shop = Shop(package(expose=[ENTRY]), *services)
+    shop.go(package(expose=[EXPOSED]))
+    assert shop.opens(GATEWAY, WEB, 8080) == stays
+
+
+def test_a_backend_stays_open_while_its_new_route_may_be_there_unseen():
+    shop = Shop(package())
+    shop.lag("VirtualService")
+    for entry in (ENTRY, TO_DB):
+        shop.apply(package(expose=[entry]))
+        for _ in range(3):
+            shop.run(HOOK, {"packages": ON})
+    assert "web.shop" in str(shop.objects("VirtualService"))
+    assert shop.opens(GATEWAY, WEB, 8080)
+
+
+def test_a_route_that_is_behind_keeps_no_rule_that_it_does_not_use():
+    shop = Shop(package(expose=[ENTRY]))
+    moved = {**ENTRY, "targetPort": 9, "advancedHTTP": {"timeout": "1s"}}
+    shop.go(package(expose=[moved]), refused="VirtualService")
+    assert [shop.opens(GATEWAY, WEB, port) for port in (8080, 9)] == [False, True]
+
+
+def test_an_http_route_keeps_its_own_gateways_pods_admitted():
+    shop = Shop(package(expose=[ENTRY]), own=ON | {"gateways": {"tenant": {"api": "gateway-api"}}})
+    shop.go(package(expose=[TO_DB]), refused="HTTPRoute")
+    label = "gateway.networking.k8s.io/gateway-name"
+    pods = GATEWAY._replace(key=label, app="tenant-gateway", account="tenant-gateway-istio")
+    assert [shop.opens(pods, each, 8080) for each in (WEB, DB)] == [True, True]
+
+
+def test_a_revoked_rule_waits_for_no_route_and_every_moving_one_stays():
+    first, second = (ingress(remoteNamespace=name, port=1) for name in ("till", "bank"))
+    gone = ingress(remoteNamespace="till", port=2)
+    shop = Shop(package(first, second, gone, expose=[ENTRY]))
+    shop.lag("VirtualService")
+    shop.apply(edit(shop.objects("VirtualService")[0], {"spec": {"exportTo": ["."]}}))
+    moved = [each | {"selector": {"tier": "front"}} for each in (first, second)]
+    shop.go(package(*moved, expose=[ENTRY]), refused="Create")
+    flows = (BUYER, WEB, 1), (BANKER, WEB, 1), (BUYER, WEB, 2)
+    assert [shop.opens(*flow) for flow in flows] == [True, True, False]
+
+
+def test_a_selectors_object_goes_while_the_deny_cannot_be_brought_up_to_date():
+    shop = Shop(package(ingress(remoteNamespace="till")))
+    shop.go(package(egress(selector={}, remoteNamespace="bank")), refused="default")
+    assert shop.names() == ["deny-web-default"]
+
+
+@pytest.mark.parametrize("marks", [{}, {"meshhooks.dev/written": None}])
+def test_but_not_while_the_deny_may_not_bind_its_pods(marks):
+    shop = Shop(package(ingress(remoteNamespace="till")))
+    loose = {
+        "spec": {"podSelector": {"matchLabels": {"a": "b"}}},
+        "metadata": {"annotations": marks},
+    }
+    shop.go(package(), edit(shop.named("deny-web-default"), loose), refused="default")
+    assert not shop.opens(WEB, BUYER, 1)
+    assert not shop.opens(BUYER, WEB, 1)
+
+
+def test_a_deny_that_the_server_stores_differently_binds_too():
+    shop = Shop(package(ingress(remoteNamespace="till")))
+    stale = {"metadata": {"annotations": {"meshhooks.dev/written": "other"}}}
+    shop.go(package(), edit(shop.named("deny-web-default"), stale))
+    assert shop.names() == ["deny-web-default"]
+
+
+def test_a_policy_that_lost_its_owner_is_taken_back_and_a_copy_is_left_alone():
+    shop = Shop(package(ingress(remoteNamespace="till")))
+    ownerless = edit(shop.named("allow-web-web-pods"), {"metadata": {"ownerReferences": None}})
+    shop.go(ownerless)
+    assert shop.named("allow-web-web-pods")["metadata"]["ownerReferences"]
+    copy = edit(ownerless, {"metadata": {"name": "copy", "uid": "another"}})
+    assert shop.go(copy).reasons == []
+    assert shop.fresh(copy) == copy
+
+
+def test_a_namesake_is_not_ready_while_its_predecessors_policies_are_in_force():
+    shop = Shop(package(ingress(remoteNamespace="till")))
+    shop.delete(package())
+    shop.go(edit(package(), {"metadata": {"uid": "new"}}))
+    assert shop.says("PoliciesReady") == "NamespaceNotReady"
+
+
+def test_while_policies_cannot_go_the_status_says_so_and_no_route_leads_to_a_shut_pod():
+    shop = Shop(package(expose=[ENTRY]), package(name="zoo"))
+    shop.delete(package(name="zoo"))  # its policies stay until they are collected
+    shop.own = {}
+    shop.go(package(expose=[TO_DB]))
+    assert (shop.says("PoliciesReady"), shop.says("RoutesReady")) == (
+        "Reconciling",
+        "BackendNotOpen",
+    )
+    shop.collect_garbage()
+    shop.go(refused="Delete")
+    assert (shop.says("PoliciesReady"), shop.says("RoutesReady")) == (
+        "WriteRefused",
+        "BackendNotOpen",
+    )
+    assert {each["metadata"]["generation"] for each in shop.objects("NetworkPolicy")} == {1}
+    shop.go()
+    assert (shop.names(), shop.says("PoliciesReady")) == ([], None)
+
+
+def paused(*allow, name="web"):
+    marks = {"metadata": {"annotations": {"meshhooks.dev/paused": "true"}}}
+    return edit(package(*allow, name=name), marks)
+
+
+ANYONE = {"remoteNamespace": "*", "port": 1}
+
+
+@pytest.mark.parametrize(
+    ("also", "newcomer", "gets_in"),
+    [
+        ([], ingress(remoteNamespace="till", port=2), False),
+        ([ingress(remoteNamespace="bank", port=2)], ingress(remoteNamespace="till", port=2), False),
+        ([], ingress(remoteNamespace="till", remoteSelector={"app": "buyer"}, port=2), True),
+        ([], ingress(remoteNamespace="till", ports=[1, 2]), True),
+        ([ingress(**ANYONE)], ingress(remoteNamespace="till", port=2), True),
+        ([ingress(selector={}, **ANYONE)], ingress(remoteNamespace="till", port=2), True),
+        ([ingress("db", **ANYONE)], ingress(remoteNamespace="till", port=2), False),
+        ([egress(**ANYONE)], ingress(remoteNamespace="till", port=2), False),
+        (
+            [ingress(remoteNamespace="till", remoteSelector={"app": "other"}, port=3)],
+            ingress(remoteNamespace="till", port=2),
+            True,
+        ),
+    ],
+)
+def test_a_caller_enters_the_tunnel_only_if_no_stored_rule_lends_it_a_port(also, newcomer, gets_in):
+    shop = Shop(package(*also, BY_LABELS))
+    shop.go(paused(*also, BY_LABELS), package(newcomer, name="zoo"))
+    assert ("'till'" in str(shop.named("allow-zoo-web-pods")["spec"])) == gets_in
+
+
+def test_a_rule_by_labels_leaves_out_no_caller_to_whom_a_paused_neighbour_gives_its_port():
+    shop = Shop(package(ingress(remoteNamespace="till", port=1)))
+    assert (
+        "CallersNotToldApart"
+        not in shop.go(
+            paused(ingress(remoteNamespace="till", port=1)), package(BY_LABELS, name="zoo")
+        ).reasons
+    )
+
+
+def test_no_caller_enters_the_tunnel_of_a_pod_that_the_mesh_does_not_yet_close():
+    shop = Shop(package(), own={"policies": {"enabled": True, "authorizationPolicies": False}})
+    shop.own = ON
+    rules = ingress(remoteNamespace="till", port=1), egress(remoteNamespace="bank")
+    shop.go(package(*rules), refused="AuthorizationPolicy")
+    assert (shop.opens(GUEST, WEB, 2), shop.opens(WEB, BANKER, 1)) == (False, True)
