@@ -123,7 +123,9 @@ def test_a_route_is_taken_over_and_released_with_no_gap(kube, ns, start):
 
     assert [kind for kind, _ in seen] == ["MODIFIED", "MODIFIED"]
     eventually(lambda: hosts(kube, ns) == hosts(kube, ns, "ServiceEntry") == ["app.uds.dev"], 90)
-    assert not {"ownerReferences", "labels", "annotations"} & set(kube.fresh(manual)["metadata"])
+    released = kube.fresh(manual)["metadata"]
+    assert not {"ownerReferences", "labels"} & set(released)
+    assert released["annotations"] == {"meshhooks.dev/released-by": "web"}
 
 
 def test_a_terminating_package_gets_no_writes(kube, ns, start):

@@ -54,7 +54,7 @@ def in_force():
 def test_switching_on_loses_no_allowed_connection_at_any_write():
     run = settle([package(*RULES, expose=[ENTRY])], after_each_write=keeps(ALLOWED))
     assert not gets_through(run.objects, STRANGER, WEB, 1)
-    assert not any("meanwhile" in name for name in policies_in(run.objects))
+    assert [name for each in run.runs for name in each.deleted] == []
     assert conditions(run.objects)["PoliciesReady"] == ("True", "InPlace")
 
 
