@@ -125,6 +125,7 @@ def test_the_network_layer_reads_back_what_it_writes(connection):
         incoming(TILL, without_identity=True),
         incoming(block("10.0.0.0/8"), block("::1/128")),
         incoming(*EVERYONE),
+        incoming(*EVERYONE, excluded=(Peer("*"),)),
         incoming(*EVERYONE, excluded=(Peer("*"), CLERK, Peer("bank"), block("10.0.0.0/8"))),
     ],
 )
@@ -138,6 +139,12 @@ def test_a_rule_that_names_nobody_is_for_everyone_and_a_star_for_any_account():
     assert NETWORK.connection(Rule("Ingress", {}), WEB, "shop").peers == EVERYONE
     starred = Rule("Ingress", {"from": [{"source": {"principals": ["td/ns/till/sa/*"]}}]})
     assert MESH.connection(starred, WEB, "shop").peers == (TILL,)
+
+
+def test_of_several_sources_each_adds_callers_and_none_leaves_any_out():
+    sources = [{"notNamespaces": ["till"]}, {"namespaces": ["till", "team-*"]}]
+    read = MESH.connection(Rule("Ingress", {"from": [{"source": s} for s in sources]}), WEB, "shop")
+    assert read == incoming(*EVERYONE, TILL, Peer("*"), ports=(), pods=WEB)
 
 
 def test_what_is_no_address_hides_no_later_one():

@@ -5,6 +5,7 @@ import pytest
 from tests.builders import manifest
 from tests.unit import world
 from tests.unit.connections import PROBES, End, gets_through
+from tests.unit.harness import edit
 from tests.unit.policies import (
     DB,
     EXPOSED,
@@ -118,6 +119,7 @@ STRICTER = {
     "one account": by_hand(of("principals", CLERK)),
     "one account by name": by_hand(of("serviceAccounts", "till/clerk", port=1)),
     "an exception": by_hand(of("notNamespaces", "till")),
+    "a token, after a rule for others": by_hand(of("namespaces", "bank"), TOKEN),
     "a token, but on another port": by_hand(TOKEN, of("namespaces", "till", port=2)),
 }
 HARMLESS = {
@@ -168,6 +170,14 @@ def test_a_hand_written_allow_is_stricter_if_it_demands_more_of_the_same_callers
 def test_callers_are_compared_by_address_namespace_and_account(ours, theirs, is_stricter):
     run = settle([package(ingress(**ours)), by_hand(theirs)])
     assert run.reasons == (["StricterPolicy"] if is_stricter else [])
+
+
+@pytest.mark.parametrize("ours", [ingress(ports=[1, 2]), ingress(selector={}, port=1)])
+def test_a_rule_that_admits_only_some_of_our_ports_or_pods_excuses_no_token(ours):
+    free = by_hand(of("namespaces", "till", port=1))
+    token = edit(by_hand(TOKEN, app=""), {"metadata": {"name": "token"}})
+    run = settle([package(ours | {"remoteNamespace": "till"}), free, token])
+    assert "shop/token" in run.message("StricterPolicy")
 
 
 def test_without_the_mesh_layer_nothing_is_undone():

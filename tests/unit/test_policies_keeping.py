@@ -121,22 +121,39 @@ def test_a_selectors_object_goes_while_the_deny_cannot_be_brought_up_to_date():
 
 
 @pytest.mark.parametrize("marks", [{}, {"meshhooks.dev/written": None}])
-def test_but_not_while_the_deny_may_not_bind_its_pods(marks):
+@pytest.mark.parametrize(
+    "spec", [{"podSelector": {"matchLabels": {"a": "b"}}}, {"policyTypes": []}]
+)
+def test_but_not_while_the_deny_may_not_bind_its_pods(marks, spec):
     shop = Shop(package(ingress(remoteNamespace="till")))
-    loose = {
-        "spec": {"podSelector": {"matchLabels": {"a": "b"}}},
-        "metadata": {"annotations": marks},
-    }
+    loose = {"spec": spec, "metadata": {"annotations": marks}}
     shop.go(package(), edit(shop.named("deny-web-default"), loose), refused="default")
     assert not shop.opens(WEB, BUYER, 1)
     assert not shop.opens(BUYER, WEB, 1)
 
 
-def test_a_deny_that_the_server_stores_differently_binds_too():
+def test_a_deny_that_is_as_asked_binds_whatever_its_digest():
     shop = Shop(package(ingress(remoteNamespace="till")))
     stale = {"metadata": {"annotations": {"meshhooks.dev/written": "other"}}}
     shop.go(package(), edit(shop.named("deny-web-default"), stale))
     assert shop.names() == ["deny-web-default"]
+
+
+def test_a_selector_goes_in_one_write_for_each_layer():
+    shop = Shop(package(ingress(remoteNamespace="till")))
+    shop.apply(package())
+    runs = shop.settle(HOOK, {"packages": ON})
+    written = [operations.target(each).name for run in runs for each in run.operations]
+    assert written == ["protect-web-web-pods", "allow-web-web-pods", "web", "web"]
+
+
+def test_a_newcomer_to_a_closed_namespace_waits_for_its_own_narrower_objects_alone():
+    shop = Shop(package())
+    rules = ingress(remoteNamespace="till"), ingress(selector={}, remoteNamespace="bank")
+    shop.go(package(*rules, name="zoo"), refused="zoo-web")
+    assert shop.names() == ["deny-web-default"]
+    shop.go(package(ingress("db", remoteNamespace="till")), refused="web-db")
+    assert [shop.opens(each, WEB, 1) for each in (BUYER, BANKER)] == [True, True]
 
 
 def test_a_policy_that_lost_its_owner_is_taken_back_and_a_copy_is_left_alone():

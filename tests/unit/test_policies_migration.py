@@ -108,6 +108,17 @@ def test_uds_cores_are_migrated_from_any_stage(count):
     assert len(cluster.objects(*KINDS)) == 10
 
 
+def test_while_ours_are_held_back_none_of_uds_cores_is_touched():
+    theirs = [as_uds_cores(each) for each in ALLOWS if "protect-" in name(each)]
+    revoked = {"rules": [{"from": [{"source": {"namespaces": ["old"]}}]}]}
+    theirs = [edit(each, {"spec": revoked}) for each in theirs]
+    [namespace] = [each for each in AROUND if each["kind"] == "Namespace"]
+    cluster = watched([*AROUND, *theirs])
+    cluster.apply(edit(namespace, {"metadata": {"labels": {"istio.io/use-waypoint": "door"}}}))
+    cluster.settle(HOOK, ON)
+    assert [each["spec"] for each in cluster.objects(*KINDS)] == [each["spec"] for each in theirs]
+
+
 STOPPED = {
     "invalid": with_package("a", {"spec": {"network": {"expose": [{"host": "a"}]}}}),
     "released": with_package("a", marked("release")),
@@ -144,14 +155,17 @@ def test_the_allow_all_of_a_paused_package_is_an_error_until_the_pause_ends():
 def test_what_format_2_released_is_named_and_can_be_handed_back():
     released = read("released.yaml")
     cluster = watched([*AROUND, *(each for each in AT_REST if "-a-" in name(each)), *released])
+    cluster.apply(edit(released[0], {"metadata": {"name": "allow-bank", "uid": "another"}}))
     message = cluster.settle(HOOK, ON)[-1].message("PolicyNotAdopted")
+    assert "allow-bank" not in message
+    assert "annotate it meshhooks.dev/adopt-by=b" in message
     assert [each for each in released if f"{each['kind']} shop/{name(each)} " not in message] == []
     assert [cluster.fresh(each) for each in released] == released
 
     for each in released:
         cluster.apply(edit(each, {"metadata": {"annotations": {"meshhooks.dev/adopt-by": "b"}}}))
     cluster.settle(HOOK, ON)
-    assert (len(cluster.objects(*KINDS)), policies_ready(cluster)) == (10, ["InPlace"] * 2)
+    assert (len(cluster.objects(*KINDS)), policies_ready(cluster)) == (11, ["InPlace"] * 2)
 
 
 def test_routes_on_both_apis_are_due_no_write():

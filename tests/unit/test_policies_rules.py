@@ -304,6 +304,9 @@ def test_an_unknown_address_opens_nothing(remote, cluster):
     objects = settle([package(egress(remoteGenerated=remote)), *cluster]).objects
     assert policies_in(objects) == policies_in(settle([package()]).objects)
     assert conditions(objects)["PoliciesReady"] == ("False", "AddressUnknown")
+    assert {"KubeAPI": "kubeApiCIDRs", "KubeNodes": "nodeCIDRs"}[remote] in str(
+        objects[0]["status"]
+    )
 
 
 def test_addresses_are_followed_and_are_kept_while_they_cannot_be_seen():
@@ -451,6 +454,7 @@ def test_a_section_that_is_astray_does_not_leave_the_deny_alone(spec):
 def test_an_account_on_egress_is_said_to_have_no_effect():
     run = settle([package(egress(remoteNamespace="a", remoteServiceAccount="b"))])
     assert "remoteServiceAccount has no effect" in run.message("AccountIgnored")
+    assert "account" not in "".join(run.cases[0].details)
 
 
 def test_istios_root_namespace_gets_routes_and_no_policy():
