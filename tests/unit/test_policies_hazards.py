@@ -256,6 +256,7 @@ def test_with_no_labels_every_pod_of_its_namespace_answers_dns():
         (ingress("db", remoteNamespace="till", port=2), BUYER, False),
         (ingress(remoteNamespace="shop"), BUYER, False),
         (egress(remoteNamespace="till"), BUYER, False),
+        (ingress(remoteGenerated="CloudMetadata", port=2), BUYER, False),
     ],
 )
 def test_a_rule_by_labels_lends_its_port_to_no_other_rules_caller(
@@ -270,6 +271,14 @@ def test_a_rule_by_labels_lends_its_port_to_no_other_rules_caller(
         gets_through(run.objects, PROMETHEUS._replace(app="web", account="a"), WEB, 1) or is_warned
     )
     assert ("CallersNotToldApart" in run.reasons) == is_warned
+
+
+@pytest.mark.parametrize(
+    "remote", [{"remoteNamespace": "bank"}, {"remoteNamespace": "*", "remoteServiceAccount": "a"}]
+)
+def test_a_rule_that_the_mesh_can_tell_from_others_leaves_nobody_out(remote):
+    ours = ingress(remoteSelector={"app": "web"}, port=1, **remote)
+    assert settle([package(ours, ingress(remoteNamespace="till", port=2))]).reasons == []
 
 
 def test_a_prometheus_with_no_account_lends_its_port_to_no_other_caller():

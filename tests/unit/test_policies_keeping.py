@@ -5,6 +5,7 @@ import pytest
 from meshhooks import testing
 from meshhooks.packages import HOOK
 from meshhooks.protocol import operations
+from meshhooks.provisional import records
 from tests.builders import NOW, manifest
 from tests.unit.connections import End, gets_through
 from tests.unit.harness import edit
@@ -154,6 +155,36 @@ def test_a_newcomer_to_a_closed_namespace_waits_for_its_own_narrower_objects_alo
     assert shop.names() == ["deny-web-default"]
     shop.go(package(ingress("db", remoteNamespace="till")), refused="web-db")
     assert [shop.opens(each, WEB, 1) for each in (BUYER, BANKER)] == [True, True]
+
+
+def test_in_a_closed_namespace_no_selector_waits_for_another_or_holds_its_rules():
+    shop = Shop(package(), package(name="zoo"))
+    front = ingress(selector={"app": "web", "tier": "front"}, remoteNamespace="till")
+    shop.go(package(front, ingress(remoteNamespace="bank")), refused="front")
+    assert shop.opens(BANKER, WEB, 1)
+    waiting = package(ingress("db", remoteNamespace="till"), name="new")
+    shop.go(
+        waiting, package(ingress(selector={}, remoteNamespace="bank"), name="zoo"), refused="zoo"
+    )
+    assert [shop.opens(each, DB, 1) for each in (BUYER, BANKER)] == [True, False]
+
+
+def test_a_route_that_is_withheld_opens_only_the_backend_that_it_has():
+    login = {"sso": [{"enableAuthserviceSelector": {}}]}
+    shop = Shop(package(expose=[ENTRY]), own={})
+    shop.own = ON
+    shop.go(package(expose=[{**ENTRY, "match": [{"uri": {"exact": "/"}}]}, TO_DB], **login))
+    assert [shop.opens(GATEWAY, each, 8080) for each in (WEB, DB)] == [True, False]
+
+
+def test_a_policy_that_the_server_stores_differently_comes_to_rest():
+    shop = Shop(package(ingress(remoteNamespace="till")))
+    sent = shop.named("allow-web-web-pods")
+    stored = edit(sent, {"spec": {"added": "by a webhook"}})
+    digest = records.digest(sent["spec"], stored["spec"])
+    stored = edit(stored, {"metadata": {"annotations": {"meshhooks.dev/stored-as": digest}}})
+    assert shop.go(stored).reasons == ["StoredDifferently"]
+    assert (shop.fresh(sent)["spec"], shop.says("PoliciesReady")) == (stored["spec"], "InPlace")
 
 
 def test_a_policy_that_lost_its_owner_is_taken_back_and_a_copy_is_left_alone():

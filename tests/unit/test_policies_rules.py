@@ -394,7 +394,8 @@ def test_a_rules_labels_follow_it_on_the_network_policy_of_its_selector():
         ("allow-web-web-pods", "team", "x"),
         ("allow-web-web-pods", "old", "y"),
     }
-    objects = settle(changed(objects, egress(remoteNamespace="a", labels={"team": "z"}))).objects
+    rules = ingress(remoteNamespace="a", labels={"team": "z"}), egress(remoteNamespace="a")
+    objects = settle(changed(objects, *rules)).objects
     assert labelled(objects) == {("allow-web-web-pods", "team", "z")}
     assert labelled(settle(changed(objects, egress(remoteNamespace="a"))).objects) == set()
 

@@ -268,3 +268,15 @@ def test_a_rule_that_is_held_for_a_neighbour_stays_when_that_one_stops(how):
     story.delete("a")
     story.rest()
     assert not is_open(story, GATEWAY, WEB, 8080)
+
+
+@pytest.mark.parametrize("typo", ["", "allow"])
+def test_a_route_waits_until_a_deleted_packages_policies_are_collected(typo):
+    story = at_rest(a=Spec())
+    story.delete("a")
+    if not typo:
+        story.switch()
+    story.write("b", Spec(backend="web", typo=typo))
+    assert "BackendNotOpen" in story.settle().reasons
+    story.rest()
+    assert len(story.cluster.objects("VirtualService")) == 1

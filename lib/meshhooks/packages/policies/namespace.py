@@ -80,7 +80,8 @@ class Namespace:
             for member, _ in self._asking:
                 member.findings.append(Finding("error", "PoliciesHeld", message))
         may_close = may_close and not unread
-        is_open = not is_closed and not any(member.stored[kind].every for member in self.members)
+        has_some = is_closed or any(member.stored[kind].every for member in self.members)
+        is_open = not has_some and not self._has_garbage(kind)
 
         every = [self._objects(member, layer) for member, _ in self._asking]
         must_wait = self._would_leak if kind == NETWORK_POLICY else self._undone_by
@@ -110,17 +111,17 @@ class Namespace:
         return Objects(member.stored[layer.kind], connections)
 
     def _take_out(self, layer: Layer) -> None:
-        kind, inventory = layer.kind, self._cluster.inventory
+        kind = layer.kind
         having = [each for each in self.members if each.stored[kind].own]
-        if not having:
+        has_garbage = self._has_garbage(kind)
+        if not having and not has_garbage:
             return
         for member in self.members:
             member.admitted = {}
         leaving = [each for each in having if each.subject.state in ("valid", "invalid")]
         staying = [each for each in having if each not in leaving]
-        doomed = (c for c in self._present(kind) if c.packageName and not is_allow_all(c))
         changes: dict[Ref, Changes] = {}
-        if not staying and not any(leftovers.stray(child, inventory) for child in doomed):
+        if not staying and not has_garbage:
             changes = removal.of([each.stored[kind] for each in leaving], layer)
         for member in leaving:
             member.changes.append(changes.get(member.package.ref, Changes([], [], is_done=False)))
@@ -130,6 +131,11 @@ class Namespace:
                     f"which {other.condition}, would shut out its callers. Mend that one."
                 )
                 member.findings.append(Finding("warning", "PoliciesLeftBehind", message))
+
+    def _has_garbage(self, kind: str) -> bool:
+        """Say whether a deleted Package's policies are in force, until they are collected."""
+        owned = (c for c in self._present(kind) if c.packageName and not is_allow_all(c))
+        return any(leftovers.stray(child, self._cluster.inventory) for child in owned)
 
     def _check_leftovers(self, plan: Plan, layer: Layer, *, is_on: bool) -> None:
         present, inventory = self._present(layer.kind), self._cluster.inventory
