@@ -135,6 +135,15 @@ def test_the_mesh_layer_reads_back_what_it_writes(connection):
     assert MESH.connection(rule, MESH.pods_in(spec), "shop") == connection
 
 
+def test_a_network_policy_has_nothing_empty_that_the_api_server_would_drop():
+    rule = NETWORK.rule(incoming(Peer("shop"), block("::1/128"), ports=(), protocols=()), "shop")
+    assert NETWORK.spec(labels_of({}), [rule], None) == {
+        "podSelector": {},
+        "policyTypes": ["Ingress", "Egress"],
+        "ingress": [{"from": [{"podSelector": {}}, {"ipBlock": {"cidr": "::1/128"}}]}],
+    }
+
+
 def test_a_rule_that_names_nobody_is_for_everyone_and_a_star_for_any_account():
     assert NETWORK.connection(Rule("Ingress", {}), WEB, "shop").peers == EVERYONE
     starred = Rule("Ingress", {"from": [{"source": {"principals": ["td/ns/till/sa/*"]}}]})
