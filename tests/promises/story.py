@@ -134,6 +134,7 @@ class Story:
         spec = {"selector": {"matchLabels": {"app": "db"}}, "rules": [rule]}
         self.cluster.apply(manifest("security.istio.io/v1", KINDS[1], namespace, "jwt", spec=spec))
         self.tokens.add(namespace)
+        self.catch_up()  # no hook can respect a policy that its watch has yet to show
         self._look()
 
     # What goes wrong.

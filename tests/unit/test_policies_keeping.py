@@ -187,6 +187,25 @@ def test_a_policy_that_the_server_stores_differently_comes_to_rest():
     assert (shop.fresh(sent)["spec"], shop.says("PoliciesReady")) == (stored["spec"], "InPlace")
 
 
+def test_a_namespace_that_becomes_istios_root_loses_its_policies():
+    shop = Shop(package())
+    shop.own = {"policies": {"enabled": True, "rootNamespace": "shop"}}
+    shop.go()
+    assert shop.names() == shop.names("AuthorizationPolicy") == []
+
+
+def test_a_route_waits_where_an_invalid_package_has_only_some_of_its_policies():
+    shop = Shop()
+    shop.go(package(ingress(remoteNamespace="till")), refused="default")
+    assert "BackendNotOpen" in shop.go(package({"direction": "Up"}, expose=[ENTRY])).reasons
+
+
+def test_an_invalid_packages_policies_are_not_checked():
+    shop = Shop(package())
+    shop.go(package(expose=[{"host": "no backend"}]))
+    assert shop.says("PoliciesReady") == "NotChecked"
+
+
 def test_a_policy_that_lost_its_owner_is_taken_back_and_a_copy_is_left_alone():
     shop = Shop(package(ingress(remoteNamespace="till")))
     ownerless = edit(shop.named("allow-web-web-pods"), {"metadata": {"ownerReferences": None}})

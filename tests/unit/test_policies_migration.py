@@ -145,6 +145,16 @@ def test_an_allow_all_that_alone_keeps_callers_in_stays_and_is_an_error(how):
     assert "InPlace" not in policies_ready(cluster)
 
 
+def test_an_allow_all_stays_until_a_newer_rule_is_stored():
+    newer = {"direction": "Ingress", "remoteNamespace": "other"}
+    cluster = testing.Cluster(
+        [*with_package("b", {"spec": {"network": {"allow": [newer]}}}), *MADE], now=NOW
+    )
+    cluster.refuses = lambda operation: "no" if "other" in str(operation.get("jsonPatch")) else ""
+    cluster.settle(HOOK, ON)
+    assert [each for each in ALLOW_ALL if not cluster.fresh(each)] == []
+
+
 def test_the_allow_all_of_a_paused_package_is_an_error_until_the_pause_ends():
     cluster = watched([*with_package("a", marked("paused")), *MADE])
     assert "is paused" in cluster.settle(HOOK, ON)[-1].message("NamespaceLeftOpen")
