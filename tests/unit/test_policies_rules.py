@@ -504,3 +504,13 @@ def test_rights_follow_the_switches():
     }
     assert resources(**ON) - resources(policies=configured) == {"nodes", "authorizationpolicies"}
     assert resources(monitors={"enabled": True}) - resources() == {"servicemonitors", "podmonitors"}
+
+
+def test_render_prints_no_set_of_policies_that_lacks_its_deny(meshhooks, tmp_path):
+    nested = [{f"k{n}": "v" for n in range(depth)} for depth in range(1, 22)]
+    web = package(*(ingress(selector=each, remoteNamespace="till") for each in nested))
+    (tmp_path / "in.json").write_text(json.dumps(web))
+    (tmp_path / "on.json").write_text(json.dumps({"packages": ON}))
+    status, out, error = meshhooks("render", tmp_path / "in.json", "--config", tmp_path / "on.json")
+    assert (status, out) == (2, "")
+    assert "nest fewer selectors" in error

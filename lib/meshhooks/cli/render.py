@@ -9,7 +9,7 @@ from meshhooks.engine import clock, settings
 from meshhooks.errors import InputError
 from meshhooks.packages.model import PAUSED, RELEASE
 from meshhooks.previews import preview
-from meshhooks.previews.simulation import Simulation, holding
+from meshhooks.previews.simulation import MAX_RUNS, Simulation, holding, writes_of
 from meshhooks.protocol.objects import Json
 
 # Policies take selectors, modes and addresses from these.
@@ -30,6 +30,11 @@ def run(objects: list[Json], given: Json, now: datetime) -> int:
 
     cluster = Simulation(clock.stamp(now), holding(fresh))
     runs = cluster.until_quiet(lambda: preview.of([packages.HOOK], cluster.world, given, now)[0])
+    if writes_of(runs[-1]):
+        raise InputError(
+            f"the objects are not all there after {MAX_RUNS} runs, so none is printed: "
+            "nest fewer selectors within each other"
+        )
     made = [each for each in cluster.objects() if each["kind"] not in ("Package", *_SURROUNDINGS)]
     print(as_yaml(*map(_for_gitops, made)), end="")
     seen = runs[-1]
