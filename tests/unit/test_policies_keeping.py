@@ -248,6 +248,16 @@ def paused(*allow, name="web"):
     return edit(package(*allow, name=name), marks)
 
 
+def test_a_selector_that_goes_keeps_a_rule_for_a_neighbour_that_stops_before_it_has_it():
+    moving = ingress(remoteNamespace="till", port=1)
+    shop = Shop(package(moving), package(name="zoo"))
+    shop.go(package(), package(moving, name="zoo"), refused="zoo")
+    shop.go(paused(moving, name="zoo"))
+    assert shop.opens(BUYER, WEB, 1)
+    shop.go(package(name="zoo"))
+    assert shop.names() == ["deny-web-default", "deny-zoo-default"]
+
+
 ANYONE = {"remoteNamespace": "*", "port": 1}
 
 

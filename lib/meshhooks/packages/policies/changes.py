@@ -148,7 +148,7 @@ class Transition:
     ) -> tuple[Write | None, Removal | None]:
         """Delete an object that no selector needs. Where it must stay, take out what is revoked."""
         layer, deny = objects.layer, objects.stored.deny
-        kept, _, relies_on = self._kept(objects, asked, child, ())
+        kept, held_for, relies_on = self._kept(objects, asked, child, ())
         removal = None
         if deny and not kept and not child.deleting and self._binds(objects, deny):
             removal = Removal(child, [deny, *relies_on])
@@ -158,8 +158,9 @@ class Transition:
         wider = [need.rule for need in objects.needs if need.connection.pods <= pods]
         rules = [rule for rule in layer.rules_in(child.spec) if rule in wider or rule in kept]
         spec = layer.with_rules(child.spec, rules)
-        if child.marked and spec_differs(spec, child):
-            return Write(rewritten(child, spec), child, relies_on), removal
+        others = held_for - {objects.package.name}
+        if child.marked and (others or spec_differs(spec, child)):
+            return Write(rewritten(child, spec, others), child, relies_on), removal
         return None, removal
 
     def _binds(self, objects: Objects, deny: Child) -> bool:

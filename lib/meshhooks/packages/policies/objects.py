@@ -105,9 +105,10 @@ class Objects:
         return Desired(cluster.api_versions[kind], kind, name, spec, annotations, labels)
 
 
-def rewritten(child: Child, spec: Json) -> Desired:
+def rewritten(child: Child, spec: Json, held_for: Collection[str] = ()) -> Desired:
     """Describe an object that is on its way out, with other rules."""
-    return Desired(child.apiVersion, child.kind, child.name, spec, {WRITTEN: records.digest(spec)})
+    annotations = {WRITTEN: records.digest(spec), HELD_FOR: " ".join(sorted(held_for))}
+    return Desired(child.apiVersion, child.kind, child.name, spec, annotations)
 
 
 def _others(packages: Collection[str], own: str) -> str:
