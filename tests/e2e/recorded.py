@@ -9,7 +9,7 @@ import yaml
 from tests.builders import EARLIER
 
 # These differ from one recording to the next, or only make it long. No filter reads them.
-NOISE = {"managedFields", "resourceVersion", "caBundle", "url"}
+NOISE = {"managedFields", "caBundle", "url"}
 RUNS_PODS = ("Pod", "ReplicaSet", "Deployment", "StatefulSet", "DaemonSet")
 POD_NOISE = {
     "conditions",
@@ -53,7 +53,10 @@ def is_the_clusters_own(item):
 
 
 def trimmed(item):
-    return without(item, NOISE | POD_NOISE if item["kind"] in RUNS_PODS else NOISE)
+    if item["kind"] == "ConfigMap":  # a roll requires the injector's resourceVersion
+        return without(item, NOISE)
+    noise = NOISE | {"resourceVersion"}
+    return without(item, noise | POD_NOISE if item["kind"] in RUNS_PODS else noise)
 
 
 def without(value, keys):
@@ -74,4 +77,5 @@ def stable(text):
     text = renumber(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", lambda n: str(uuid.UUID(int=n)))
     text = renumber(r"containerd://\w+", lambda n: f"containerd://{n}")
     text = renumber(r'(?<=-)[b-df-hj-np-tv-xz24-9]{5}(?=")', lambda n: f"{n:05}")
+    text = re.sub(r'(?<="resourceVersion": ")\d+', "1", text)
     return re.sub(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", EARLIER, text)

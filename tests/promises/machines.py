@@ -389,6 +389,11 @@ class Waves(RuleBasedStateMachine):
         self.story.set_clock_back(seconds)
         self.then(then)
 
+    @rule(revision=st.sampled_from(list(upgrades.VERSIONS)), then=st.sampled_from(["run", "soak"]))
+    def move_tag_unseen(self, revision, then):
+        self.story.lag("MutatingWebhookConfiguration")
+        self.move_tag(revision, then)
+
     @rule(kind=st.sampled_from(["Namespace", "Deployment", "Pod"]), refuses=st.booleans())
     def trouble(self, kind, refuses):
         if refuses:

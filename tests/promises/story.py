@@ -77,7 +77,7 @@ class Tenant:
 class Troubled:
     """What can go wrong in any story. It has a `cluster` and `settings`."""
 
-    lags, refusal = False, None
+    lags, refusal = frozenset(), None
 
     def refuse(self, fault):
         self.refusal = fault
@@ -85,20 +85,20 @@ class Troubled:
 
     def lag(self, kind):
         self.cluster.lag(kind)
-        self.lags = True
+        self.lags |= {kind}
 
     def catch_up(self):
         self.cluster.catch_up()
-        self.lags = False
+        self.lags = frozenset()
 
     def restart(self):
         self.cluster.restart()
-        self.lags = False
+        self.lags = frozenset()
 
     def _run(self, hook, kill_after, seconds=LONGEST_BACK_OFF):
         run = self.cluster.run(hook, self.settings, kill_after)
         self.cluster.advance(seconds)
-        self.lags = self.lags and kill_after is None
+        self.lags = self.lags if kill_after is None else frozenset()
         return run
 
     def _settle(self, hook):

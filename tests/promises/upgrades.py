@@ -238,7 +238,7 @@ class Upgrade(Troubled):
             return
         said = f"6: {app.namespace} got {target}"
         assert all(wave > app.wave for wave in self.halted), f"{said} through a halt"
-        if self.lags:  # it may not know of a workload that is new
+        if self.lags & {"Deployment", "Pod"}:  # it may not know of a workload that is new
             return
         for other in self._existing():
             if other.wave < app.wave and self._follows_the_tag(other):

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from meshhooks import delete
+from meshhooks import Ref, delete, merge_patch
 from meshhooks.cluster.api import ApiError, UnavailableError
 from meshhooks.engine import emit, preflight
 from meshhooks.engine.cache import RunCache
@@ -60,6 +60,17 @@ def test_namespaces_take_turns_within_a_run():
     things = [*many("a", 5), *many("b", 5), *many("c", 1)]
     run = run_of(deleting, things, {"maxActsPerRun": 5}, cluster=Scripted())
     assert namespaces(run) == {"a": 2, "b": 2, "c": 1}
+
+
+def test_a_namespace_whose_own_object_gets_no_answer_holds_up_no_other():
+    def decide(case):
+        namespace = Ref("v1", "Namespace", "", case.subject.namespace)
+        case.subject = namespace
+        case.step(needs_dry_run=True).write(merge_patch(namespace, {}))
+
+    things = [config_map(name, "x") for name in "abcdefgh"]
+    silent = Scripted(admit=lambda target: 99 if target.name == "a" else 0)
+    assert run_of(decide, things, cluster=silent).states == ["unreachable"] + ["allowed"] * 7
 
 
 def test_namespaces_take_turns_from_run_to_run():

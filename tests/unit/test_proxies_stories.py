@@ -2,7 +2,10 @@
 
 import pytest
 
+from tests.builders import injector_config
 from tests.promises.upgrades import Upgrade
+from tests.unit import world
+from tests.unit.harness import edit
 
 
 def rolling():
@@ -149,3 +152,49 @@ def test_no_wave_goes_on_while_the_soak_cannot_be_recorded():
     assert "WriteRefused" in story.run().reasons
     assert runs(story) == ["green", "blue"]
     story.rest()
+
+
+def move_the_tag(story):
+    story.move_tag("red")
+
+
+def relabel_prod(story):
+    live = story.cluster.fresh(world.namespace("prod"))
+    story.cluster.apply(edit(live, {"metadata": {"labels": {"istio.io/rev": "red"}}}))
+
+
+def upgrade_in_place(story):
+    newer = edit(injector_config("green", "1.30.4"), {"metadata": {"resourceVersion": "2"}})
+    story.cluster.apply(newer)
+
+
+@pytest.mark.parametrize(
+    ("kind", "change"),
+    [
+        ("MutatingWebhookConfiguration", move_the_tag),
+        ("Namespace", relabel_prod),
+        ("ConfigMap", upgrade_in_place),
+    ],
+)
+def test_no_roll_goes_by_a_snapshot_that_lacks_a_change_of_its_target(kind, change):
+    story = soaking()
+    story.run(300)
+    story.run()
+    story.lag(kind)
+    change(story)
+    assert "out of date" in story.run().message("WorkHeld")
+    assert runs(story) == ["green", "blue"]
+
+
+def test_a_wave_whose_workloads_cannot_be_rolled_must_still_soak():
+    story = Upgrade("ad")
+    live = story.cluster.fresh(story.apps["a"].manifest)
+    story.cluster.apply(edit(live, {"spec": {"strategy": {"type": "Recreate"}}}))
+    story.move_tag("green")
+    go_on(story)
+    assert {"NotRolled", "NotSoaked"} <= set(story.run().reasons)
+    assert runs(story) == ["blue", "blue"]
+    story.deploy("a")
+    story.finish()
+    go_on(story)
+    assert runs(story) == ["green", "green"]

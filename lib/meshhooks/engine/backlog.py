@@ -45,7 +45,7 @@ class Task(NamedTuple):
 
     @property
     def namespace(self) -> str:
-        return self.subject.namespace
+        return self.subject.tenant
 
     @property
     def rank(self) -> int:
@@ -69,7 +69,7 @@ class Backlog:
         key = step_key(subject, step, self._now)
         past = records.read(Past, self._before[key]) if key in self._before else Past()
         self._after[key] = past
-        self._namespaces.add(subject.namespace)
+        self._namespaces.add(subject.tenant)
         return Task(position, subject, step, key, past)
 
     def in_turns(self, tasks: Sequence[Task]) -> list[Task]:

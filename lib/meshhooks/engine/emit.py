@@ -54,10 +54,10 @@ def emit_left_out(hook: str, cause: str, message: str, cache: RunCache, now: dat
 
 def operations(reports: Sequence[Report]) -> list[Operation]:
     """List the lines of the patch file. What is slow or in bulk goes last, so none waits for it."""
-    counts = Counter(report.subject.namespace for report in reports for _ in report.writes)
+    counts = Counter(report.subject.tenant for report in reports for _ in report.writes)
 
     def rank(report: Report) -> tuple[bool, bool]:
-        return any(each.slow for each in report.results), counts[report.subject.namespace] > _BULK
+        return any(each.slow for each in report.results), counts[report.subject.tenant] > _BULK
 
     ordered = sorted(reports, key=rank)
     return [write.operation for report in ordered for write in report.writes]

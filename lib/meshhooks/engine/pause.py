@@ -30,8 +30,7 @@ class Switch(NamedTuple):
 
     def binds(self, ref: Ref) -> bool:
         """Say whether it keeps a hook from an object."""
-        namespace = ref.name if ref.kind == "Namespace" else ref.namespace
-        return self.binds_all or namespace == self.ref.namespace
+        return self.binds_all or ref.tenant == self.ref.namespace
 
 
 def switches(hook: str, snapshots: Snapshots) -> list[Switch]:

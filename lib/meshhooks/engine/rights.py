@@ -12,6 +12,7 @@ from meshhooks.protocol.objects import Ref, group_of
 # For each word of `Binding.writes`, its verbs and their subresources. `get` is for the live check.
 # A stream needs `get`, and from Kubernetes 1.35 `create` too.
 _VERBS = {
+    "get": (("get", ""),),
     "create": (("create", ""),),
     "patch": (("get", ""), ("patch", "")),
     "status": (("get", ""), ("patch", "/status")),
@@ -43,7 +44,7 @@ def declares(bindings: Sequence[Binding]) -> bool:
 def check(binding: Binding) -> None:
     """Refuse a declaration that has a slip."""
     if isinstance(binding.writes, str) or set(binding.writes or ()) - set(_VERBS):
-        words = "create, patch, status, delete and event"
+        words = "get, create, patch, status, delete and event"
         raise InputError(f"`writes` of the binding {binding.name} must be a tuple of {words}")
 
 

@@ -26,6 +26,11 @@ class Ref(NamedTuple):
     def path(self) -> str:
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
 
+    @property
+    def tenant(self) -> str:
+        """The namespace whose trouble this object is. For a Namespace that is itself."""
+        return self.name if self.kind == "Namespace" else self.namespace
+
     def __str__(self) -> str:
         return f"{self.kind} {self.path}"
 

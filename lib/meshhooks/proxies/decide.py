@@ -110,6 +110,7 @@ class _Namespaces:
         labels = self._mesh.namespaces.get(home, {})
         is_gateway = any(pod.is_gateway for pod in pods)
         return Surroundings(
+            mesh=self._mesh,
             wave=GATEWAYS if is_gateway else Wave.of(labels.get(WAVE_LABEL, "")),
             opt=labels.get(OPT_LABEL, ""),
             budgets=self._budgets.get(home, ()),

@@ -3,16 +3,19 @@
 First comes the API server's choice of webhook, then the rules of that revision's `injector`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from meshhooks import Snapshots, selectors
+from meshhooks import Ref, Snapshots, selectors
 from meshhooks.provisional import Json, Selector
 from meshhooks.proxies.images import Image
 from meshhooks.proxies.injector import Injector
 from meshhooks.proxies.model import AMBIENT_LABEL, INJECT_LABEL, MANAGED_LABEL, REVISION_LABEL, Pod
 
 INJECTOR = "istio-sidecar-injector"
+WEBHOOKS = "admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration"
+
+Facts = Mapping[tuple[str, ...], object]
 
 _NEVER_INJECTED = ("kube-system", "kube-public", "kube-node-lease", "local-path-storage")
 
@@ -23,6 +26,7 @@ class Webhook(NamedTuple):
     pods: Selector
     conditional: bool  # it has CEL conditions, which we do not evaluate
     istio_namespace: str
+    configuration: Json  # the filter's result for the object that holds it
 
 
 class Wanted(NamedTuple):
@@ -38,6 +42,7 @@ class Mesh:
             item["name"]: {"kubernetes.io/metadata.name": item["name"], **item["labels"]}
             for item in snapshots["namespaces"]
         }
+        self._namespace_records = {item["name"]: item for item in snapshots["namespaces"]}
         self.webhooks_are_known = "webhooks" in snapshots
         self.webhooks = [
             Webhook(
@@ -46,6 +51,7 @@ class Mesh:
                 selectors.parse(hook["pods"]),
                 hook["conditional"],
                 hook["istioNamespace"],
+                item,
             )
             for item in snapshots["webhooks"]
             for hook in item["webhooks"]
@@ -89,6 +95,22 @@ class Mesh:
                 ]
                 self._injectors[key] = Injector.read(revision, found, istiods)
         return self._injectors[key]
+
+    def preconditions(self, pods: Sequence[Pod]) -> dict[Ref, Facts]:
+        """List what must be as it was seen, or new pods may get a proxy that no wave has soaked."""
+        namespace = self._namespace_records[pods[0].namespace]
+        labels = {("metadata", "labels"): namespace["labels"]}
+        found: dict[Ref, Facts] = {Ref.of("v1", "Namespace", namespace): labels}
+        for webhook in (
+            each for pod in pods for each in self.called_for(pod.namespace, pod.labels)
+        ):
+            seen = webhook.configuration
+            revision = {("metadata", "labels", REVISION_LABEL): seen["revision"]}
+            found[Ref.of(*WEBHOOKS, seen)] = revision
+            if injector := self.injector(webhook.revision, webhook.istio_namespace):
+                version = {("metadata", "resourceVersion"): injector.values.get("resourceVersion")}
+                found[Ref.of("v1", "ConfigMap", injector.values)] = version
+        return found
 
     def deciding_labels(self) -> set[str]:
         """List the keys of a pod's labels that can change what it would get."""

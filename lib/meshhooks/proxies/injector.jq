@@ -3,6 +3,7 @@
     ($data.values | (try fromjson catch null) | obj) as $values
     | ($values.global | obj) as $global
     | {
+        resourceVersion: (meta | .resourceVersion | str),
         config: ($data.config | str),
         image: ($global.proxy | obj | .image | str),
         hub: ($global.hub | str),

@@ -6,7 +6,7 @@ from functools import cached_property
 from meshhooks.proxies.images import proxy_of
 from meshhooks.proxies.injection import Mesh
 from meshhooks.proxies.ledger import Ledger
-from meshhooks.proxies.model import OPT_LABEL, REVISION_LABEL, Wave, Workload
+from meshhooks.proxies.model import OPT_LABEL, REVISION_LABEL, Wave
 from meshhooks.proxies.rollout import Rollout
 
 
@@ -18,13 +18,15 @@ class Offers:
         """List those of a namespace. It has none while its webhook or its injector is unseen."""
         return self._by_namespace.get(namespace, set())
 
-    def to_next_pod(self, workload: Workload) -> set[str]:
-        """List those of a workload that has no pod to go by."""
+    def of(self, rollout: Rollout) -> set[str]:
+        """List those of a workload, even if it has no pod to go by."""
+        workload = rollout.workload
+        if rollout.pods:
+            return rollout.offered
         if workload.kind == "DaemonSet" or workload.kubeInjected:
             return set()
-        return self._to(
-            workload.namespace, {REVISION_LABEL: workload.wants} if workload.wants else {}
-        )
+        labels = {REVISION_LABEL: workload.wants} if workload.wants else {}
+        return self._to(workload.namespace, labels)
 
     def reaches(self, proxy: str, wave: Wave) -> bool:
         """Say whether this wave or a later one would get a proxy."""
@@ -43,7 +45,7 @@ class Offers:
         found = {name: self._to(name, {}) for name in self._ledgers}
         for rollout in self._rollouts:
             if rollout.opted_in and rollout.workload.namespace in found:
-                found[rollout.workload.namespace] |= self._of(rollout)
+                found[rollout.workload.namespace] |= self.of(rollout)
         return found
 
     @cached_property
@@ -53,15 +55,12 @@ class Offers:
             for name, ledger in self._ledgers.items()
             if self._mesh.namespaces[name].get(OPT_LABEL) == "true" or ledger.stored
         ]
-        places += [(each.wave, self._of(each)) for each in self._rollouts if each.opted_in]
+        places += [(each.wave, self.of(each)) for each in self._rollouts if each.opted_in]
         found: dict[str, Wave] = {}
         for wave, proxies in places:
             for proxy in proxies:
                 found[proxy] = max(wave, found.get(proxy, wave))
         return found
-
-    def _of(self, rollout: Rollout) -> set[str]:
-        return rollout.offered if rollout.pods else self.to_next_pod(rollout.workload)
 
     def _to(self, namespace: str, labels: dict[str, str]) -> set[str]:
         webhooks = self._mesh.called_for(namespace, labels)

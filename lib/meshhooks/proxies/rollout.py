@@ -13,6 +13,7 @@ from meshhooks.proxies import disruption, windows
 from meshhooks.proxies.diagnosis import Diagnosis
 from meshhooks.proxies.disruption import Budget
 from meshhooks.proxies.images import proxy_of
+from meshhooks.proxies.injection import Mesh
 from meshhooks.proxies.model import (
     OPT_LABEL,
     RECORD_ANNOTATION,
@@ -65,6 +66,7 @@ class Start(NamedTuple):
 class Surroundings(NamedTuple):
     """What a workload's namespace says of it."""
 
+    mesh: Mesh
     wave: Wave
     opt: str
     budgets: Sequence[Budget]
@@ -214,6 +216,8 @@ class Rollout:
         record = Record(rolledTo=self.target, rolledAt=now, rolledFrom=had)
         patch = {**record.as_patch(), "spec": self._restart(now)}
         step = update.open_step(case, None if self.has_a_place else quota)
+        for source, facts in self._around.mesh.preconditions(self.pods).items():
+            step.require(source, facts)
         step.destroy(ref, merge_patch(ref, patch), "ProxyStale")
         step.record_event(Finding("info", "RefreshingProxy", f"Rolling to {self.target}."), now)
         case.verdict = f"roll it to {self.target}"

@@ -2,6 +2,7 @@
 
 from meshhooks import Binding
 from meshhooks.provisional import UNFINISHED, WHOLE, Requirement, pod_metadata, read_jq
+from meshhooks.proxies.injection import WEBHOOKS
 from meshhooks.proxies.model import (
     ARGO,
     OPT_LABEL,
@@ -43,6 +44,7 @@ def bindings(settings: Settings) -> list[Binding]:
     excluded = tuple(("metadata.namespace", name) for name in settings["namespaces"]["exclude"])
     istio, revisioned = tuple(settings["istioNamespaces"]), (Requirement(REVISION_LABEL, "Exists"),)
     may_roll = bool(settings["maxRollouts"])
+    required = ("get",) if may_roll else ()  # a roll goes only while these are as they were seen
     istiod = (Requirement("app", "In", ("istiod",)),)
 
     def workload(kind: str, istiod: bool = False) -> str:
@@ -71,13 +73,13 @@ def bindings(settings: Settings) -> list[Binding]:
         namespaces._replace(writes=("patch",) if may_roll else (), writes_in=included),
         Binding(
             "webhooks",
-            "admissionregistration.k8s.io/v1",
-            "MutatingWebhookConfiguration",
+            *WEBHOOKS,
             selector + read_jq(__file__, "webhook.jq"),
             revisioned,
             unknown_in_files=True,
+            writes=required,
         ),
-        Binding("injectors", "v1", "ConfigMap", injectors, revisioned, istio),
+        Binding("injectors", "v1", "ConfigMap", injectors, revisioned, istio, writes=required),
         Binding(
             "istiods", "apps/v1", "Deployment", workload("Deployment", istiod=True), istiod, istio
         ),

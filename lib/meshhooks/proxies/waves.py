@@ -113,8 +113,7 @@ class Conductor:
         is_settled = each.entries("soaked") or each.entries("halted")
         if is_settled or any(entry.watched for entry in soaking.values()):
             return False
-        empty = (member.workload for member in members if not member.pods)
-        homes = [w.namespace for w in empty if each.proxy in self._offers.to_next_pod(w)]
+        homes = [m.workload.namespace for m in members if each.proxy in self._offers.of(m)]
         for namespace in dict.fromkeys((*soaking, *homes)):
             message = (
                 f"Later waves wait for {each.wave} to soak {each.proxy}, and no ready workload "
