@@ -11,9 +11,9 @@ import yaml
 from benchmarks.lab import JOBS, Lab, cores, mebibytes, timed, wait_until_idle
 from benchmarks.report import faster, within
 from meshhooks import testing
-from meshhooks.engine.settings import merged
 from meshhooks.previews.hooks import HOOKS
 from meshhooks.protocol.objects import Json
+from meshhooks.sdk.settings import merged
 from tests.builders import NOW, ROOT, entry, gateway, manifest, package, service
 from tests.e2e.drivers import Runtime
 from tests.e2e.kube import kubectl

@@ -19,9 +19,9 @@ from pathlib import Path
 from benchmarks.report import MissingProgramError, clean_python
 from meshhooks.cli import rights
 from meshhooks.cluster import streams
-from meshhooks.engine.settings import merged
 from meshhooks.previews.hooks import HOOKS
 from meshhooks.protocol.objects import Json
+from meshhooks.sdk.settings import merged
 from tests.builders import ROOT, manifest
 from tests.e2e import crds
 from tests.e2e.accounts import Account

@@ -8,21 +8,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from meshhooks.cli.reasons import registry
-from meshhooks.cli.yaml_text import as_yaml
-from meshhooks.documents import yaml_values
+from meshhooks import CommonReason, documents
 from meshhooks.engine import settings
 from meshhooks.packages.validation import crd_text
 from meshhooks.previews.hooks import HOOKS
 from meshhooks.protocol.objects import Json
-from meshhooks.punch.rules import BUILT_IN
+from meshhooks.punch.watch import BUILT_IN
 from scripts import picture, rights
 
 ROOT = Path(__file__).parent.parent
 TABLES_START = "<!-- From here on, `make generate` writes this page. -->\n"
 FINDINGS_START = """# Findings
 
-<!-- `make generate` writes this page from lib/meshhooks/cli/reasons.yaml. -->
+<!-- `make generate` writes this page from the hooks' declarations. -->
 
 A finding is something that a hook wants a person to know about one object. It shows in `plan`, in
 `explain` and in the log, and is counted in `meshhooks_findings`. Its reason never changes, so
@@ -45,9 +43,7 @@ SHAPE_BINDINGS = (
 
 def files() -> dict[str, str]:
     schema = {
-        key: value
-        for key, value in settings.schema().items()
-        if key not in ("$schema", "definitions")
+        key: value for key, value in settings.schema(HOOKS.values()).items() if key != "$schema"
     }
     values = json.loads((ROOT / "deploy/chart/values.schema.json").read_text(encoding="utf-8"))
     values["properties"]["settings"] = _without(schema, ("format",))
@@ -70,12 +66,9 @@ def files() -> dict[str, str]:
     return {
         "deploy/chart/values.schema.json": json.dumps(values, indent=2) + "\n",
         "deploy/chart/files/defaults.json": json.dumps(defaults, indent=2) + "\n",
-        "deploy/chart/files/crd.json": json.dumps(
-            yaml_values.parse(crd_text(), unique_keys=True)[0].value
-        )
-        + "\n",
+        "deploy/chart/files/crd.json": json.dumps(documents.parse_yaml(crd_text())) + "\n",
         "deploy/addon-operator/900-meshhooks/openapi/config-values.yaml": (
-            "# From `make generate`.\n" + as_yaml(module)
+            "# From `make generate`.\n" + documents.as_yaml(module)
         ),
         "deploy/chart/files/rights.json": json.dumps(rights.table()) + "\n",
         "docs/plan.svg": picture.svg(),
@@ -87,11 +80,13 @@ def files() -> dict[str, str]:
 
 def _findings() -> Iterator[str]:
     yield FINDINGS_START
-    for heading, reasons in registry().items():
+    declared = {"Any hook": CommonReason} | {name: hook.reasons for name, hook in HOOKS.items()}
+    for heading, reasons in declared.items():
         yield f"\n## {heading}\n\n| Reason | Severity | Meaning | What to do |\n"
         yield "| --- | --- | --- | --- |\n"
-        for reason, (severity, meaning, fix) in reasons.items():
-            yield f"| `{reason}` | {severity} | {meaning} | {fix or 'Nothing.'} |\n"
+        for each in reasons:
+            fix = each.fix or "Nothing."
+            yield f"| `{each.name}` | {each.severity} | {each.meaning} | {fix} |\n"
 
 
 def _without(schema: Any, keywords: tuple[str, ...]) -> Any:

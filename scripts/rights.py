@@ -7,14 +7,14 @@ the chart only says which features are on. A name with an @ is for the chart to 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from meshhooks.cli import doctor
-from meshhooks.cli.rbac import extra_rules
-from meshhooks.cli.rights import Right, needed
-from meshhooks.engine.rights import to_read
-from meshhooks.engine.settings import merged
+from meshhooks.cli.commands import doctor
+from meshhooks.cli.commands.rbac import extra_rules
+from meshhooks.cli.rights import needed
+from meshhooks.engine.rights import Right, to_read
 from meshhooks.previews.hooks import HOOKS
 from meshhooks.protocol.objects import Json
-from meshhooks.punch.rules import BUILT_IN
+from meshhooks.punch.watch import BUILT_IN
+from meshhooks.sdk.settings import merged
 
 _COVERED = {"namespaces": {"include": ["@covered"]}}
 _PLACES = {

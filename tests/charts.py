@@ -5,7 +5,7 @@ import subprocess
 
 import yaml
 
-from meshhooks.cli.rights import Right
+from meshhooks.engine.rights import Right
 from tests.builders import ROOT
 
 CHART = ROOT / "deploy/chart"

@@ -5,18 +5,20 @@ from collections.abc import Iterable
 from os import PathLike
 from typing import NamedTuple
 
-from meshhooks.engine import clock, flow
+from meshhooks.engine import flow
 from meshhooks.engine.cache import RunCache
-from meshhooks.engine.decision import Finding
-from meshhooks.engine.hook import Hook
 from meshhooks.engine.settings import checked
 from meshhooks.previews import manifests, preview
+from meshhooks.previews.hooks import HOOKS
 from meshhooks.previews.simulation import MAX_RUNS, AnyRun, Simulation, writes_of
 from meshhooks.previews.sources import Files
 from meshhooks.protocol import operations
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Json
 from meshhooks.protocol.operations import Operation
+from meshhooks.sdk import clock
+from meshhooks.sdk.findings import Finding
+from meshhooks.sdk.hook import Hook
 
 __all__ = ["Cluster", "Run", "plan", "settle"]
 
@@ -86,7 +88,7 @@ class Cluster(Simulation):
     def _decide(self, hook: Hook, given: Json) -> Run:
         cache = self._caches.setdefault(hook.name, RunCache())
         view = preview.look(hook, self.watched(), given)
-        snapshots = _snapshots(hook, view, cache.get("notes"))
+        snapshots = _snapshots(hook, given, view, cache.get("notes"))
         run = flow.run(
             hook,
             snapshots,
@@ -128,7 +130,7 @@ def settle(hook: Hook, objects: Objects, *, now: str, settings: Json | None = No
         for operation, cause in cluster.failed:
             raise AssertionError(f"the API server would refuse {operation}: {cause}")
         view = preview.look(hook, cluster.world, given)
-        snapshots = _snapshots(hook, view)
+        snapshots = _snapshots(hook, given, view)
         run = flow.run(hook, snapshots, own, clock.now(now), read=view.read, preview=True)
         for case in _without_exceptions(hook, run).cases:
             for result in case.results:
@@ -142,17 +144,19 @@ def settle(hook: Hook, objects: Objects, *, now: str, settings: Json | None = No
     return Settled(cluster.objects(), sent, findings, cluster.objects("Event"))
 
 
-class _Strict(Snapshots):
-    def __getitem__(self, name: str) -> list[Json]:
-        # The engine reads its own snapshots whether they are there or not.
-        if name not in self and name not in flow.OWN_SNAPSHOTS:
-            raise AssertionError(f"there is no binding {name!r}: use one of {list(self.results)}")
-        return super().__getitem__(name)
+def _snapshots(
+    hook: Hook, given: Json, view: preview.View, notes: dict[str, str] | None = None
+) -> Snapshots:
+    own = hook.settings(given)
+    names = [binding.name for binding in (*hook.bindings(own), *hook.previewed(own))]
 
+    class Strict(Snapshots):
+        def __getitem__(self, name: str) -> list[Json]:
+            if name not in names:
+                raise AssertionError(f"there is no binding {name!r}: use one of {names}")
+            return self.get(name)
 
-def _snapshots(hook: Hook, view: preview.View, notes: dict[str, str] | None = None) -> Snapshots:
-    # The built-in hooks read the bindings that their settings leave out as empty.
-    return (Snapshots if hook.is_built_in else _Strict)(view.results or {}, notes=notes)
+    return Strict(view.results or {}, notes=notes)
 
 
 def _without_exceptions(hook: Hook, run: flow.Run) -> Run:
@@ -169,8 +173,7 @@ def _ended(hook: Hook, runs: list[AnyRun]) -> list[AnyRun]:
 
 
 def _given(hook: Hook, settings: Json | None) -> Json:
-    schemas = None if hook.is_built_in else {hook.name: hook.schema}
-    return checked(settings or {}, "settings", schemas=schemas)
+    return checked(settings or {}, "settings", [*HOOKS.values(), hook])
 
 
 def _read(objects: Objects) -> Iterable[Json]:

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from meshhooks.engine.settings import merged
+from meshhooks.sdk.settings import merged
 from tests.builders import manifest
 from tests.charts import CHART, helm
 from tests.e2e.kube import eventually, kubectl

@@ -5,8 +5,8 @@ import os
 from contextlib import contextmanager
 
 from meshhooks.cli import rights
-from meshhooks.engine.settings import merged
 from meshhooks.previews.hooks import HOOKS
+from meshhooks.sdk.settings import merged
 from tests.builders import manifest
 from tests.e2e.accounts import Account
 from tests.e2e.drivers import RepeatedApply, Runtime

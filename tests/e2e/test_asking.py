@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import yaml
 
-from meshhooks.cli.rights import Right
-from meshhooks.engine import clock
+from meshhooks import clock
+from meshhooks.engine.rights import Right
 from meshhooks.previews.hooks import HOOKS
 from meshhooks.protocol import operations
 from tests.builders import entry, gateway, istio_operator, manifest, package, virtual_service

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from meshhooks.cli.rights import Right
-from meshhooks.engine.settings import merged
+from meshhooks.engine.rights import Right
 from meshhooks.previews.hooks import HOOKS
+from meshhooks.sdk.settings import merged
 from tests.builders import entry, istio_operator, manifest, package
 from tests.charts import CHART, granted, render
 from tests.e2e import crds, releases

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 import yaml
 
-from meshhooks.engine.settings import merged
+from meshhooks.sdk.settings import merged
 from tests.builders import manifest
 from tests.charts import granted, render
 from tests.e2e import releases

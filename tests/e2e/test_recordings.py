@@ -8,9 +8,9 @@ import os
 
 import pytest
 
-from meshhooks.cli.recording import Recording
-from meshhooks.engine import clock
+from meshhooks import clock
 from meshhooks.previews.hooks import HOOKS
+from meshhooks.previews.recording import Recording
 from meshhooks.protocol.bindings import PACKED
 from meshhooks.protocol.context import Snapshots
 from tests.builders import (
@@ -221,7 +221,7 @@ def test_recorded_context_has_the_snapshots_that_plan_builds(
     bindings = hook.bindings(hook.settings(given))
     api = Kube().api  # the session's remembers the kinds that earlier tests have removed
     installed = [each for each in bindings if api.plural(each.api_version, each.kind)]
-    kinds = ",".join(sorted({each.watch.resource for each in installed if not each.opportunistic}))
+    kinds = ",".join(sorted({each.watch.qualified for each in installed if not each.opportunistic}))
 
     def agree():
         newest = json.loads(kept.read_text())[-1]

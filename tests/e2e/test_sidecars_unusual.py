@@ -2,7 +2,7 @@
 
 import json
 
-from meshhooks.engine import clock
+from meshhooks import clock
 from tests.builders import manifest
 from tests.e2e.command import meshhooks, plan
 from tests.e2e.kube import eventually

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from meshhooks.cli import rights
-from meshhooks.cli.rights import Right
-from meshhooks.engine import settings
+from meshhooks.engine.rights import Right
 from meshhooks.previews import hooks
 from tests.charts import CHART, granted, helm, only, render
+from tests.settings import parse_settings
 
 DATABASES = {
     "apiVersion": "example.com/v1",
@@ -62,7 +62,7 @@ PROFILES = {
 
 
 def settings_in(objects):
-    return settings.parse(
+    return parse_settings(
         only(objects, "ConfigMap")["data"]["settings.json"].encode(), "settings.json"
     )
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from meshhooks.previews import filters
+from meshhooks.previews import records
 from meshhooks.protocol.bindings import PACKED
 from tests.fuzzing import BINDINGS, WORLD
 from tests.strategies import JUNK, mangled, paths, replaced
@@ -20,10 +20,13 @@ each_filter = pytest.mark.parametrize(
 def assert_same(binding, objects):
     text = "\n".join(map(json.dumps, objects))
     gojq = subprocess.run(
-        ["gojq", "-c", binding.packed().program], input=text, capture_output=True, text=True
+        ["gojq", "-c", binding.for_the_runtime().program],
+        input=text,
+        capture_output=True,
+        text=True,
     )
     assert (gojq.returncode, gojq.stderr) == (0, "")
-    results = list(filters.filtered(binding.program, objects))
+    results = list(records.filtered(binding.program, objects))
     assert len(results) == len(objects)
     delivered = [json.loads(line) for line in gojq.stdout.split("\n")[:-1]]
     assert [json.loads(each[PACKED]) for each in delivered] == results

@@ -31,7 +31,7 @@ def creating(case):
 
 
 def run_of(decide_one, objects, own=None, *, at=0, cache=None, **options):
-    """`states` has the result of each step. The shared settings are those of `punch`."""
+    """`states` has the result of each step."""
 
     def decide(snapshots, settings, now):
         plan = Plan(now)
@@ -40,7 +40,7 @@ def run_of(decide_one, objects, own=None, *, at=0, cache=None, **options):
                 decide_one(case)
         return plan
 
-    hook = Hook("chores", lambda _: [THINGS], decide, section="punch")
+    hook = Hook("chores", lambda _: [THINGS], decide)
     own = {"maxActsPerRun": 100, **(own or {})}
     run = Run(hook, objects, own, now=later(at), cache=cache or RunCache(), **options)
     run.states = [result.state for case in run.cases for result in case.results]

@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
-from meshhooks import testing
-from meshhooks.engine import clock, flow, settings
+from meshhooks import clock, testing
+from meshhooks.engine import flow, settings
 from meshhooks.previews import patches, preview
 from meshhooks.previews.simulation import Simulation, holding
 from meshhooks.previews.sources import Files
@@ -36,7 +36,7 @@ class Run(testing.Run):
         forecast=False,
     ):
         self.objects, self.now = list(objects), now
-        given = settings.checked({hook.section: own}, "settings") if own else {}
+        given = settings.checked(settings.nested(hook.path, own), "settings", [hook]) if own else {}
         view = preview.look(hook, Files(self.objects), given, forecast=forecast)
         self.results = view.results
         snapshots = Snapshots(self.results, scope, cache.get("notes") if cache else None)

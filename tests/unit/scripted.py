@@ -5,6 +5,7 @@ import threading
 from meshhooks.cluster.api import ApiError, UnavailableError
 from meshhooks.protocol import operations
 from meshhooks.protocol.stops import Attempt
+from meshhooks.sidecars.progress import Tries
 
 # The seconds that the calls of each thread pretend to have taken.
 elapsed = threading.local()
@@ -67,13 +68,19 @@ class Scripted:
             raise UnavailableError(0, "no answer")
         return self.stores
 
+    def _cause(self, error):
+        """As the real one, which gives a cause with each error."""
+        if self.forbidden:
+            return "forbidden"
+        return Tries(error=f"any: {error}").failures["any"] if error else ""
+
     def stop(self, pod, live, stops, deadline):
         error = self.stop_error(pod) if callable(self.stop_error) else self.stop_error
         if isinstance(error, Exception):
             raise error
         self.stopped += [(pod.name, stop.container) for stop in stops]
         return tuple(
-            Attempt(stop.container, stop.methods[0], error, self.forbidden) for stop in stops
+            Attempt(stop.container, stop.methods[0], error, self._cause(error)) for stop in stops
         )
 
 

@@ -12,11 +12,11 @@ import yaml
 import meshhooks as public
 from meshhooks import testing
 from meshhooks.cli import arguments
-from meshhooks.engine import settings
 from meshhooks.previews.hooks import HOOKS
 from scripts import generate
 from tests.builders import NOW, ROOT
 from tests.pages import blocks, file_in
+from tests.settings import parse_settings
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -98,7 +98,7 @@ def test_the_commands_in_the_docs_have_real_flags(page):
     ],
 )
 def test_settings_in_the_docs_are_valid(text):
-    given = settings.parse(text.encode(), "the page")
+    given = parse_settings(text.encode(), "the page")
     assert all(hook.bindings(hook.settings(given)) for hook in HOOKS.values())
 
 

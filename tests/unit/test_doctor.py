@@ -2,16 +2,19 @@
 
 import pytest
 
-from meshhooks.cli import gateway_advice, pruning
 from meshhooks.engine import settings
+from meshhooks.packages import HOOK
+from meshhooks.packages.doctor import crd as pruning
+from meshhooks.packages.doctor import gateways as gateway_advice
 from tests.builders import manifest
+from tests.settings import section_of
 
 PODS = {"istio": "ingress"}
 KEEP = {"x-kubernetes-preserve-unknown-fields": True}
 
 
 def listing(**gateways):
-    return settings.section({"packages": {"gateways": gateways}}, "packages")
+    return section_of({"packages": {"gateways": gateways}}, "packages")
 
 
 def server(*hosts, protocol="HTTPS", tls="SIMPLE"):
@@ -62,7 +65,7 @@ def test_a_proposal_takes_no_name_that_is_in_use():
 def test_the_proposal_once_pasted_leaves_nothing_to_say():
     found = [gateway("a/" + "n" * 60), gateway("b/" + "n" * 60), gateway("a/1", server("*"))]
     block = gateway_advice.proposed(listing(), found, [])
-    assert settings.checked({"packages": {"gateways": block}}, "the block")
+    assert settings.checked({"packages": {"gateways": block}}, "the block", [HOOK])
     assert max(map(len, block)) == 48
     assert gateway_advice.proposed(listing(**block), found, []) == {}
     assert gateway_advice.missing(listing(**block), found) == {}

@@ -3,16 +3,18 @@ import time
 
 import pytest
 
-from meshhooks.engine import clock, events, expressions, flow, pool, records, settings, startup
-from meshhooks.engine.backlog import Past
-from meshhooks.engine.decision import Finding
-from meshhooks.engine.plan import Plan
+from meshhooks import Finding, Plan, clock, expressions, records
+from meshhooks.engine import flow, pool, startup
+from meshhooks.engine.retries import Past
 from meshhooks.errors import InputError
 from meshhooks.packages import HOOK
+from meshhooks.previews.hooks import HOOKS
 from meshhooks.protocol import bindings, operations
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Ref
+from meshhooks.sdk.findings import as_event
 from tests.builders import NOW, entry
+from tests.settings import parse_settings, section_of
 from tests.unit.harness import Run
 from tests.unit.packages import ready, stored_package
 
@@ -30,7 +32,7 @@ POD = Ref("v1", "Pod", "a", "b", "1")
             '{\n"packages": {\n"domian": "a"}}',
             "line 3: packages.domian is not a known key: did you mean `domain`?",
         ),
-        ("zzz: 1", "use one of dryRun, sidecars"),
+        ("zzz: 1", "use one of dryRun, hooks, sidecars"),
         ("dryRun: 'true'", 'dryRun must be true or false, not "true"'),
         (
             "sidecars:\n  methods:\n  - exec\n  - htpp",
@@ -53,7 +55,7 @@ POD = Ref("v1", "Pod", "a", "b", "1")
 )
 def test_wrong_settings_are_named_with_their_line_and_a_fix(text, message):
     with pytest.raises(InputError) as error:
-        settings.parse(text.encode(), "my.yaml")
+        parse_settings(text.encode(), "my.yaml")
     assert str(error.value).startswith("my.yaml: line ")
     assert message in str(error.value)
 
@@ -69,16 +71,15 @@ def test_wrong_settings_are_named_with_their_line_and_a_fix(text, message):
     ],
 )
 def test_blank_settings_are_the_defaults(text):
-    own = settings.section(settings.parse(text.encode(), ""), "sidecars")
-    assert (own, type(own["concurrency"])) == (settings.section({}, "sidecars"), int)
+    own = section_of(parse_settings(text.encode(), ""), "sidecars")
+    assert (own, type(own["concurrency"])) == (section_of({}, "sidecars"), int)
 
 
 def test_the_first_settings_have_their_promised_defaults():
     enabled = [
-        settings.section({}, name)["enabled"]
-        for name in ("sidecars", "punch", "packages", "proxies")
+        section_of({}, name)["enabled"] for name in ("sidecars", "punch", "packages", "proxies")
     ]
-    packages = settings.section({}, "packages")
+    packages = section_of({}, "packages")
     assert (enabled, packages["domain"], packages["allowedDomains"], packages["dryRun"]) == (
         [True, True, True, False],
         "uds.dev",
@@ -123,7 +124,7 @@ def test_truth_is_jmespaths():
     ],
 )
 def test_a_kind_is_bound_at_the_newest_version_that_is_served(answers, version):
-    routes = HOOK.bindings(settings.section({}, "packages"))[1]
+    routes = HOOK.bindings(section_of({}, "packages"))[1]
     present, absent = startup.resolve(
         [routes], lambda asked, _: answers[routes.versions.index(asked)]
     )
@@ -143,13 +144,13 @@ def test_a_kind_is_bound_at_the_newest_version_that_is_served(answers, version):
 @pytest.mark.parametrize(
     ("absent", "crontab"),
     [
-        ({"gateways"}, "* * * * *"),
+        ({"rollouts"}, "* * * * *"),
         ({"virtualservices"}, "*/15 * * * * *"),
-        ({"gateways", "virtualservices"}, "*/15 * * * * *"),
+        ({"rollouts", "virtualservices"}, "*/15 * * * * *"),
     ],
 )
 def test_a_kind_that_the_hook_can_do_without_is_asked_for_less_often(absent, crontab):
-    wanted = HOOK.bindings(settings.section({}, "packages"))
+    wanted = [each for hook in HOOKS.values() for each in hook.bindings(hook.settings({}))]
     missing = [binding for binding in wanted if binding.name in absent]
     _, poll = bindings.config("hook", [], "@hourly", missing)["schedule"]
     assert poll["crontab"] == crontab
@@ -158,7 +159,7 @@ def test_a_kind_that_the_hook_can_do_without_is_asked_for_less_often(absent, cro
 def test_with_no_istio_a_package_waits_and_says_so():
     run = Run(HOOK, [stored_package(entry())])
     snapshots = Snapshots({"packages": run.results["packages"]})
-    [case] = flow.run(HOOK, snapshots, settings.section({}, "packages"), clock.now(NOW)).reports
+    [case] = flow.run(HOOK, snapshots, section_of({}, "packages"), clock.now(NOW)).reports
     run.operations = [write.operation for write in case.writes]
     assert (len(run.operations), ready(run.after())["phase"], ready(run.after())["reason"]) == (
         1,
@@ -178,7 +179,7 @@ def test_a_fault_in_one_case_takes_back_its_acts_and_becomes_a_finding():
 def test_an_event_has_a_valid_name_that_only_its_content_decides():
     def name(moment, subject=POD, dedupe_key=None):
         finding = Finding("info", "Done", "It is done.")
-        return events.manifest(subject, finding, clock.now(moment), dedupe_key)["metadata"]["name"]
+        return as_event(subject, finding, clock.now(moment), dedupe_key)["metadata"]["name"]
 
     assert name(NOW) == name("2027-01-01") != name(NOW, dedupe_key=2)
     assert name(NOW) != name(NOW, POD._replace(uid="2"))
@@ -207,7 +208,7 @@ def test_times_are_read_as_utc(text):
 
 @pytest.mark.parametrize(("severity", "kind"), [("info", "Normal"), ("warning", "Warning")])
 def test_an_event_stands_beside_its_object_and_has_the_findings_severity(severity, kind):
-    event = events.manifest(POD, Finding(severity, "Reason", "Words."), clock.now(NOW))
+    event = as_event(POD, Finding(severity, "Reason", "Words."), clock.now(NOW))
     assert event["metadata"]["namespace"] == "a"
     assert event["type"] == kind
 

@@ -6,11 +6,10 @@ from collections import Counter
 
 import pytest
 
-from meshhooks import Ref, delete, merge_patch
+from meshhooks import Quota, Ref, delete, merge_patch
 from meshhooks.cluster.api import ApiError, UnavailableError
 from meshhooks.engine import emit, preflight
 from meshhooks.engine.cache import RunCache
-from meshhooks.engine.decision import Quota
 from meshhooks.protocol.stops import Method, Stop
 from tests.unit.chores import config_map, creating, deleting, many, run_of
 from tests.unit.scripted import Scripted, take

@@ -7,11 +7,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from meshhooks import Ref, delete, merge_patch
-from meshhooks.engine import clock, emit, flow
+from meshhooks import Finding, Ref, Result, clock, delete, merge_patch
+from meshhooks.engine import emit, flow
 from meshhooks.engine.cache import RunCache
-from meshhooks.engine.decision import PAUSED, Finding, Result, Step, Write
+from meshhooks.engine.limits import deferred
 from meshhooks.protocol.stops import Attempt, Method, Stop
+from meshhooks.sdk.steps import Step, Write
 
 NOW = clock.now("2026-03-02T10:00:00Z")
 POD = Ref("v1", "Pod", "shop", "web", "1")
@@ -110,7 +111,7 @@ def test_held_acts_are_not_written_and_are_audited_once(state, mode, emitted):
 
 @pytest.mark.parametrize("mode", ["live", "offline", "dry run"])
 def test_paused_work_leaves_no_trace(mode, emitted):
-    run = emitted(report(Result(DELETING, "deferred", PAUSED)), mode=mode)
+    run = emitted(report(deferred(DELETING, "pause")), mode=mode)
     assert run.patch == []
     assert run.log == []
 

@@ -5,18 +5,18 @@ from datetime import timedelta
 
 import pytest
 
-from meshhooks import Hook, Plan, create, delete, merge_patch
+from meshhooks import Case, Finding, Hook, Plan, Quota, Result, clock, create, delete, merge_patch
 from meshhooks.cluster.api import ApiError, UnavailableError
-from meshhooks.engine import budget, clock, flow, pause, preflight, settings
-from meshhooks.engine.backlog import Backlog, Past, step_key
-from meshhooks.engine.budget import CAPPED, IN_PARTS, OUT_OF_TIME, Budget, Lane
+from meshhooks.engine import flow, limits, pause, preflight
 from meshhooks.engine.cache import RunCache
-from meshhooks.engine.decision import PAUSED, QUEUED, Finding, Quota, Result, Step, Write
 from meshhooks.engine.execute import Policy, execute
-from meshhooks.engine.plan import Case
+from meshhooks.engine.limits import Budget, Lane
+from meshhooks.engine.retries import Backlog, Past, step_key
 from meshhooks.errors import OutOfTimeError
+from meshhooks.packages.model import PAUSED
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.stops import Attempt, Method, Stop
+from meshhooks.sdk.steps import Step, Write
 from tests.builders import manifest
 from tests.unit.chores import config_map, ref_of
 from tests.unit.scripted import Scripted, refusing, take
@@ -52,7 +52,7 @@ def test_findings_add_up_and_none_is_repeated(case):
 
 
 def test_a_case_that_waits_is_pending(case):
-    case.wait("Soon", "More will follow.")
+    case.wait(Finding("info", "Soon", "More will follow."))
     assert case.pending is True
     assert case.verdict == "waiting"
 
@@ -131,7 +131,7 @@ def test_a_step_whose_read_fails_is_not_verified(stopping):
 def test_a_stop_with_no_time_left_is_deferred(stopping):
     result = checked(stopping, Scripted(stop=OutOfTimeError()))
     assert result.state == "deferred"
-    assert result.cause == OUT_OF_TIME
+    assert result.limit == "deadline"
 
 
 def test_a_refused_event_does_not_spare_the_delete_after_it_a_dry_run(case):
@@ -195,7 +195,7 @@ def test_the_cap_holds_acts_and_no_other_write():
     left = Budget(1, writes=100)
     assert left.objection("a", DELETING, 0) == ""
     left.spend("a", DELETING, 0)
-    assert left.objection("b", DELETING, 0) == CAPPED
+    assert left.objection("b", DELETING, 0) == "cap"
     assert left.objection("b", WRITING, 0) == ""
 
 
@@ -204,17 +204,17 @@ def test_a_quota_holds_what_is_past_its_room_in_a_copy_too():
     left.spend("a", step, 0)
     twin = left.copy()
     twin.spend("a", step, 0)
-    assert twin.objection("a", step, 0) == QUEUED
+    assert twin.objection("a", step, 0) == "quota"
     assert left.objection("a", step, 0) == ""
 
 
-@pytest.mark.parametrize(("seconds", "elsewhere"), [(1, ""), (budget.SLOW_SECONDS, IN_PARTS)])
+@pytest.mark.parametrize(("seconds", "elsewhere"), [(1, ""), (limits.SLOW_SECONDS, "webhook")])
 def test_each_namespace_has_six_seconds_but_slow_steps_share_them(seconds, elsewhere):
     left = Budget(0, writes=100)
     for _ in range(int(6 / seconds)):
         assert left.objection("a", WRITING, seconds) == ""
         left.spend("a", WRITING, seconds)
-    assert left.objection("a", WRITING, seconds) == IN_PARTS
+    assert left.objection("a", WRITING, seconds) == "webhook"
     assert left.objection("b", WRITING, seconds) == elsewhere
     assert left.objection("a", WRITING, 0) == ""
 
@@ -322,7 +322,7 @@ def test_steps_behind_a_slow_one_wait_untried():
     results = executed(creates(6), cluster)
     assert len(cluster.dry_runs) == 5
     assert states(results) == ["allowed"] * 3 + ["deferred"] * 3
-    assert {result.cause for result in results[3:]} == {IN_PARTS}
+    assert {result.limit for result in results[3:]} == {"webhook"}
 
 
 def test_steps_behind_one_with_no_answer_share_its_cause_and_its_back_off():
@@ -411,13 +411,13 @@ def test_a_step_that_the_deadline_left_unchecked_does_not_go():
     decision = Case(REF, NOW).freeze()._replace(steps=(DELETING,))
     policy = Policy((), 1, 1000, 1, 5, deadline=time.monotonic() - 1)
     results = execute([decision], policy, Backlog(RunCache(), NOW), Scripted)
-    assert results == [(Result(DELETING, "deferred", OUT_OF_TIME),)]
+    assert results == [(limits.deferred(DELETING, "deadline"),)]
 
 
 def run_of(plan, *, pauses=(), preview=False):
     switches = [THING["metadata"] | {"hooks": [name]} for name in pauses]
     hook = Hook("chores", lambda _: [], lambda *_: plan)
-    own = settings.section({}, "") | {"maxActsPerRun": 1}
+    own = Hook("any", list, print).settings({}) | {"maxActsPerRun": 1}
     return flow.run(hook, Snapshots({pause.SNAPSHOT: switches}), own, NOW, preview=preview)
 
 
@@ -446,7 +446,7 @@ def test_a_switch_pauses_the_hooks_that_it_names(name, paused):
 def test_a_pause_holds_a_reporters_writes_and_ends_the_wait():
     plan = Plan(NOW)
     plan.about(REF).reporter = lambda case, _: case.write(PATCH)
-    plan.about(REF).wait("Soon", "More will follow.")
+    plan.about(REF).wait(Finding("info", "Soon", "More will follow."))
     reporting, waiting, switch = run_of(plan, pauses=["all"]).reports
     assert reporting.writes == []
     assert reporting.verdict == f"left alone: {PAUSED}"

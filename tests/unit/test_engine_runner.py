@@ -8,7 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from meshhooks import Hook, Plan, Ref
-from meshhooks.engine import runner, settings, startup
+from meshhooks.engine import main as runner
+from meshhooks.engine import settings, startup
 from meshhooks.protocol import bindings
 from meshhooks.protocol.context import Snapshots
 from tests.transport import sites
@@ -234,7 +235,10 @@ def test_a_hook_that_the_file_switches_off_watches_nothing(module, run, give):
 @pytest.mark.parametrize(("module", "names"), [("", []), ("mesh", ["things"])])
 def test_a_hook_that_is_off_by_default_watches_only_in_a_module(module, names, run):
     result = run(
-        "--config", hook=HOOK._replace(section="proxies"), module=module, answers=MAY_WATCH
+        "--config",
+        hook=HOOK._replace(schema={"properties": {"enabled": {"default": False}}}),
+        module=module,
+        answers=MAY_WATCH,
     )
     assert watched(result.config) == names
 

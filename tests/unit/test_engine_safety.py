@@ -2,10 +2,9 @@
 
 import pytest
 
-from meshhooks import Ref, create, delete, merge_patch
+from meshhooks import Finding, Quota, Ref, create, delete, merge_patch
 from meshhooks.cluster.api import ApiError, UnavailableError
 from meshhooks.engine.cache import RunCache
-from meshhooks.engine.decision import Finding, Quota
 from meshhooks.protocol.stops import Method, Stop
 from tests.builders import manifest
 from tests.unit.chores import config_map, deleting, ref_of, run_of
@@ -25,10 +24,6 @@ def by_write(case):
     case.write(delete(case.subject))
 
 
-def by_a_copied_line(case):
-    case.write({**delete(case.subject), "operation": "Delete"})
-
-
 def by_a_step(case):
     case.step().write(delete(case.subject))
 
@@ -40,9 +35,7 @@ def with_a_record(case):
     step.record_event(DONE)
 
 
-each_way_to_delete = pytest.mark.parametrize(
-    "decide", [by_destroy, by_write, by_a_copied_line, by_a_step]
-)
+each_way_to_delete = pytest.mark.parametrize("decide", [by_destroy, by_write, by_a_step])
 
 
 @each_way_to_delete
@@ -296,3 +289,10 @@ def test_what_was_sent_keeps_its_place_while_it_cannot_be_read():
     for seconds in (1, 1):
         run = run_of(one_at_a_time, [THING, sent], cluster=Unreadable(), cache=cache, at=seconds)
         assert run.states == ["deferred", "unreachable"]
+
+
+@pytest.mark.parametrize("kind", ["Delete", "DeleteInBackground", "JQPatch"])
+def test_an_operation_that_is_written_by_hand_is_refused(kind):
+    run = run_of(lambda case: case.write({**delete(case.subject), "operation": kind}), [THING])
+    assert run.operations == []
+    assert "make each operation with create" in run.message("Unreadable")

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from meshhooks.cli import process
-from meshhooks.previews import filters, manifests, preview
+from meshhooks.previews import manifests, preview, records
 from meshhooks.previews.hooks import HOOKS
 from meshhooks.previews.sources import Files
 from meshhooks.protocol.bindings import PACKED
@@ -115,7 +115,7 @@ def test_the_filters_that_the_runtime_gets_lead_to_the_same_run_as_plain_results
             uids = [result["uid"] for result in plain[watch["name"]]]
             by_uid = {each["metadata"].get("uid"): each for each in EXAMPLES}
             watched = [by_uid[uid] for uid in uids]
-            packed[watch["name"]] = list(filters.filtered(watch["jqFilter"], watched))
+            packed[watch["name"]] = list(records.filtered(watch["jqFilter"], watched))
     assert {key for found in packed.values() for result in found for key in result} == {PACKED}
     assert run(name, context=Snapshots(packed).as_context(name)) == run(name)
 
@@ -334,7 +334,7 @@ def test_an_idle_run_imports_nothing_heavy(name, run, dead_cluster):
     run(name, objects, KUBE_CONFIG=dead_cluster)
     lines = run(name, objects, flags=["-X", "importtime"], KUBE_CONFIG=dead_cluster).log
     imported = {line["msg"].rpartition("|")[2].strip() for line in lines}
-    assert "meshhooks.engine.runner" in imported
+    assert "meshhooks.engine.main" in imported
     assert not imported & {
         "yaml",
         "jsonschema",

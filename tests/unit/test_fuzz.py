@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from meshhooks.engine import clock
-from meshhooks.previews import filters, preview
+from meshhooks import clock
+from meshhooks.previews import preview, records
 from meshhooks.previews.hooks import HOOKS
 from meshhooks.previews.sources import Files
 from tests.builders import NOW, entry
@@ -29,7 +29,7 @@ BYSTANDERS = [
 @given(JUNK)
 def test_a_filter_gives_one_object_with_a_uid_for_any_input(junk):
     for program in BINDINGS:
-        [result] = filters.filtered(program, [junk])
+        [result] = records.filtered(program, [junk])
         assert result["uid"] == ""
 
 
@@ -70,8 +70,8 @@ def keys_in(reads):
 def test_a_filter_gives_the_same_for_what_it_says_it_reads(binding, data):
     pods = [item for item in WORLD if item["kind"] == "Pod"]
     objects = [*pods, data.draw(st.sampled_from(pods).flatmap(mangled))]
-    whole = list(filters.filtered(binding.program, objects[-1:]))
-    assert list(filters.results(binding, objects))[-1:] == whole
+    whole = list(records.filtered(binding.program, objects[-1:]))
+    assert list(records.results(binding, objects))[-1:] == whole
 
 
 @pytest.mark.parametrize("binding", SHARING.values(), ids=lambda binding: binding.name)

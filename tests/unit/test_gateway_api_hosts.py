@@ -2,12 +2,13 @@
 
 import pytest
 
-from meshhooks import testing
-from meshhooks.engine import clock, flow, settings
+from meshhooks import clock, testing
+from meshhooks.engine import flow
 from meshhooks.errors import InputError
 from meshhooks.packages import HOOK
 from meshhooks.protocol.context import Snapshots
 from tests.builders import NOW, entry, gateway, manifest, stored, virtual_service
+from tests.settings import section_of
 from tests.unit.connections import End, gets_through
 from tests.unit.harness import Run, edit
 from tests.unit.packages import exposing, of_kind, stored_package
@@ -140,7 +141,7 @@ def test_a_host_that_cannot_be_expressed_keeps_what_it_has_under_either_api():
 def test_missing_crds_are_a_finding_and_cost_no_virtual_service():
     results = Run(HOOK, [stored_package(entry())], on("both")).results
     del results["httproutes"]
-    own = settings.section({"packages": on("both")}, "packages")
+    own = section_of({"packages": on("both")}, "packages")
     [report] = flow.run(HOOK, Snapshots(results), own, clock.now(NOW)).reports
     assert [each.reason for each in report.findings] == ["GatewayApiMissing"]
     assert "v1.2" in report.findings[0].message

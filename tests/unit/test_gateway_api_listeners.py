@@ -2,9 +2,10 @@
 
 import pytest
 
-from meshhooks.cli.gateway_api_advice import of_istiod
-from meshhooks.engine import clock, flow
+from meshhooks import clock
+from meshhooks.engine import flow
 from meshhooks.packages import HOOK
+from meshhooks.packages.doctor.gateway_api import of_istiod
 from meshhooks.protocol.context import Snapshots
 from tests.builders import NOW, entry, manifest
 from tests.unit.harness import Run, edit

@@ -5,8 +5,7 @@ import json
 import pytest
 import yaml
 
-from meshhooks.cli.yaml_text import as_yaml
-from meshhooks.documents import limits, reader
+from meshhooks.documents import as_yaml, reader
 from tests.builders import entry, package
 from tests.unit.world import container, ended, pod
 
@@ -124,7 +123,7 @@ def test_a_broken_file_gets_its_name_its_line_and_the_cause(text, message, meshh
 
 def test_a_file_past_the_size_limit_is_refused_unread(meshhooks, tmp_path):
     with open(tmp_path / "huge.json", "wb") as file:
-        file.truncate(limits.MAX_BYTES + 1)
+        file.truncate(MAX_BYTES + 1)
     assert "larger than 8 GiB" in meshhooks("plan", tmp_path / "huge.json")[2]
     assert "absent.yaml: cannot be read" in meshhooks("plan", tmp_path / "absent.yaml")[2]
 

@@ -25,9 +25,10 @@ from meshhooks import (
     testing,
 )
 from meshhooks.cli import process, rights
-from meshhooks.cli.rights import Grant, Right
+from meshhooks.cli.rights import Grant
 from meshhooks.engine import schedule, startup
-from meshhooks.previews import filters
+from meshhooks.engine.rights import Right
+from meshhooks.previews import records
 from meshhooks.protocol.context import Snapshots
 from tests.builders import NOW, ROOT, manifest, stored
 from tests.unit import scripted
@@ -279,7 +280,7 @@ def test_a_filter_that_fails_on_one_object_holds_its_hook_and_names_the_object(
     file = repository / "hooks/tidy.py"
     file.write_text(file.read_text().replace(".reason | str", ".reason | ascii_downcase"))
     program = config_of(file, {}, tmp_path)["kubernetes"][0]["jqFilter"]
-    pods = list(filters.filtered(program, [manifest("v1", "Pod", "a", "odd")]))
+    pods = list(records.filtered(program, [manifest("v1", "Pod", "a", "odd")]))
     result = run(file, Snapshots({"pods": pods}).as_context("tidy"), {}, tmp_path)
     assert result.metrics[0]["labels"] == {"cause": "filter"}
     assert "its binding pods failed on a/odd" in result.log[0]["msg"]

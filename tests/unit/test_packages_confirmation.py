@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from meshhooks import testing
-from meshhooks.engine.settings import merged
 from meshhooks.packages import HOOK
+from meshhooks.sdk.settings import merged
 from tests.builders import NOW, entry
 from tests.unit.connections import End, gets_through
 from tests.unit.packages import served

@@ -3,7 +3,6 @@
 import pytest
 
 from meshhooks.cluster.api import UnavailableError
-from meshhooks.engine import settings
 from meshhooks.packages import HOOK
 from meshhooks.protocol import operations
 from tests.builders import (
@@ -16,6 +15,7 @@ from tests.builders import (
     stored,
     virtual_service,
 )
+from tests.settings import section_of
 from tests.unit.harness import Run, edit, later
 from tests.unit.packages import (
     alike,
@@ -424,5 +424,5 @@ def test_a_refusal_is_the_reason_even_beside_another_error():
 
 
 def test_a_cluster_may_lack_any_of_the_kinds():
-    bindings = HOOK.bindings(settings.section({}, "packages"))
+    bindings = HOOK.bindings(section_of({}, "packages"))
     assert all(binding.optional for binding in bindings if binding.api_version != "v1")

@@ -139,7 +139,9 @@ def test_a_manifest_is_applied_as_kubectl_would():
     meta = {"labels": {"dropped": "1", "theirs": "1"}}
     meta["annotations"] = {patches.LAST_APPLIED: json.dumps(last)}
     live = edit(stored_package(entry("a")), {"metadata": meta, "status": {"phase": "Ready"}})
-    after = patches.applied(live, edit(package(entry("b")), {"metadata": {"labels": {"new": "1"}}}))
+    after = patches.applied(
+        live, edit(package(entry("b")), {"metadata": {"labels": {"new": "1"}}}), counts_edits=True
+    )
     assert after["metadata"]["labels"] == {"theirs": "1", "new": "1"}
     assert after["metadata"]["uid"] == live["metadata"]["uid"]
     assert after["metadata"]["generation"] == 2

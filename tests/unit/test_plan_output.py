@@ -1,6 +1,5 @@
 """What `plan` prints, in each format, and what makes it fail."""
 
-import ast
 import json
 import re
 import subprocess
@@ -8,8 +7,8 @@ import subprocess
 import pytest
 import yaml
 
-from meshhooks.cli import reasons
-from meshhooks.cli.setup import CHART_KEYS
+from meshhooks.cli.settings import CHART_KEYS
+from meshhooks.previews.hooks import HOOKS
 from meshhooks.protocol import selectors
 from tests.builders import NOW, ROOT, entry, package
 from tests.unit.changes import POLICIES, hanging_cron_job, planned, write
@@ -198,17 +197,10 @@ def test_bash_completes_commands_and_flags(meshhooks, tmp_path):
         assert "fail-on" in meshhooks("completion", shell)[1]
 
 
-def test_the_registry_has_the_reasons_of_the_code_and_no_others():
-    severities, in_code, all_texts = ("error", "warning", "info"), set(), set()
-    for path in (ROOT / "lib").rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            all_texts.add(node.value if isinstance(node, ast.Constant) else None)
-            parts = node.args if isinstance(node, ast.Call) else getattr(node, "elts", [])
-            first, second = [*(getattr(part, "value", None) for part in parts), None, None][:2]
-            if first in severities and isinstance(second, str) and second[:1].isupper():
-                in_code.add(second)
-            elif isinstance(node, ast.Call) and re.search(r"\b[wW]ait$", ast.unparse(node.func)):
-                in_code |= {first} if isinstance(first, str) else set()
-    registered = {reason for group in reasons.registry().values() for reason in group}
-    assert {reason for reason in in_code if " " not in reason} - registered == set()
-    assert registered - all_texts == set()
+@pytest.mark.parametrize("hook", HOOKS.values(), ids=HOOKS)
+def test_a_hook_gives_exactly_the_reasons_that_it_declares(hook):
+    files = (ROOT / "lib/meshhooks" / hook.section).rglob("*.py")
+    code = "".join(file.read_text() for file in files)
+    assert set(re.findall(r"\bReason\.(\w+)", code)) == set(hook.reasons.__members__)
+    assert not re.search(r"""(\.find|Finding)\(\s*"\w+",\s*["']""", code)
+    assert len(hook.reasons) == len(hook.reasons.__members__), "two have the same words"

@@ -2,11 +2,13 @@
 
 import pytest
 
-from meshhooks.engine import clock, flow, settings, startup
+from meshhooks import clock
+from meshhooks.engine import flow, startup
 from meshhooks.engine.cache import RunCache
 from meshhooks.packages import HOOK
 from meshhooks.protocol.context import Snapshots
 from tests.builders import NOW, manifest, stored
+from tests.settings import section_of
 from tests.unit.connections import End, gets_through
 from tests.unit.harness import Run, edit
 from tests.unit.policies import (
@@ -285,7 +287,7 @@ def without_kinds(objects, own, *snapshots):
     results = Run(HOOK, objects, own).results
     seen = Snapshots({name: found for name, found in results.items() if name not in snapshots})
     [report] = flow.run(
-        HOOK, seen, settings.section({"packages": own}, "packages"), clock.now(NOW)
+        HOOK, seen, section_of({"packages": own}, "packages"), clock.now(NOW)
     ).reports
     return [each.reason for each in report.findings], {write.target.kind for write in report.writes}
 

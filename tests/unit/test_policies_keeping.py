@@ -2,10 +2,9 @@
 
 import pytest
 
-from meshhooks import testing
+from meshhooks import records, testing
 from meshhooks.packages import HOOK
 from meshhooks.protocol import operations
-from meshhooks.provisional import records
 from tests.builders import NOW, by_uds_core, login, manifest, virtual_service
 from tests.unit.connections import End, gets_through
 from tests.unit.harness import edit

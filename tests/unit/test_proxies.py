@@ -4,10 +4,11 @@ import json
 
 import pytest
 
-from meshhooks.engine import clock, settings
+from meshhooks import clock
 from meshhooks.protocol.context import Snapshots
 from meshhooks.proxies import HOOK
 from tests.builders import NOW, injector_config, injector_webhooks, manifest, stored
+from tests.settings import section_of
 from tests.unit.harness import Run, edit
 from tests.unit.world import container, istiod, namespace, pod, pods_of, workload
 
@@ -265,7 +266,7 @@ def test_a_namespace_that_is_left_out_hides_no_other():
 def test_settings_leave_a_namespace_out_even_where_the_bindings_cannot():
     """Under addon-operator the bindings do not follow the module's values."""
     objects = [*mesh(), *stale_in("a"), *stale_in("shop")]
-    own = settings.section({"proxies": {"namespaces": {"exclude": ["a"]}}}, "proxies")
+    own = section_of({"proxies": {"namespaces": {"exclude": ["a"]}}}, "proxies")
     plan = HOOK.decide(Snapshots(Run(HOOK, objects).results), own, clock.now(NOW))
     assert [case.subject.namespace for case in plan.cases if case.findings] == ["shop"]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from meshhooks.engine import clock
+from meshhooks import clock
 from meshhooks.proxies import HOOK, windows
 from tests.builders import injector_config, injector_webhooks, manifest, stored
 from tests.unit.harness import Run, edit, later

@@ -15,9 +15,10 @@ import meshhooks as public
 from meshhooks import testing
 from meshhooks.cli import process
 from meshhooks.cluster.stopping import stop_all
-from meshhooks.engine import settings
 from meshhooks.protocol.stops import Method, Stop
+from meshhooks.sdk.settings import merged
 from tests.builders import NOW, ROOT
+from tests.settings import parse_settings, section_of
 
 RELEASED = ROOT / "tests/released"
 FIFTH = RELEASED / "fifth-hook"
@@ -434,18 +435,18 @@ def within(whole, part):
 def test_every_setting_reaches_its_hook(section):
     file = EVERY_KEY / "settings.yaml"
     written = read(file)[section]
-    own = settings.section(settings.parse(file.read_bytes(), file.name), section)
+    own = section_of(parse_settings(file.read_bytes(), file.name), section)
     assert within(own, written) == written
 
 
 @pytest.mark.parametrize("section", SECTIONS)
 def test_the_defaults_stay(section):
     released = read(RELEASED / "defaults.yaml")[section]
-    assert within(settings.section(settings.parse(b"{}", "empty"), section), released) == released
+    assert within(section_of(parse_settings(b"{}", "empty"), section), released) == released
 
 
 def test_the_settings_lead_to_the_same_plan(meshhooks, tmp_path):
-    given = settings.merged(read(EVERY_KEY / "settings.yaml"), ALL_ON)
+    given = merged(read(EVERY_KEY / "settings.yaml"), ALL_ON)
     (tmp_path / "settings.json").write_text(json.dumps(given))
     files = EVERY_KEY / "objects.yaml", RELEASED / "at-rest/proxies.yaml"
     options = "--config", tmp_path / "settings.json", "--now", NOW, "-o", "json"

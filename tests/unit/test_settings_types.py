@@ -5,8 +5,8 @@ from typing import Literal, get_args, get_origin, get_type_hints, is_typeddict
 
 import pytest
 
-from meshhooks.engine import settings
 from meshhooks.previews.hooks import HOOKS
+from tests.settings import BY_SECTION
 
 PLAIN = {"string": str, "integer": int, "boolean": bool}
 
@@ -34,4 +34,4 @@ def of_schema(shape):
 @pytest.mark.parametrize("section", [hook.section for hook in HOOKS.values()])
 def test_a_hooks_settings_are_typed_as_the_schema_has_them(section):
     typed = import_module(f"meshhooks.{section}.settings").Settings
-    assert of_type(typed) == of_schema(settings.schema()["properties"][section])
+    assert of_type(typed) == of_schema(BY_SECTION[section].whole_schema)

@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from meshhooks import Snapshots
-from meshhooks.engine import clock
+from meshhooks import Snapshots, clock
 from meshhooks.errors import InputError
 from meshhooks.previews import preview
 from meshhooks.previews.sources import Files

@@ -1,4 +1,4 @@
-"""Watches that a hook can do without: Gateways and Services, for expose_packages."""
+"""Watches that a hook can do without, and the Gateways and Services that files may lack."""
 
 import json
 import sys
@@ -10,7 +10,7 @@ from meshhooks.engine import startup
 from meshhooks.packages import HOOK
 from meshhooks.packages.routes.watch import GATEWAYS
 from meshhooks.packages.watch import services
-from meshhooks.previews import filters, preview
+from meshhooks.previews import preview, records
 from meshhooks.previews.sources import Files
 from meshhooks.protocol import bindings
 from meshhooks.protocol.bindings import Watch
@@ -19,12 +19,12 @@ from tests.builders import ROOT, entry, manifest, package
 
 ISTIO, GATEWAY_API = "networking.istio.io/v1", "gateway.networking.k8s.io/v1"
 SERVICES = services()
-BINDINGS = GATEWAYS, SERVICES
+BINDINGS = GATEWAYS._replace(skippable=True), SERVICES._replace(skippable=True)
 SKIPPED = [GATEWAYS.watch, Watch("v1", "Service", ("a", "b"))]
 
 
 def filtered(binding, spec):
-    [result] = filters.filtered(binding.program, [{"spec": spec}])
+    [result] = records.filtered(binding.program, [{"spec": spec}])
     return result
 
 
@@ -108,8 +108,9 @@ def test_a_kind_that_the_files_lack_is_absent_with_no_finding():
     assert preview.look(HOOK, Files([]), {}).gaps == []
 
 
-def test_they_are_only_listed_and_watched():
-    assert sorted(map(str, rights.dispensable(HOOK, {}))) == [
+def test_expose_packages_needs_to_list_and_watch_them_and_no_more():
+    essential = rights.needed(HOOK, {}) - rights.dispensable(HOOK, {})
+    assert sorted(str(each) for each in essential if each.resource in ("gateways", "services")) == [
         "list gateways.networking.istio.io",
         "list services",
         "watch gateways.networking.istio.io",

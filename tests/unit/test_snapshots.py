@@ -10,10 +10,10 @@ import pytest
 import yaml
 from syrupy.extensions.json import JSONSnapshotExtension
 
+from meshhooks import clock
 from meshhooks.cli import process
-from meshhooks.cli.recording import CONTEXT_FILE, Recording, cases_under
-from meshhooks.engine import clock
-from meshhooks.engine.settings import merged
+from meshhooks.previews.recording import CONTEXT_FILE, Recording, cases_under
+from meshhooks.sdk.settings import merged
 from tests.builders import ROOT
 from tests.dumps import snapshots_of
 

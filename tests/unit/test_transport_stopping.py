@@ -95,7 +95,7 @@ def script(monkeypatch):
 def test_methods_are_tried_until_one_is_accepted(script):
     attempts = script.stop([proxy(EXEC, HTTP, SIGNAL), LOGS], FAILED, 200, DONE)
     assert attempts == (
-        Attempt("proxy", EXEC, "exit 1"),
+        Attempt("proxy", EXEC, "exit 1", "other"),
         Attempt("proxy", HTTP),
         Attempt("logs", EXEC),
     )
@@ -179,7 +179,7 @@ def test_a_request_with_no_answer_is_no_attempt(method, script):
 
 def test_a_command_that_hangs_is_an_attempt(script):
     attempts = script.stop([proxy(EXEC)], TimeoutError())
-    assert attempts == (Attempt("proxy", EXEC, "no answer in 5 s"),)
+    assert attempts == (Attempt("proxy", EXEC, "no answer in 5 s", "noAnswer"),)
 
 
 @pytest.mark.parametrize("error", [NO_ANSWER, UnavailableError(503, "busy")])
@@ -245,11 +245,22 @@ def test_silence_that_used_up_the_time_is_reported_as_silence(script):
         (HTTP, 199, "HTTP 199"),
         (HTTP, 300, "HTTP 300"),
         (HTTP, None, "the connection closed with no answer"),
-        (HTTP, ConnectionError("nothing listens there"), "nothing listens there"),
+        (HTTP, ConnectionRefusedError("nothing listens there"), "nothing listens there"),
     ],
 )
 def test_an_attempt_is_accepted_or_says_why_not(method, answer, error, script):
-    assert script.stop([proxy(method)], answer) == (Attempt("proxy", method, error),)
+    causes = {
+        "": "",
+        "the connection closed with no answer": "noAnswer",
+        "nothing listens there": "noEndpoint",
+    }
+    expected = Attempt("proxy", method, error, causes.get(error, "other"))
+    assert script.stop([proxy(method)], answer) == (expected,)
+
+
+def test_what_a_container_prints_is_never_taken_for_a_cause(script):
+    [attempt] = script.stop([proxy(EXEC)], Exit(1, f"no answer; HTTP 404; {NO_KILL}"))
+    assert attempt.cause == "other"
 
 
 @pytest.mark.parametrize(
@@ -263,7 +274,7 @@ def test_an_attempt_is_accepted_or_says_why_not(method, answer, error, script):
 )
 def test_a_missing_right_is_named(method, right, script):
     attempts = script.stop([proxy(method)], ApiError(403, 'User "hooks" cannot do that'))
-    assert attempts == (Attempt("proxy", method, f"forbidden: grant {right}", forbidden=True),)
+    assert attempts == (Attempt("proxy", method, f"forbidden: grant {right}", "forbidden"),)
 
 
 @pytest.mark.parametrize(
@@ -345,12 +356,14 @@ def test_a_restarted_sidecar_gets_another_ephemeral_container(script):
 def test_a_signal_tries_kill_then_a_shell_and_then_says_that_both_are_missing(script, missing):
     assert script.stop([proxy(SIGNAL)], missing, DONE) == (Attempt("proxy", SIGNAL),)
     assert [call[1] for call in script.calls] == [["kill", "1"], ["sh", "-c", "kill 1"]]
-    assert script.stop([proxy(SIGNAL)], missing, missing) == (Attempt("proxy", SIGNAL, NO_KILL),)
+    assert script.stop([proxy(SIGNAL)], missing, missing) == (
+        Attempt("proxy", SIGNAL, NO_KILL, "noKill"),
+    )
 
 
 def test_a_kill_that_ran_and_failed_is_not_taken_for_a_missing_one(script):
     attempts = script.stop([proxy(SIGNAL)], Exit(1, "not permitted"))
-    assert attempts == (Attempt("proxy", SIGNAL, "exit 1: not permitted"),)
+    assert attempts == (Attempt("proxy", SIGNAL, "exit 1: not permitted", "other"),)
     assert len(script.calls) == 1
 
 

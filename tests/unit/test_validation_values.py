@@ -119,9 +119,8 @@ def test_a_spec_that_passed_is_still_held_to_the_settings():
 def test_a_spec_that_passed_costs_no_import():
     script = f"""
 import sys
-from meshhooks.engine import settings
-from meshhooks.packages import gateways, model, validation
-rules = validation.Rules(gateways.Gateways(settings.section({{}}, "packages")))
+from meshhooks.packages import HOOK, gateways, model, validation
+rules = validation.Rules(gateways.Gateways(HOOK.settings({{}})))
 package = model.Package(**{filtered(package(entry(advancedHTTP=EVERY_KEY)))!r})
 assert rules.refusal(package, fault="") is None
 print(*sys.modules)

@@ -1,4 +1,4 @@
-"""The command's arguments."""
+"""The commands and their arguments."""
 
 import re
 from argparse import (
@@ -8,327 +8,239 @@ from argparse import (
     Namespace,
     RawDescriptionHelpFormatter,
 )
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
+from meshhooks.cli.commands import apply, doctor, explain, new, plan, rbac, record
+from meshhooks.cli.inspector import run_command
+from meshhooks.previews import hooks
 from meshhooks.protocol import selectors
 from meshhooks.protocol.selectors import Selector
+from meshhooks.sdk.hook import Hook
 
-_FILE_HELP = "JSON or YAML, a folder, or -; none means the cluster"
+_PATHS = ("files", "base", "config", "kubeconfig", "cases", "into", "hooks_dir")
 
 
 def parse(arguments: list[str]) -> Namespace:
-    """Read the arguments, or exit with 2."""
+    """Read the arguments, or exit with 2. Their `run` is the command's function."""
     parser, commands = build()
+    if arguments and arguments[0] not in commands:  # it may be a command of the user's own hook
+        early = ArgumentParser(add_help=False, allow_abbrev=False)
+        _hooks_dir(early)
+        if folder := early.parse_known_args(arguments)[0].hooks_dir:
+            parser, commands = build(hooks.in_folder(folder))
     # Files may stand on both sides of an option, which argparse allows only for a parser with no
     # subcommands.
     if arguments and arguments[0] in commands:
-        given = Namespace(command=arguments[0])
-        return commands[arguments[0]].parse_intermixed_args(arguments[1:], given)
+        known = Namespace(command=arguments[0])
+        return commands[arguments[0]].parse_intermixed_args(arguments[1:], known)
     return parser.parse_args(arguments)
 
 
-def build() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
+def build(own_hooks: Iterable[Hook] = ()) -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     """Return the parser, and that of each command."""
-    parser = ArgumentParser(
+    top = ArgumentParser(
         "meshhooks",
         description="Preview, explain and do the chores of an Istio cluster.",
         epilog=_examples("plan -A", "explain pod/invoice-29f8k -n billing", "doctor"),
         formatter_class=RawDescriptionHelpFormatter,
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for add in (_plan, _apply, _explain, _revisions, _render, _doctor, _record, _replay):
-        add(commands)
-    for add in (_new, _rbac, _completion):
-        add(commands)
-    return parser, commands.choices
+    top.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
+    def add(
+        run: Callable[[Namespace], int],
+        summary: str,
+        examples: Sequence[str],
+        *options: Callable[[ArgumentParser], object],
+    ) -> None:
+        """The first word of the first example is the command's name."""
+        parser = commands.add_parser(
+            examples[0].split()[0],
+            help=summary,
+            description=summary,
+            epilog=_examples(*examples),
+            formatter_class=RawDescriptionHelpFormatter,
+        )
+        parser.set_defaults(run=run, namespace=None)
+        for add_options in options:
+            add_options(parser)
 
-def _plan(commands: Any) -> None:
-    parser = _command(
-        commands,
-        "plan",
+    one = next(iter(hooks.HOOKS))
+    add(
+        plan.run,
         "show what each hook would do, and why",
-        "plan -A",
-        "plan dump.yaml --config settings.yaml -o json",
-        "plan apps/ --live --fail-on error,WillNotStop",
-        "plan apps/ --base ../main/apps --prune --config values.yaml -o markdown",
+        [
+            "plan -A",
+            "plan dump.yaml --config settings.yaml -o json",
+            "plan apps/ --live --fail-on warning",
+            "plan apps/ --base ../main/apps --prune --config values.yaml -o markdown",
+        ],
+        *(_files, _of_plan, _settings, _now, _hook, _report, _all_namespaces, _cluster),
     )
-    _add_files(parser)
-    parser.add_argument(
-        "--base",
-        action="append",
-        default=[],
-        metavar="PATH",
-        help="lay the files over this dump, or these earlier manifests; may be repeated",
-    )
-    parser.add_argument("--live", action="store_true", help="lay the files over the cluster")
-    parser.add_argument(
-        "--prune", action="store_true", help="take the manifests that only --base has as deleted"
-    )
-    _add_settings(parser)
-    _add_now(parser)
-    _add_hooks(parser)
-    _add_report(parser)
-    parser.add_argument(
-        "-n",
-        "--namespace",
-        action="append",
-        help="only these namespaces; the first is also that of manifests which name none",
-    )
-    _add_all_namespaces(parser)
-    parser.add_argument(
-        "-l", "--selector", type=_selector, help="only the objects with these labels"
-    )
-    _add_cluster(parser)
-
-
-def _apply(commands: Any) -> None:
-    parser = _command(
-        commands,
-        "apply",
+    add(
+        apply.run,
         "do the work once, with nothing installed",
-        "apply --hook stop_sidecars -A",
-        "apply --hook expose_packages --config settings.yaml --yes",
+        [f"apply --hook {one} -A", f"apply --hook {one} --config settings.yaml --yes"],
+        *(_of_apply, _settings, _namespace, _cluster),
     )
-    parser.add_argument(
-        "--hook", required=True, action="extend", nargs="+", metavar="NAME", help="the hooks to run"
-    )
-    parser.add_argument("--yes", action="store_true", help="do not ask")
-    parser.add_argument(
-        "--timeout", type=_seconds, default=300, help="as in 90, 90s or 5m (default: 5m)"
-    )
-    _add_settings(parser)
-    _add_namespace(parser)
-    _add_all_namespaces(parser)
-    _add_cluster(parser)
-
-
-def _explain(commands: Any) -> None:
-    parser = _command(
-        commands,
-        "explain",
+    add(
+        explain.run,
         "show each check made on one object, with its evidence",
-        "explain pod/invoice-29f8k -n billing",
-        "explain package/web dump.yaml -o json",
+        ["explain pod/invoice-29f8k -n billing", "explain deployment/web dump.yaml -o json"],
+        *(_of_explain, _files, _settings, _now, _namespace, _cluster),
     )
-    parser.add_argument("object", metavar="KIND/NAME")
-    _add_files(parser)
-    _add_settings(parser)
-    _add_now(parser)
-    parser.add_argument("-o", "--output", choices=("table", "json"), default="table")
-    _add_namespace(parser)
-    _add_all_namespaces(parser)
-    _add_cluster(parser)
-
-
-def _revisions(commands: Any) -> None:
-    parser = _command(
-        commands,
-        "revisions",
-        "show how far an upgrade has come, and whether the old revision can go",
-        "revisions",
-        "revisions --move-tag stable=1-30-3",
-        "revisions dump.yaml -o json",
-    )
-    parser.set_defaults(namespace=None)  # it always reads them all
-    _add_files(parser)
-    parser.add_argument(
-        "--move-tag",
-        action="append",
-        default=[],
-        metavar="TAG=REVISION",
-        help="show what would be rolled after this move; changes nothing",
-    )
-    _add_settings(parser)
-    _add_now(parser)
-    parser.add_argument("-o", "--output", choices=("table", "json"), default="table")
-    _add_cluster(parser)
-
-
-def _render(commands: Any) -> None:
-    parser = _command(
-        commands,
-        "render",
-        "print the objects that Packages generate",
-        "render package.yaml --config settings.yaml",
-    )
-    _add_files(parser, "+")
-    _add_settings(parser)
-    _add_namespace(parser)
-    _add_cluster(parser)
-
-
-def _doctor(commands: Any) -> None:
-    parser = _command(
-        commands,
-        "doctor",
+    for hook in (*hooks.HOOKS.values(), *own_hooks):
+        for each in hook.commands:
+            files = partial(_files, count="+" if each.needs_files else "*")
+            options = files, each.add_options, _settings, _now, _cluster
+            add(partial(run_command, hook, each), each.summary, each.examples, *options)
+    add(
+        doctor.run,
         "check a cluster or an installed release",
-        "doctor",
-        "doctor -n meshhooks",
+        ["doctor", "doctor -n meshhooks"],
+        *(_settings, _of_doctor, _cluster),
     )
-    _add_settings(parser)
-    parser.add_argument("-n", "--namespace", help="only the releases in this namespace")
-    _add_cluster(parser)
-
-
-def _record(commands: Any) -> None:
-    parser = _command(
-        commands,
-        "record",
+    add(
+        record.run,
         "save what the hooks see as a case to replay",
-        "record stuck-invoice --hook stop_sidecars -n billing",
+        [f"record stuck-invoice --hook {one} -n billing"],
+        *(_of_record, _files, _settings, _now, _hook, _namespace, _cluster),
     )
-    parser.add_argument("case", metavar="NAME")
-    _add_files(parser)
-    parser.add_argument(
-        "--into", default="snapshots", metavar="FOLDER", help="where cases go (default: snapshots)"
-    )
-    _add_settings(parser)
-    _add_now(parser)
-    _add_hooks(parser)
-    _add_namespace(parser)
-    _add_all_namespaces(parser)
-    _add_cluster(parser)
-
-
-def _replay(commands: Any) -> None:
-    parser = _command(
-        commands,
-        "replay",
+    add(
+        plan.replay,
         "decide a recorded case again, with no cluster",
-        "replay snapshots/stop_sidecars/stuck-invoice",
+        [f"replay snapshots/{one}/stuck-invoice"],
+        lambda parser: parser.add_argument("cases", nargs="+", metavar="FOLDER"),
+        *(_hooks_dir, _report),
     )
-    parser.add_argument("cases", nargs="+", metavar="FOLDER")
-    _add_hooks_dir(parser)
-    _add_report(parser)
-
-
-def _new(commands: Any) -> None:
-    parser = _command(
-        commands, "new", "write a small repository for a hook of your own", "new clear_evicted"
+    add(
+        new.run,
+        "write a small repository for a hook of your own",
+        ["new clear_evicted"],
+        lambda parser: parser.add_argument(
+            "name", metavar="NAME", help="of the hook and its folder"
+        ),
     )
-    parser.add_argument("name", metavar="NAME", help="of the hook, and of its new folder")
-
-
-def _rbac(commands: Any) -> None:
-    parser = _command(
-        commands,
-        "rbac",
+    add(
+        rbac.run,
         "print the rights that hooks need under some settings",
-        "rbac --config settings.yaml -o roles",
-        "rbac --hooks-dir hooks --hook clear_evicted --config values.yaml > rbac.yaml",
+        [
+            "rbac --config settings.yaml -o roles",
+            "rbac --hooks-dir hooks --hook clear_evicted --config values.yaml > rbac.yaml",
+        ],
+        *(_of_rbac, _hook, _settings, _cluster),
     )
-    parser.set_defaults(namespace=None)
-    parser.add_argument(
-        "-o",
-        "--output",
-        choices=("values", "roles"),
-        default="values",
-        help="the chart's rbac.extraRules (the default), or a ClusterRole and Roles",
-    )
-    _add_hooks(parser)
-    _add_settings(parser)
-    _add_cluster(parser)
-
-
-def _completion(commands: Any) -> None:
-    parser = _command(
-        commands,
-        "completion",
+    add(
+        _complete,
         "print a script that completes these commands in a shell",
-        "completion bash > ~/.local/share/bash-completion/completions/meshhooks",
+        ["completion bash > ~/.local/share/bash-completion/completions/meshhooks"],
+        lambda parser: parser.add_argument("shell", choices=("bash", "zsh", "fish")),
     )
-    parser.add_argument("shell", choices=("bash", "zsh", "fish"))
+    return top, commands.choices
 
 
-def _command(commands: Any, name: str, summary: str, *examples: str) -> ArgumentParser:
-    parser: ArgumentParser = commands.add_parser(
-        name,
-        help=summary,
-        description=summary,
-        epilog=_examples(*examples),
-        formatter_class=RawDescriptionHelpFormatter,
-    )
-    return parser
+def _complete(args: Namespace) -> int:
+    import shtab
+
+    parser, commands = build()
+    for command in commands.values():
+        for action in command._actions:
+            if action.dest in _PATHS:
+                vars(action)["complete"] = shtab.FILE
+    print(shtab.complete(parser, args.shell))
+    return 0
 
 
-def _add_files(parser: ArgumentParser, count: str = "*") -> None:
-    parser.add_argument("files", nargs=count, metavar="FILE", help=_FILE_HELP)
-    parser.add_argument(
-        "--exclude",
-        action="append",
-        default=[],
-        metavar="PATTERN",
-        help="skip the files and folders that match, such as 'templates'; may be repeated",
-    )
+def _of_plan(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    what = "lay the files over this dump, or these earlier manifests; may be repeated"
+    add("--base", action="append", default=[], metavar="PATH", help=what)
+    add("--live", action="store_true", help="lay the files over the cluster")
+    add("--prune", action="store_true", help="take the manifests that only --base has as deleted")
+    what = "only these namespaces; the first is also that of manifests which name none"
+    add("-n", "--namespace", action="append", help=what)
+    add("-l", "--selector", type=_selector, help="only the objects with these labels")
 
 
-def _add_settings(parser: ArgumentParser) -> None:
-    _add_hooks_dir(parser)
-    either = parser.add_mutually_exclusive_group()
-    either.add_argument(
-        "--config",
-        metavar="FILE",
-        help="the settings, or the chart's values (default: $MESHHOOKS_CONFIG)",
-    )
-    either.add_argument(
-        "--release", metavar="[NAMESPACE/]NAME", help="take the settings of this installed release"
-    )
+def _of_apply(parser: ArgumentParser) -> None:
+    add, what = parser.add_argument, f"the hooks to run, such as {', '.join(hooks.HOOKS)}"
+    add("--hook", required=True, action="extend", nargs="+", metavar="NAME", help=what)
+    add("--yes", action="store_true", help="do not ask")
+    add("--timeout", type=_seconds, default=300, help="as in 90, 90s or 5m (default: 5m)")
 
 
-def _add_hooks_dir(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--hooks-dir", metavar="FOLDER", help="also load your own hooks, which runs their code"
-    )
+def _of_explain(parser: ArgumentParser) -> None:
+    parser.add_argument("object", metavar="KIND/NAME")
+    parser.add_argument("-o", "--output", choices=("table", "json"), default="table")
 
 
-def _add_now(parser: ArgumentParser) -> None:
+def _of_doctor(parser: ArgumentParser) -> None:
+    parser.add_argument("-n", "--namespace", help="only the releases in this namespace")
+
+
+def _of_record(parser: ArgumentParser) -> None:
+    parser.add_argument("case", metavar="NAME")
+    what = "where cases go (default: snapshots)"
+    parser.add_argument("--into", default="snapshots", metavar="FOLDER", help=what)
+
+
+def _of_rbac(parser: ArgumentParser) -> None:
+    what = "the chart's rbac.extraRules (the default), or a ClusterRole and Roles"
+    parser.add_argument("-o", "--output", choices=("values", "roles"), default="values", help=what)
+
+
+def _files(parser: ArgumentParser, count: str = "*") -> None:
+    what = "JSON or YAML, a folder, or -" + ("; none means the cluster" if count == "*" else "")
+    parser.add_argument("files", nargs=count, metavar="FILE", help=what)
+    what = "skip the files and folders that match, such as 'templates'; may be repeated"
+    parser.add_argument("--exclude", action="append", default=[], metavar="PATTERN", help=what)
+
+
+def _settings(parser: ArgumentParser) -> None:
+    _hooks_dir(parser)
+    add = parser.add_mutually_exclusive_group().add_argument
+    what = "the settings, or the chart's values (default: $MESHHOOKS_CONFIG)"
+    add("--config", metavar="FILE", help=what)
+    add("--release", metavar="[NAMESPACE/]NAME", help="take the settings of this installed release")
+
+
+def _hooks_dir(parser: ArgumentParser) -> None:
+    what = "also load your own hooks, which runs their code"
+    parser.add_argument("--hooks-dir", metavar="FOLDER", help=what)
+
+
+def _now(parser: ArgumentParser) -> None:
     parser.add_argument("--now", metavar="RFC3339", help="decide as at this time")
 
 
-def _add_hooks(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--hook", action="append", metavar="NAME", help="only this hook; may be repeated"
-    )
+def _hook(parser: ArgumentParser) -> None:
+    what = "only this hook; may be repeated"
+    parser.add_argument("--hook", action="append", metavar="NAME", help=what)
 
 
-def _add_report(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "-o", "--output", choices=("table", "json", "markdown", "github"), default="table"
-    )
-    parser.add_argument(
-        "-v", "--verbose", action="store_true", help="list every object, write and finding"
-    )
-    parser.add_argument(
-        "--reason",
-        action="extend",
-        type=_words,
-        default=[],
-        help="only the objects with a finding of this reason; may be repeated",
-    )
-    parser.add_argument(
-        "--fail-on",
-        action="extend",
-        type=_words,
-        metavar="SEVERITY|REASON",
-        help="what gives exit 1: error (the default), warning, info, never, or reasons",
-    )
+def _report(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--output", choices=("table", "json", "markdown", "github"), default="table")
+    add("-v", "--verbose", action="store_true", help="list every object, write and finding")
+    what = "only the objects with a finding of this reason; may be repeated"
+    add("--reason", action="extend", type=_words, default=[], help=what)
+    what = "what gives exit 1: error (the default), warning, info, never, or reasons"
+    add("--fail-on", action="extend", type=_words, metavar="SEVERITY|REASON", help=what)
 
 
-def _add_namespace(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "-n", "--namespace", help="only this namespace; also that of manifests which name none"
-    )
+def _namespace(parser: ArgumentParser) -> None:
+    what = "only this namespace; also that of manifests which name none"
+    parser.add_argument("-n", "--namespace", help=what)
+    _all_namespaces(parser)
 
 
-def _add_all_namespaces(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "-A", "--all-namespaces", action="store_true", help="all, even if the context names one"
-    )
+def _all_namespaces(parser: ArgumentParser) -> None:
+    what = "all, even if the context names one"
+    parser.add_argument("-A", "--all-namespaces", action="store_true", help=what)
 
 
-def _add_cluster(parser: ArgumentParser) -> None:
+def _cluster(parser: ArgumentParser) -> None:
     parser.add_argument("--kubeconfig", metavar="FILE", help="as for kubectl")
     parser.add_argument("--context", metavar="NAME", help="as for kubectl")
 

@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from meshhooks.cli import releases, terminal
+from meshhooks.cli import releases
 from meshhooks.cli.live import Cluster
-from meshhooks.cli.setup import Loader, Setup
-from meshhooks.engine.hook import Hook
+from meshhooks.cli.output import terminal
+from meshhooks.cli.settings import Loader, Setup
 from meshhooks.previews import hooks, manifests
 from meshhooks.previews.manifests import Manifests, Notice
 from meshhooks.previews.sources import Files, Source
+from meshhooks.sdk.hook import Hook
 
 
 def _warn(notice: Notice) -> None:

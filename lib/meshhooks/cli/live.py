@@ -4,12 +4,13 @@ import os
 from collections.abc import Iterator
 from functools import cached_property
 
-from meshhooks.cli import releases, terminal
+from meshhooks.cli import releases
+from meshhooks.cli.output import terminal
 from meshhooks.cluster import credentials, live
 from meshhooks.cluster.api import Api, ApiError
 from meshhooks.engine import pause
 from meshhooks.errors import InputError
-from meshhooks.previews import filters
+from meshhooks.previews import records
 from meshhooks.protocol.bindings import Binding
 from meshhooks.protocol.objects import Json, Ref
 
@@ -68,7 +69,7 @@ class Cluster:
             yield from terminal.counted(items, f"Reading {binding.kind} objects")
 
     def records(self, binding: Binding) -> Iterator[Json]:
-        return filters.results(binding, self.selected(binding))
+        return records.results(binding, self.selected(binding))
 
     def get(self, ref: Ref) -> Json | None:
         return self.api.get(ref)

@@ -7,26 +7,22 @@ import sys
 from collections.abc import Sequence
 
 from meshhooks.cli.arguments import parse
+from meshhooks.cli.output import terminal
+from meshhooks.cluster.api import ApiError
 from meshhooks.errors import InputError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    args = parse(list(sys.argv[1:] if arguments is None else arguments))
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            # What `apply` has done must be on record even if it is killed.
-            stream.reconfigure(
-                errors="backslashreplace", line_buffering=args.command == "apply" or None
-            )
-
-    from meshhooks.cli import commands, terminal
-    from meshhooks.cluster.api import ApiError
-
-    # A dump becomes millions of objects, which the collector would walk again and again.
-    if args.command != "apply":
-        gc.disable()
+            stream.reconfigure(errors="backslashreplace")
     try:
-        status: int = getattr(commands, args.command)(args)
+        args = parse(list(sys.argv[1:] if arguments is None else arguments))
+        if args.command != "apply":
+            gc.disable()  # a dump becomes millions of objects, which it would walk again and again
+        elif isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(line_buffering=True)  # on record, even if it is killed
+        status: int = args.run(args)
         sys.stdout.flush()
     except (InputError, ApiError) as error:
         hint = "; log in again, or check --context" if getattr(error, "status", 0) == 401 else ""

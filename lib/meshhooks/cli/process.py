@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from meshhooks.engine import records, settings
+from meshhooks.engine import settings
 from meshhooks.protocol.objects import Json
 from meshhooks.protocol.operations import Operation
+from meshhooks.sdk import records
 
 
 class Result(NamedTuple):

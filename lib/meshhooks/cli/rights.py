@@ -7,10 +7,10 @@ from typing import NamedTuple
 from meshhooks.cluster import live
 from meshhooks.cluster.api import Api
 from meshhooks.engine import rights
-from meshhooks.engine.hook import Hook
-from meshhooks.engine.rights import Right as Right
+from meshhooks.engine.rights import Right
 from meshhooks.protocol.bindings import Binding
 from meshhooks.protocol.objects import Json
+from meshhooks.sdk.hook import Hook
 
 _RBAC = "rbac.authorization.k8s.io/v1"
 
@@ -23,23 +23,22 @@ class Grant(NamedTuple):
     is_direct: bool  # and not through a group, as every account has it
 
 
+def watched(hook: Hook, given: Json) -> list[Binding]:
+    """List the bindings that a hook asks rights for."""
+    return [each for each in hook.bindings(hook.settings(given)) if not each.opportunistic]
+
+
 def needed(hook: Hook, given: Json) -> set[Right]:
     """Return every right that a hook uses under these settings."""
-    own = hook.settings(given)
-    watched = [binding for binding in hook.bindings(own) if not binding.opportunistic]
-    found = _of(watched, dry_run=own["dryRun"])
-    return found if own["dryRun"] else found.union(*map(rights.to_look_up, watched))
+    bindings, dry_run = watched(hook, given), hook.settings(given)["dryRun"]
+    found = _of(bindings, dry_run=dry_run)
+    return found if dry_run else found.union(*map(rights.to_look_up, bindings))
 
 
 def dispensable(hook: Hook, given: Json) -> set[Right]:
     """Return the rights that the hook runs without: those that only feed checks, and lookups."""
-    own = hook.settings(given)
-    essential = [
-        binding
-        for binding in hook.bindings(own)
-        if not binding.opportunistic and not binding.only_feeds_checks
-    ]
-    return needed(hook, given) - _of(essential, dry_run=own["dryRun"])
+    essential = [each for each in watched(hook, given) if not each.only_feeds_checks]
+    return needed(hook, given) - _of(essential, dry_run=hook.settings(given)["dryRun"])
 
 
 def _of(bindings: Iterable[Binding], *, dry_run: bool) -> set[Right]:

@@ -27,8 +27,6 @@ class LiveCluster:
         self.api.connect()
 
     def dry_run(self, operation: Operation, seconds: float) -> Json | None:
-        if not writes.can_send(operation):
-            return {}
         return writes.send(self.api, operation, dry_run=True, seconds=seconds)
 
     def stop(

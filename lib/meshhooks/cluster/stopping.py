@@ -10,7 +10,7 @@ from meshhooks.cluster import streams
 from meshhooks.cluster.api import Api, ApiError, UnavailableError
 from meshhooks.errors import OutOfTimeError
 from meshhooks.protocol.objects import Json, Ref, dig
-from meshhooks.protocol.stops import NO_ANSWER, NO_KILL, Attempt, Method, MethodType, Stop
+from meshhooks.protocol.stops import NO_KILL, Attempt, Cause, Method, MethodType, Stop
 
 _RIGHTS: dict[MethodType, str] = {
     "exec": "`get` and `create` on pods/exec",
@@ -31,6 +31,10 @@ _LEAST_SECONDS = 1.0
 
 class _FailedError(Exception):
     """The method reached the pod and did not work."""
+
+    def __init__(self, message: str, cause: Cause = "other"):
+        super().__init__(message)
+        self.cause = cause
 
 
 class _NotRunError(_FailedError):
@@ -105,18 +109,20 @@ def _attempt(api: Api, pod: Ref, live: Json, stop: Stop, method: Method, timeout
             case _:
                 _add_ephemeral(api, pod, live, stop, method)
     except TimeoutError:
-        return Attempt(stop.container, method, f"{NO_ANSWER} in {timeout:.0f} s")
+        return Attempt(stop.container, method, f"no answer in {timeout:.0f} s", "noAnswer")
     except UnavailableError:
         raise
     except ApiError as error:
         if error.status == 403 and " cannot " in str(error):
             fix = f"forbidden: grant {_RIGHTS[method.type]}"
-            return Attempt(stop.container, method, fix, forbidden=True)
+            return Attempt(stop.container, method, fix, "forbidden")
         if error.status != 404 and not _GONE.search(str(error)):
-            return Attempt(stop.container, method, str(error))
+            return Attempt(stop.container, method, str(error), "other")
+    except ConnectionRefusedError as error:
+        return Attempt(stop.container, method, str(error), "noEndpoint")
     except (OSError, _FailedError) as error:
         if not _GONE.search(str(error)):
-            return Attempt(stop.container, method, str(error))
+            return Attempt(stop.container, method, str(error), getattr(error, "cause", "other"))
     return Attempt(stop.container, method)
 
 
@@ -135,9 +141,9 @@ def _execute(api: Api, pod: Ref, container: str, command: Sequence[str], timeout
 def _post(api: Api, pod: Ref, method: Method, timeout: float) -> None:
     status = streams.post(api, pod, method.port, method.path, timeout)
     if status is None:
-        raise _FailedError(f"the connection closed with {NO_ANSWER}")
+        raise _FailedError("the connection closed with no answer", "noAnswer")
     if not 200 <= status < 300:
-        raise _FailedError(f"HTTP {status}")
+        raise _FailedError(f"HTTP {status}", "noEndpoint" if status == 404 else "other")
 
 
 def _kill(method: Method) -> list[str]:
@@ -151,7 +157,7 @@ def _signal(api: Api, pod: Ref, container: str, method: Method, timeout: float) 
         with suppress(_NotRunError):
             _execute(api, pod, container, command, max(deadline - time.monotonic(), 0.1))
             return
-    raise _FailedError(NO_KILL)
+    raise _FailedError(NO_KILL, "noKill")
 
 
 def _add_ephemeral(api: Api, pod: Ref, live: Json, stop: Stop, method: Method) -> None:

@@ -16,7 +16,6 @@ import websocket
 
 from meshhooks.cluster.api import Api, ApiError, UnavailableError
 from meshhooks.protocol.objects import Ref, dig
-from meshhooks.protocol.stops import NO_LISTENER
 
 _MAX_OUTPUT = 2000
 # The API server reports these as its own internal error.
@@ -85,7 +84,9 @@ def post(api: Api, pod: Ref, port: int, path: str, timeout: float) -> int | None
             if len(words) == 3 and words[1].isdigit():
                 return int(words[1])
             if error := received[1][2:].decode(errors="replace"):
-                raise ConnectionError(NO_LISTENER if "refused" in error else error)
+                if "refused" in error:
+                    raise ConnectionRefusedError("nothing listens there")
+                raise ConnectionError(error)
     return None
 
 

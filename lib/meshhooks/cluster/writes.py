@@ -34,12 +34,6 @@ def send(
         raise
 
 
-def can_send(operation: Operation) -> bool:
-    """Say whether `send` knows the operation. A hook may write out the runtime's others by hand."""
-    known = operation["operation"] in (operations.CREATE, "MergePatch", "JSONPatch")
-    return known or operations.deleted(operation) is not None
-
-
 def _outdated(operation: Operation, error: ApiError) -> bool:
     if operation["operation"] == operations.CREATE:
         return error.status == 409

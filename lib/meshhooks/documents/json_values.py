@@ -5,7 +5,7 @@ import json
 import re
 from typing import Any
 
-from meshhooks.documents.limits import MAX_DEPTH, TOO_DEEP, BrokenError, Document
+from meshhooks.documents.model import MAX_DEPTH, TOO_DEEP, BrokenError, Document
 
 _SPACE = re.compile(r"\s*")
 _FIRST_ITEM = re.compile(r"\[(\n[ \t]*\{)")

@@ -6,7 +6,7 @@ import re
 import sys
 from typing import BinaryIO
 
-from meshhooks.documents.limits import MAX_BYTES, BrokenError, Document
+from meshhooks.documents.model import MAX_BYTES, BrokenError, Document
 from meshhooks.errors import InputError
 
 _CHUNK = 2**20

@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from meshhooks.documents.limits import ALIAS_ALLOWANCE, MAX_DEPTH, TOO_DEEP, BrokenError, Document
+from meshhooks.documents.model import ALIAS_ALLOWANCE, MAX_DEPTH, TOO_DEEP, BrokenError, Document
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _DEPTH_OF_AN_ENTRY = 5  # such as spec.network.expose[0]
@@ -173,4 +173,26 @@ def _explained(error: yaml.MarkedYAMLError, text: str) -> BrokenError:
                 return BrokenError(number, cause)
     return BrokenError(
         line, f"not valid YAML: {' '.join(filter(None, (error.problem, error.context)))}"
+    )
+
+
+class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+def _text(dumper: Any, text: str) -> Any:
+    # PyYAML leaves `y` and `1e3` bare, which kubectl would not read as text.
+    return dumper.represent_scalar(
+        "tag:yaml.org,2002:str", text, style=None if plain_value(text) == text else "'"
+    )
+
+
+_Dumper.add_representer(str, _text)
+
+
+def dump(values: Sequence[Any], sort_keys: bool) -> str:
+    """Write YAML that kubectl reads back as the same values."""
+    return str(yaml.dump_all(values, Dumper=_Dumper, sort_keys=sort_keys, width=200)).removesuffix(
+        "...\n"
     )

@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Literal
 
-from meshhooks.engine import records
 from meshhooks.engine.cache import RunCache
-from meshhooks.engine.decision import Result, Severity
 from meshhooks.engine.flow import Report, Run
 from meshhooks.protocol import output
 from meshhooks.protocol.objects import Ref
 from meshhooks.protocol.operations import Operation
 from meshhooks.protocol.output import Series
+from meshhooks.sdk import records
+from meshhooks.sdk.findings import CommonReason, Severity
+from meshhooks.sdk.steps import Result
 
 Mode = Literal["live", "offline", "dry run"]
 
@@ -45,7 +46,7 @@ def emit_left_out(hook: str, cause: str, message: str, cache: RunCache, now: dat
     """Say that a hook does nothing, and why."""
     log = _Log(cache)
     if log.is_new(message):
-        output.log("error", f"{hook} is left out: {message}", reason="HookLeftOut")
+        output.log("error", f"{hook} is left out: {message}", reason=CommonReason.HookLeftOut.name)
     log.save()
     gauges: dict[Series, float] = {("hook_left_out", (("cause", cause),)): 1}
     gauges["last_run_timestamp_seconds", ()] = int(now.timestamp())
@@ -127,7 +128,7 @@ def _audit_line(target: Ref, reason: str, method: str, outcome: str) -> dict[str
 
 
 def _log_unsent_writes(log: _Log, report: Report, now: datetime) -> None:
-    from meshhooks.engine.backlog import step_key
+    from meshhooks.engine.retries import step_key
 
     for result in report.results:
         key = step_key(report.subject, result.step, now)
@@ -140,7 +141,7 @@ def _log_unsent_writes(log: _Log, report: Report, now: datetime) -> None:
 def _log_findings(log: _Log, report: Report) -> None:
     for finding in report.findings:
         fields = {"object": str(report.subject), "reason": finding.reason}
-        if finding.reason == "Unreadable":
+        if finding.reason == CommonReason.Unreadable.name:
             fields["traceback"] = report.traceback
         if log.is_new((report.subject, finding)):
             output.log(_LEVELS[finding.severity], finding.message, **fields)

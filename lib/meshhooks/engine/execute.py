@@ -9,11 +9,12 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from meshhooks.engine import rights
-from meshhooks.engine.backlog import Backlog, Task
-from meshhooks.engine.budget import IN_PARTS, OUT_OF_TIME, SAMPLE_SIZE, Budget, Lane
-from meshhooks.engine.decision import PAUSED, Decision, Result
+from meshhooks.engine.limits import CAUSES, SAMPLE_SIZE, Budget, Lane, deferred
 from meshhooks.engine.pause import Switch
+from meshhooks.engine.retries import Backlog, Task
 from meshhooks.protocol.bindings import Binding
+from meshhooks.sdk.case import Decision
+from meshhooks.sdk.steps import Result
 
 if TYPE_CHECKING:
     from meshhooks.engine.preflight import Cluster
@@ -52,7 +53,7 @@ def execute(
     tasks = [backlog.task(position, *pair) for position, pair in enumerate(steps)]
     free = [task for task in tasks if not _is_paused(task, policy.switches)]
     done = _Execution(policy, backlog, connect).run(free)
-    results = (done.get(task.position) or Result(task.step, "deferred", PAUSED) for task in tasks)
+    results = (done.get(task.position) or deferred(task.step, "pause") for task in tasks)
     return [tuple(next(results) for _ in decision.steps) for decision in decisions]
 
 
@@ -151,7 +152,7 @@ class _Execution:
 
             answers = pool.run(check, asking, self.policy.concurrency, deadline)
             for (task, _), answer in zip(asking, answers, strict=True):
-                results[task.position] = answer or Result(task.step, "deferred", OUT_OF_TIME)
+                results[task.position] = answer or deferred(task.step, "deadline")
         return list(results.values())
 
     def _count(self, task: Task, result: Result) -> None:
@@ -160,8 +161,8 @@ class _Execution:
         if result.state == "allowed" and not result.attempts:
             if step.destroys and task.past.sent >= 2:
                 result = result._replace(state="refused", cause=NO_EFFECT)
-            elif cause := self.budget.objection(task.namespace, step, seconds):
-                result = result._replace(state="deferred", cause=cause)
+            elif limit := self.budget.objection(task.namespace, step, seconds):
+                result = result._replace(state="deferred", cause=CAUSES[limit], limit=limit)
 
         if result.state == "allowed":
             self.budget.spend(task.namespace, step, seconds)
@@ -184,7 +185,7 @@ class _Execution:
         obstacle = self.lanes[task.position].obstacle
         if obstacle is None or self.budget.objection(task.namespace, task.step, 0):
             return
-        result = Result(task.step, "deferred", IN_PARTS)
+        result = deferred(task.step, "webhook")
         if obstacle.failed:
             cause = f"a write like it in this namespace failed: {obstacle.cause}"
             result = obstacle._replace(step=task.step, state="unreachable", cause=cause)
@@ -195,10 +196,10 @@ class _Execution:
     def _untried(self, task: Task) -> Result:
         """A step that failed before stays so until it is tried again, so that its alert holds."""
         if task.past.is_retry:
-            return Result(task.step, task.past.state, task.past.cause)
+            return Result(task.step, task.past.state, task.past.cause, task.past.limit)
         seconds = self.lanes[task.position].seconds
-        cause = self.budget.objection(task.namespace, task.step, seconds) or OUT_OF_TIME
-        return Result(task.step, "deferred", cause)
+        limit = self.budget.objection(task.namespace, task.step, seconds)
+        return deferred(task.step, limit or "deadline")
 
 
 def _is_paused(task: Task, switches: Sequence[Switch]) -> bool:

@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from meshhooks.engine import lookups, pause
 from meshhooks.engine.cache import RunCache
-from meshhooks.engine.decision import PAUSED, Check, Decision, Finding, Result, Write
-from meshhooks.engine.hook import Hook
-from meshhooks.engine.plan import Case
-from meshhooks.engine.settings import HookSettings
 from meshhooks.protocol.bindings import Watch
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Ref
 from meshhooks.protocol.output import Series
 from meshhooks.protocol.stops import Stop
+from meshhooks.sdk.case import Case, Check, Decision
+from meshhooks.sdk.findings import CommonReason, Finding
+from meshhooks.sdk.hook import Hook
+from meshhooks.sdk.settings import HookSettings
+from meshhooks.sdk.steps import Result, Write
 
 if TYPE_CHECKING:
     from meshhooks.engine.preflight import Cluster
 
-OWN_SNAPSHOTS = (pause.SNAPSHOT, lookups.SNAPSHOT)
 
 _SHARE_FOR_REPORTS = 0.2  # of the deadline
 
@@ -125,9 +125,9 @@ def _carry_out(
 ) -> list[tuple[Decision, tuple[Result, ...], tuple[Result, ...]]]:
     """Return each decision's follow-up, the results of its steps, and those of its records."""
     from meshhooks.engine import rights
-    from meshhooks.engine.backlog import Backlog
     from meshhooks.engine.execute import Policy, execute
-    from meshhooks.engine.pace import Pace
+    from meshhooks.engine.limits import Pace
+    from meshhooks.engine.retries import Backlog
 
     backlog, pace = Backlog(cache, now), Pace(cache, now)
     bindings = hook.bindings(settings)
@@ -156,16 +156,15 @@ def skip_finding(hook: Hook, watch: Watch) -> Finding:
     """Word the warning that a hook runs without a skippable watch."""
     message = (
         f"{hook.name} may not read {watch.kind} objects, so it runs without what needs them. "
-        f"Grant list and watch on {watch.resource} {watch.where}."
+        f"Grant list and watch on {watch.qualified} {watch.where}."
     )
-    return Finding("warning", "KindForbidden", message)
+    return CommonReason.KindForbidden(message)
 
 
 def _about_skipped(hook: Hook, watch: Watch, now: datetime) -> Decision:
     case = Case(Ref(watch.api_version, watch.kind, "", "*"), now)
     case.verdict = "not watched"
-    finding = skip_finding(hook, watch)
-    case.find(finding.severity, finding.reason, finding.message)
+    case.add(skip_finding(hook, watch))
     return case.freeze()
 
 
@@ -174,7 +173,7 @@ def _about_switch(hook: Hook, switch: pause.Switch, now: datetime) -> Decision:
     where = "" if switch.binds_all else " in this namespace"
     case.verdict = f"pauses this hook{where}"
     message = f"{hook.name} does nothing{where} until this ConfigMap is changed or deleted."
-    case.find("warning", "Paused", message)
+    case.add(CommonReason.Paused(message))
     return case.freeze()
 
 
@@ -202,7 +201,8 @@ def _report(
         case = Case.following(decision, now)
         _find_what_is_held(case, second)
         if paused and (first or second or case.pending):
-            case.check("the hook is free to act", False, f"left alone: {PAUSED}", evidence=PAUSED)
+            why = "the hook is paused"
+            case.check("the hook is free to act", False, f"left alone: {why}", evidence=why)
             case.pending = False
         final = case.freeze()
     return Report(
@@ -221,9 +221,10 @@ def _report(
 def _find_what_is_held(case: Case, results: Sequence[Result]) -> None:
     for result in results:
         for _, cause in result.refused_events:
-            case.find("warning", "EventRefused", cause)
+            case.add(CommonReason.EventRefused(cause))
         if result.state == "refused":
-            case.find("error", "WriteRefused", result.cause)
+            case.add(CommonReason.WriteRefused(result.cause))
         elif result.held:
             message = f"Its work is held, and will be tried again: {result.cause}."
-            case.find("warning" if result.failed else "info", "WorkHeld", message)
+            finding = CommonReason.WorkHeld(message)
+            case.add(finding if result.failed else finding._replace(severity="info"))

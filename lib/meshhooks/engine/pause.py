@@ -37,7 +37,7 @@ def switches(hook: str, snapshots: Snapshots) -> list[Switch]:
     """List the ConfigMaps that pause this hook."""
     return [
         Switch(Ref.of("v1", "ConfigMap", item), binds_all=not item.get(OF_A_TENANT))
-        for item in snapshots[SNAPSHOT]
+        for item in snapshots.get(SNAPSHOT)
         if hook in item["hooks"] or "all" in item["hooks"]
     ]
 

@@ -9,17 +9,17 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Answer = TypeVar("Answer")
 
 
 def run(
-    work: Callable[[Item], Result], items: Sequence[Item], workers: int, deadline: float
-) -> list[Result | None]:
+    work: Callable[[Item], Answer], items: Sequence[Item], workers: int, deadline: float
+) -> list[Answer | None]:
     """The results in order, with None for each item that was not finished by the deadline.
 
     The deadline is a `time.monotonic` value.
     """
-    results: list[Result | None] = [None] * len(items)
+    results: list[Answer | None] = [None] * len(items)
     queue = list(enumerate(items))[::-1]
 
     def drain() -> None:

@@ -6,12 +6,12 @@ from time import monotonic, perf_counter
 from typing import NamedTuple, Protocol
 
 from meshhooks.cluster.api import ApiError, UnavailableError
-from meshhooks.engine.budget import OUT_OF_TIME
-from meshhooks.engine.decision import SLOW_SECONDS, Result, Step
+from meshhooks.engine.limits import deferred
 from meshhooks.errors import OutOfTimeError
 from meshhooks.protocol.objects import Json, Ref
 from meshhooks.protocol.operations import Operation
 from meshhooks.protocol.stops import Attempt, Stop
+from meshhooks.sdk.steps import SLOW_SECONDS, Result, Step
 
 OUT_OF_DATE = "the snapshot is out of date"
 
@@ -104,11 +104,11 @@ def _size(stored: Json) -> int:
 
 def _failure(subject: Ref, step: Step, error: Exception, seconds: float, limits: Limits) -> Result:
     if isinstance(error, OutOfTimeError):
-        return Result(step, "deferred", OUT_OF_TIME)
+        return deferred(step, "deadline")
     if isinstance(error, UnavailableError):
         # A call that the deadline cut short says nothing about the server.
         if seconds < SLOW_SECONDS and monotonic() >= limits.deadline:
-            return Result(step, "deferred", OUT_OF_TIME)
+            return deferred(step, "deadline")
         wait = error.retry_after
         return Result(step, "unreachable", str(error), seconds=seconds, retry_after=wait)
     if isinstance(error, ApiError):

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from meshhooks.engine.decision import Step, Write
 from meshhooks.errors import InputError
 from meshhooks.protocol import operations
-from meshhooks.protocol.bindings import Binding, plural_of
+from meshhooks.protocol.bindings import Binding
 from meshhooks.protocol.objects import Ref, group_of
+from meshhooks.sdk.steps import Step, Write
 
 # For each word of `Binding.writes`, its verbs and their subresources. `get` is for the live check.
 # A stream needs `get`, and from Kubernetes 1.35 `create` too.
@@ -50,13 +50,13 @@ def check(binding: Binding) -> None:
 
 def to_read(binding: Binding) -> set[Right]:
     """Return the rights that a binding's watch needs."""
-    group, plural = group_of(binding.api_version), binding.plural or plural_of(binding.kind)
+    group, plural = group_of(binding.api_version), binding.watch.resource
     return _placed(binding, [("list", group, plural), ("watch", group, plural)])
 
 
 def to_write(binding: Binding) -> set[Right]:
     """Return the rights that a binding's writes need."""
-    group, plural = group_of(binding.api_version), binding.plural or plural_of(binding.kind)
+    group, plural = group_of(binding.api_version), binding.watch.resource
     words = binding.writes or ()
     uses = [(verb, group, plural + part) for word in words for verb, part in _VERBS[word]]
     binding = binding._replace(namespaces=binding.writes_in or binding.namespaces)
@@ -65,7 +65,7 @@ def to_write(binding: Binding) -> set[Right]:
 
 def to_look_up(binding: Binding) -> set[Right]:
     """Return the rights for the objects that a hook reads one at a time before it acts."""
-    uses = [("get", group_of(version), plural_of(kind)) for version, kind in binding.looks_up]
+    uses = [("get", group_of(version), plural) for version, plural in binding.looks_up]
     return _placed(binding, uses)
 
 

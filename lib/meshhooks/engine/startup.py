@@ -8,13 +8,15 @@ import signal
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from meshhooks.engine import configuration, pause, settings
-from meshhooks.engine.hook import Hook
+from meshhooks.engine import pause, settings
 from meshhooks.errors import InputError
 from meshhooks.protocol import bindings
 from meshhooks.protocol.bindings import Binding, Watch
 from meshhooks.protocol.objects import Json, dig
 from meshhooks.protocol.output import log
+from meshhooks.sdk.findings import CommonReason
+from meshhooks.sdk.hook import Hook
+from meshhooks.sdk.settings import HookSettings
 
 if TYPE_CHECKING:
     from meshhooks.cluster.api import Api
@@ -44,16 +46,16 @@ def config(hook: Hook, *, module: bool, online: bool) -> Json:
     try:
         return _config(hook, module=module, online=online)
     except LeftOutError as error:
-        log("error", f"{hook.name} is left out: {error}", reason="HookLeftOut")
+        log("error", f"{hook.name} is left out: {error}", reason=CommonReason.HookLeftOut.name)
         return bindings.left_out(hook.name, error.cause, str(error), error.absent, error.forbidden)
 
 
 def _config(hook: Hook, *, module: bool, online: bool) -> Json:
     try:
-        given = configuration.of_file(hook)
-    except configuration.OwnSettingsError as error:
+        given = settings.of_file(hook)
+    except settings.OwnSettingsError as error:
         raise LeftOutError("settings", str(error)) from None
-    own: settings.HookSettings = hook.settings(given)
+    own: HookSettings = hook.settings(given)
     # A module's values may yet switch the hook on, so only the file can rule it out.
     if dig(given, *hook.path, "enabled") is False or not (module or own["enabled"]):
         return bindings.switched_off()
@@ -78,7 +80,7 @@ def _config(hook: Hook, *, module: bool, online: bool) -> Json:
     )
 
 
-def _bindings_of(hook: Hook, own: settings.HookSettings) -> list[Binding]:
+def _bindings_of(hook: Hook, own: HookSettings) -> list[Binding]:
     from meshhooks.engine import rights
 
     try:
@@ -89,11 +91,6 @@ def _bindings_of(hook: Hook, own: settings.HookSettings) -> list[Binding]:
         raise LeftOutError("settings", str(error)) from None
     except Exception as error:
         raise LeftOutError("bindings", f"its bindings failed with {error!r}") from None
-    if hook.is_built_in:
-        return [binding.packed() for binding in wanted]
-    if not rights.declares(wanted):
-        return wanted
-
     import jq
 
     for binding in wanted:
@@ -103,7 +100,7 @@ def _bindings_of(hook: Hook, own: settings.HookSettings) -> list[Binding]:
             problem = str(error).splitlines()[0]
             message = f"the filter of its binding {binding.name} is not valid: {problem}"
             raise LeftOutError("filter", message) from None
-    return [binding.guarded() for binding in wanted]
+    return [binding.for_the_runtime() for binding in wanted]
 
 
 def require(essential: Sequence[Binding], served: Served, permitted: Permitted) -> None:
@@ -125,7 +122,7 @@ def require(essential: Sequence[Binding], served: Served, permitted: Permitted) 
         kinds = ", ".join(f"{binding.kind} in {binding.api_version}" for binding in absent)
         raise LeftOutError("kind", f"the cluster has no {kinds}", absent)
     if forbidden:
-        grants = "; ".join(f"{watch.resource} {watch.where}" for watch in forbidden)
+        grants = "; ".join(f"{watch.qualified} {watch.where}" for watch in forbidden)
         raise LeftOutError("rights", f"it must list and watch {grants}", forbidden=forbidden)
 
 

@@ -7,9 +7,22 @@ watch -> model, cluster (what it sees) -> validation -> spec (a Package as typed
 `decide` takes every Package along that path.
 """
 
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
-from meshhooks import Binding, Hook, Plan, Snapshots
+from meshhooks import (
+    Advice,
+    Binding,
+    Comparison,
+    Effect,
+    Hook,
+    Inspection,
+    Plan,
+    Snapshots,
+    documents,
+)
+from meshhooks.packages import render
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.settings import Settings
 
 
@@ -29,4 +42,29 @@ def _decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
     return decide(snapshots, settings, now)
 
 
-HOOK = Hook("expose_packages", _bindings, _decide, section="packages")
+def _effects(plan: Comparison) -> Iterable[Effect]:
+    from meshhooks.packages.effects import effects
+
+    return effects(plan)
+
+
+def _checks(seen: Inspection) -> Mapping[str, Iterable[Advice]]:
+    from meshhooks.packages.doctor import checks
+
+    return checks(seen)
+
+
+HOOK = Hook(
+    "expose_packages",
+    _bindings,
+    _decide,
+    schema=documents.read_json(__file__, "settings.schema.json"),
+    section="packages",
+    needs_setting="domain",
+    reasons=Reason,
+    settles=True,
+    effects=_effects,
+    checks=_checks,
+    rivals={"pepr-uds-core": "UDS Core"},
+    commands=[render.COMMAND],
+)

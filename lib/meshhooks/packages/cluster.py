@@ -2,13 +2,12 @@
 
 from functools import cached_property
 
-from meshhooks import Snapshots
+from meshhooks import Json, Snapshots, covers, plural_of
 from meshhooks.packages.gateways import Gateways
 from meshhooks.packages.model import API_VERSIONS, KUBERNETES_ROUTES, NETWORK_POLICY, Child
 from meshhooks.packages.ownership import Inventory
 from meshhooks.packages.parents import Parents
 from meshhooks.packages.settings import Settings
-from meshhooks.provisional import Json, covers, plural_of
 
 
 class Cluster:
@@ -57,13 +56,13 @@ class Cluster:
     def logins(self) -> dict[str, list[Json]]:
         """The CUSTOM AuthorizationPolicies, by namespace."""
         found: dict[str, list[Json]] = {}
-        for each in self.snapshots["logins"]:
+        for each in self.snapshots.get("logins"):
             if "package" in each:
                 found.setdefault(each["namespace"], []).append(each)
         return found
 
     def _children(self, kind: str) -> list[Child]:
-        records, api_version = self.snapshots[plural_of(kind)], self.api_versions[kind]
+        records, api_version = self.snapshots.get(plural_of(kind)), self.api_versions[kind]
         if kind in KUBERNETES_ROUTES:
             return [self.parents.child(kind, record) for record in records]
         return [Child(api_version, kind, **record) for record in records]

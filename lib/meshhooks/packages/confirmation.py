@@ -6,13 +6,14 @@ Nothing remembers the earlier settings. What they were shows in the objects that
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from meshhooks import children, records
 from meshhooks.packages.cluster import Cluster
-from meshhooks.packages.model import NOT_CONFIRMED, POLICY_KINDS, Claim
+from meshhooks.packages.model import POLICY_KINDS, Claim
 from meshhooks.packages.policies.stored import DENY
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes import served
 from meshhooks.packages.settings import Settings
 from meshhooks.packages.spec import Expose, Subject
-from meshhooks.provisional import KEY, records
 
 _MOST_AT_ONCE = 3  # Packages
 
@@ -42,7 +43,7 @@ def keep_what_is_served(subjects: list[Subject], cluster: Cluster) -> list[Subje
             cluster.kept_hosts.setdefault(package.namespace, set()).add(reserved_host)
         else:
             cluster.kept_layers.setdefault(package.namespace, set()).add(layer)
-        subject.case.find("error", NOT_CONFIRMED, _message(cause, cluster.settings))
+        subject.case.add(Reason.ChangeNotConfirmed(_message(cause, cluster.settings)))
     return [
         _as_served(each, as_served.get((each.package.namespace, each.package.name)))
         for each in subjects
@@ -115,7 +116,7 @@ def _opened(subjects: Sequence[Subject], cluster: Cluster) -> Iterator[_Loss]:
             if cluster.has_layer(namespace, kind) or namespace == settings["rootNamespace"]:
                 continue
             own = cluster.inventory.own(package, (kind,))
-            if any(child.annotation(KEY) == DENY and not child.deleting for child in own):
+            if any(child.annotation(children.KEY) == DENY and not child.deleting for child in own):
                 is_named = namespace in settings["namespaces"]["exclude"]
                 where = namespace if is_named else "its namespace"
                 yield _Loss(subject, f"take the default deny from {where}", layer=kind)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
-from meshhooks import Case, Ref, json_patch, patch_item
+from meshhooks import Case, Json, Operation, Ref, StepBuilder, children, json_patch, patch_item
 from meshhooks.packages.model import (
     FINALIZER,
     GENERATION_LABEL,
@@ -19,7 +19,7 @@ from meshhooks.packages.model import (
 )
 from meshhooks.packages.outcome import Outcome
 from meshhooks.packages.ownership import Inventory, as_owner, owns
-from meshhooks.provisional import Change, Json, Operation, Owner, StepBuilder, children
+from meshhooks.packages.reasons import Reason
 
 
 def converge(case: Case, package: Package, outcomes: Sequence[Outcome]) -> dict[Ref, Operation]:
@@ -36,12 +36,12 @@ def converge(case: Case, package: Package, outcomes: Sequence[Outcome]) -> dict[
             if change.operation:
                 step = _add_step(case, package, owner, change, stored_as)
                 _add_preconditions(step, package, change, relies_on, moves_a_host=moves_a_host)
-            elif change.observed and change.reason == children.STORED_DIFFERENTLY:
+            elif change.desired and change.observed and change.desired.spec != change.observed.spec:
                 message = (
                     f"The API server stores {change.observed.ref} with other fields than we send, "
                     "by defaulting or pruning."
                 )
-                case.find("info", "StoredDifferently", message)
+                case.add(Reason.StoredDifferently(message))
 
     if case.check(
         "its objects are as desired",
@@ -72,7 +72,9 @@ def let_it_go(case: Case, package: Package, inventory: Inventory) -> None:
         case.write(json_patch(package.ref, items))
 
 
-def _changes(owner: Owner, outcome: Outcome) -> list[tuple[Change, Sequence[Child], bool]]:
+def _changes(
+    owner: children.Owner, outcome: Outcome
+) -> list[tuple[children.Change, Sequence[Child], bool]]:
     writes = outcome.writes
     changes = children.diff(owner, [write[:2] for write in writes], outcome.replaced)
     found = [(change, *write[2:]) for change, write in zip(changes, writes, strict=False)]
@@ -87,9 +89,13 @@ def _tally(actions: Sequence[str]) -> str:
 
 
 def _add_step(
-    case: Case, package: Package, owner: Owner, change: Change, stored_as: dict[Ref, Operation]
+    case: Case,
+    package: Package,
+    owner: children.Owner,
+    change: children.Change,
+    stored_as: dict[Ref, Operation],
 ) -> StepBuilder:
-    action, _, desired, observed, operation = change
+    action, desired, observed, operation = change
     assert operation is not None
     if desired and observed and children.spec_differs(desired.spec, observed):
         # A spec of this very generation was either edited or defaulted: a dry run tells which.
@@ -109,7 +115,7 @@ def _add_step(
 def _add_preconditions(
     step: StepBuilder,
     package: Package,
-    change: Change,
+    change: children.Change,
     relies_on: Sequence[Child],
     *,
     moves_a_host: bool,

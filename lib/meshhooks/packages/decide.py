@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
 
-from meshhooks import Plan, Ref, Snapshots
+from meshhooks import Json, Plan, Ref, Snapshots, records
 from meshhooks.packages import confirmation, converge, monitors, policies, routes, status
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import PACKAGE_API, Package
@@ -12,12 +12,12 @@ from meshhooks.packages.notes import Note
 from meshhooks.packages.outcome import Outcome
 from meshhooks.packages.policies import Policies
 from meshhooks.packages.reading import Reader
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes import Routes
 from meshhooks.packages.settings import Settings
 from meshhooks.packages.spec import Subject
 from meshhooks.packages.status import Conclusion, conclude
 from meshhooks.packages.unhandled import name_rejected_routes
-from meshhooks.provisional import Json, records
 
 _FLOOD = 100
 
@@ -79,7 +79,9 @@ def _finish(
     subject, cluster = own.subject, own.cluster
     case, package = subject.case, subject.package
     if cluster.snapshots.preview:
-        conflicts = [finding for finding in own.findings if finding.reason == "HostConflict"]
+        conflicts = [
+            finding for finding in own.findings if finding.reason == Reason.HostConflict.name
+        ]
         case.check("every host is its own", not conflicts, evidence=partial(routes.grants, own))
     of_routes = routes.outcome(own, guarded.admits)
     of_monitors = monitors.desired(subject, cluster)
@@ -88,7 +90,7 @@ def _finish(
     stored_as = converge.converge(case, package, (guarded.outcome, of_monitors, of_routes))
     resolution = routes.resolve(own)
     for finding in resolution.findings:
-        case.find(*finding)
+        case.add(finding)
 
     state = status.PROTECTED if cluster.has_policies(package.namespace) else status.EXPOSED
     if case.has_steps or any(each.waits for each in outcomes):
@@ -129,7 +131,7 @@ def _finish_unchecked(subject: Subject, of_policies: Outcome, note: Note, cluste
 def _tell(subject: Subject, outcomes: Sequence[Outcome]) -> None:
     for outcome in outcomes:
         for finding in outcome.findings:
-            subject.case.find(*finding)
+            subject.case.add(finding)
 
 
 def _age(record: Json) -> tuple[str, ...]:

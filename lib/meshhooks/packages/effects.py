@@ -1,9 +1,9 @@
-"""What the routes and policies in some snapshots amount to, so that a preview can compare two."""
+"""The hosts and connections that a plan changes, from the routes and policies before and after."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from meshhooks import Ref, Snapshots
+from meshhooks import Comparison, Effect, Effects, Ref, Snapshots, children
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import NAME_LABEL, PACKAGE_API, POLICY_KINDS, ROUTE_KINDS, Child
 from meshhooks.packages.policies.connections import Connection
@@ -13,9 +13,16 @@ from meshhooks.packages.policies.stored import DENY, is_allow_all, is_edited
 from meshhooks.packages.policies.table import sentences
 from meshhooks.packages.settings import Settings
 from meshhooks.packages.spec import Labels
-from meshhooks.provisional import KEY
 
 ALL_ELSE = "every connection that no policy of its namespace allows"
+
+
+class _Effects(Effects):
+    lost = "Hosts lost", "red"
+    gained = "Hosts gained", "green"
+    moved = "Hosts that change hands or gateways", "yellow"
+    closed = "Connections closed", "red"
+    opened = "Connections opened", "green"
 
 
 class Served(NamedTuple):
@@ -27,6 +34,48 @@ class Served(NamedTuple):
 class Allowed(NamedTuple):
     package: Ref
     words: str  # `ALL_ELSE` stands for its default deny
+
+
+def effects(plan: Comparison) -> Iterator[Effect]:
+    """Compare the hosts and the connections of two states of the cluster."""
+    before, after, settings = plan.before, plan.after, plan.settings
+    yield from _of_hosts(_by_host(hosts(before, settings)), _by_host(hosts(after, settings)))
+    old, new = connections(before, settings), connections(after, settings)
+    guarded, was_guarded = (
+        {each.package.namespace for each in state if each.words == ALL_ELSE} for state in (new, old)
+    )
+    for package, words in sorted(new - old):
+        if words != ALL_ELSE:
+            yield Effect(_Effects.opened, package, words)
+        elif package.namespace not in was_guarded:
+            yield Effect(_Effects.closed, package, words)
+    for package, words in sorted(old - new):
+        if words == ALL_ELSE and package.namespace not in guarded:
+            yield Effect(_Effects.opened, package, words, "its default deny goes")
+        elif words != ALL_ELSE and package.namespace in guarded:
+            yield Effect(_Effects.closed, package, words)
+
+
+def _of_hosts(old: dict[str, list[Served]], new: dict[str, list[Served]]) -> Iterator[Effect]:
+    for host in sorted(old.keys() | new.keys()):
+        if host not in new:
+            yield Effect(_Effects.lost, old[host][0].owner, host)
+        elif host not in old:
+            yield Effect(_Effects.gained, new[host][0].owner, host)
+        elif old[host] != new[host]:
+            note = f"from {_where(old[host])} to {_where(new[host])}"
+            yield Effect(_Effects.moved, new[host][0].owner, host, note)
+
+
+def _by_host(served: set[Served]) -> dict[str, list[Served]]:
+    found: dict[str, list[Served]] = {}
+    for each in sorted(served):
+        found.setdefault(each.host, []).append(each)
+    return found
+
+
+def _where(served: Sequence[Served]) -> str:
+    return " and ".join(f"{each.owner} on {each.gateway}" for each in served)
 
 
 def hosts(snapshots: Snapshots, settings: Settings) -> set[Served]:
@@ -62,7 +111,7 @@ def connections(snapshots: Snapshots, settings: Settings) -> set[Allowed]:
 
 
 def _allowed(policies: Sequence[Child], namespace: str, setup: Setup) -> Iterator[str]:
-    if any(child.annotation(KEY) == DENY for child in policies):
+    if any(child.annotation(children.KEY) == DENY for child in policies):
         yield ALL_ELSE
     yield from (f"whatever the edited {c.ref} allows" for c in policies if is_edited(c))
     network, mesh = (_stored(policies, layer) for layer in (setup.network, setup.mesh))

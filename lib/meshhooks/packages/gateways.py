@@ -4,9 +4,8 @@ import re
 from itertools import combinations
 from typing import NamedTuple
 
-from meshhooks import InputError
+from meshhooks import InputError, Json
 from meshhooks.packages.settings import Api, GatewaySettings, Settings
-from meshhooks.provisional import Json
 
 STANDARD = ("tenant", "admin", "passthrough")
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from meshhooks import Json
 from meshhooks.packages import hostnames
 from meshhooks.packages.model import TLS_ROUTE
-from meshhooks.provisional import Json
 
 
 class Listener(NamedTuple):

@@ -5,8 +5,7 @@ Also the labels and annotations that we read or write.
 
 from typing import Literal, NamedTuple, NotRequired, TypedDict
 
-from meshhooks import Ref
-from meshhooks.provisional import Json
+from meshhooks import CommonReason, Json, Ref
 
 PACKAGE_API = "uds.dev/v1alpha1"
 ISTIO_API = "networking.istio.io/v1"
@@ -43,7 +42,6 @@ FINALIZER = "pepr.dev/finalizer"  # UDS Core's
 # What only one owner may serve: a gateway (none for a ServiceEntry) and a host.
 Claim = tuple[str, str]
 
-NOT_CONFIRMED = "ChangeNotConfirmed"  # a reason
 
 Phase = Literal["Pending", "Ready", "Failed"]
 
@@ -106,7 +104,7 @@ class Package(NamedTuple):
 
     @property
     def was_refused(self) -> bool:
-        return self.ready.get("reason") == "WriteRefused"
+        return self.ready.get("reason") == CommonReason.WriteRefused.name
 
     def has(self, switch: str) -> bool:
         """Say whether an annotation is set to true."""

@@ -1,6 +1,6 @@
 """A ServiceMonitor or a PodMonitor for each entry of a Package's `monitor`."""
 
-from meshhooks import Binding
+from meshhooks import Binding, Finding, Json, children, records
 from meshhooks.packages import ownership
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import MONITOR_KINDS, RELEASED_BY, Child, Package
@@ -14,9 +14,9 @@ from meshhooks.packages.outcome import (
     readiness,
 )
 from meshhooks.packages.ownership import owns, sanitised
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.settings import MonitorSettings
 from meshhooks.packages.spec import Monitor, Subject
-from meshhooks.provisional import FEATURE, KEY, Desired, Finding, Json, records
 
 _MARK = "monitors"
 _NOTHING = Outcome("MonitorsReady", MONITOR_KINDS, None)
@@ -39,10 +39,10 @@ def desired(subject: Subject, cluster: Cluster) -> Outcome:
     if subject.state != "valid":
         return _NOTHING._replace(readiness=NOT_CHECKED)
     if missing := [kind for kind in MONITOR_KINDS if kind not in cluster.visible]:
-        return _short_of(Finding("warning", "MonitorKindMissing", kind_missing(_MARK, missing[0])))
+        return _short_of(Reason.MonitorKindMissing(kind_missing(_MARK, missing[0])))
     if fault := subject.spec.monitors_fault:
         message = f"{fault} Its monitors stay as they are."
-        return _short_of(Finding("error", "InvalidMonitors", message))
+        return _short_of(Reason.InvalidMonitors(message))
 
     writes = [write for kind in MONITOR_KINDS for write in _writes(subject, kind, cluster)]
     used = [write.observed for write in writes]
@@ -55,7 +55,7 @@ def _none_asked(subject: Subject, cluster: Cluster) -> Outcome:
     package = subject.package
     if cluster.visible.isdisjoint(MONITOR_KINDS):
         if package.has_condition(_NOTHING.condition):
-            return _short_of(Finding("warning", "MonitorsLeftBehind", left_behind(_MARK)))
+            return _short_of(Reason.MonitorsLeftBehind(left_behind(_MARK)))
         return _NOTHING
     if subject.state == "valid" and (left := _deletable(package, cluster)):
         return _NOTHING._replace(readiness=RECONCILING, replaced=left)
@@ -74,11 +74,12 @@ def _writes(subject: Subject, kind: str, cluster: Cluster) -> list[Write]:
     """Pair each distinct entry with our object, or else with one of UDS Core's name."""
     package, labels = subject.package, cluster.settings["monitors"]["labels"]
     candidates = cluster.inventory.candidates(package, kind)
-    by_key = {each.annotation(KEY): each for each in candidates if owns(package, each)}
+    by_key = {each.annotation(children.KEY): each for each in candidates if owns(package, each)}
     adoptable = [
         child
         for child in candidates
-        if not child.annotation(KEY) and (owns(package, child) or child.annotation(RELEASED_BY))
+        if not child.annotation(children.KEY)
+        and (owns(package, child) or child.annotation(RELEASED_BY))
     ]
     writes: dict[str, Write] = {}
     for entry in (each for each in subject.spec.monitors if each.kind == kind):
@@ -93,8 +94,8 @@ def _writes(subject: Subject, kind: str, cluster: Cluster) -> list[Write]:
         if observed in adoptable:
             adoptable.remove(observed)
         name = observed.name if observed else cluster.inventory.free_name(package, kind, name, key)
-        annotations = {KEY: key, FEATURE: _MARK, RELEASED_BY: ""}
-        wanted = Desired(cluster.api_versions[kind], kind, name, spec, annotations, labels)
+        annotations = {children.KEY: key, children.FEATURE: _MARK, RELEASED_BY: ""}
+        wanted = children.Desired(cluster.api_versions[kind], kind, name, spec, annotations, labels)
         writes[key] = Write(wanted, observed)
     return list(writes.values())
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from meshhooks import Finding, children
 from meshhooks.packages.model import Child
-from meshhooks.provisional import Desired, Finding
 
 
 class Write(NamedTuple):
     """An object that a Package should have, and the one that is there for it."""
 
-    desired: Desired
+    desired: children.Desired
     observed: Child | None
     relies_on: Sequence[Child] = ()  # it is safe only while these are as the snapshot shows them
     moves_a_host: bool = False

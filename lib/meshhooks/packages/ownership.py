@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from meshhooks import Binding
+from meshhooks import Binding, children, filters, plural_of, records
 from meshhooks.packages.model import (
     API_VERSIONS,
     ESSENTIAL_KINDS,
@@ -20,17 +20,24 @@ from meshhooks.packages.model import (
     Claim,
     Package,
 )
-from meshhooks.provisional import KEY, Owner, children, plural_of, read_jq, records
 
 _ANNOTATIONS = [
-    *(KEY, GUEST, children.STORED_AS, children.FEATURE, children.LABELS, WRITTEN, HELD_FOR),
+    *(
+        children.KEY,
+        GUEST,
+        children.STORED_AS,
+        children.FEATURE,
+        children.LABELS,
+        WRITTEN,
+        HELD_FOR,
+    ),
     *(SHARE_WITH, TAKE_OVER, RELEASED_BY),
 ]
 
 
 def binding(kind: str, *, is_on: bool = True, more: str = "") -> Binding:
     """Watch a kind that Packages own. The filter `more` gives what else to keep of each object."""
-    program = read_jq(
+    program = filters.read(
         __file__,
         "child.jq",
         label_names=[NAME_LABEL, GENERATION_LABEL, MARK_LABEL],
@@ -143,10 +150,10 @@ def sanitised(*parts: object) -> str:
     return re.sub("[^a-z0-9]+", "-", "-".join(map(str, parts)).lower())[:250].strip("-0123456789")
 
 
-def as_owner(package: Package) -> Owner:
+def as_owner(package: Package) -> children.Owner:
     """Give the marks of a Package's children."""
     labels = {NAME_LABEL: package.name, MARK_LABEL: package.uid or "none"}
-    return Owner(package.ref, labels, {GENERATION_LABEL: str(package.generation)})
+    return children.Owner(package.ref, labels, {GENERATION_LABEL: str(package.generation)})
 
 
 def _was_left_by_a_namesake(package: Package, child: Child) -> bool:
@@ -156,5 +163,5 @@ def _was_left_by_a_namesake(package: Package, child: Child) -> bool:
     if child.label(NAME_LABEL) != package.name:
         return False
     # Someone's copy has the marks too, but a host other than the one that its key names.
-    written = child.annotation(KEY).partition("/")[2].partition("/")[0]
+    written = child.annotation(children.KEY).partition("/")[2].partition("/")[0]
     return written in ("", ".") or all(host.startswith(f"{written}.") for host in child.hosts)

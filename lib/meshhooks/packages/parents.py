@@ -2,22 +2,21 @@
 
 from collections.abc import Iterator
 
-from meshhooks import Snapshots
+from meshhooks import Finding, Json, Snapshots
 from meshhooks.packages.gateways import Gateway, Gateways, Parent
 from meshhooks.packages.listeners import Listener, Listeners
 from meshhooks.packages.model import GATEWAY_API, HTTP_ROUTE, TLS_ROUTE, Child
-from meshhooks.provisional import Finding, Json
+from meshhooks.packages.reasons import Reason
 
 SNAPSHOT, LISTENER_SETS = "kubernetes-gateways", "listenersets"
-AWAITING = "AwaitingGateway"
 
 
 class Parents:
     def __init__(self, snapshots: Snapshots, gateways: Gateways):
         self._sees_gateways = SNAPSHOT in snapshots
-        self._found = {(each["namespace"], each["name"]): each for each in snapshots[SNAPSHOT]}
+        self._found = {(each["namespace"], each["name"]): each for each in snapshots.get(SNAPSHOT)}
         self._gateways = gateways.on_gateway_api()
-        self._listener_sets = snapshots[LISTENER_SETS]
+        self._listener_sets = snapshots.get(LISTENER_SETS)
         self._listeners: dict[tuple[str, str], Listeners] = {}
 
     def side(self, gateway: Gateway) -> Gateway:
@@ -108,26 +107,28 @@ class Parents:
                 f"{name} of Gateway API does not exist, so {host} gets no request there. "
                 f"Create it, or have packages.gateways.{gateway.name}.kubernetesGateway set."
             )
-            yield Finding("warning", "GatewayNotFound", message)
+            yield Reason.GatewayNotFound(message)
             return
         accepted, resolved = _verdicts(route)
         if accepted.get("status") == "False":
-            yield Finding(
-                "warning", "RouteNotAccepted", f"{name} refuses {host}: {_words(accepted)}"
-            )
+            yield Reason.RouteNotAccepted(f"{name} refuses {host}: {_words(accepted)}")
         elif rival := self.rival(gateway, host):
-            yield Finding("warning", "HostNotAdmitted", rival)
+            yield Reason.HostNotAdmitted(rival)
         elif resolved.get("status") == "False":
-            reason = "BackendNotFound" if _only_lacks_a_backend(resolved) else "RouteNotAccepted"
-            yield Finding("warning", reason, f"{name} cannot serve {host}: {_words(resolved)}")
+            reason = (
+                Reason.BackendNotFound
+                if _only_lacks_a_backend(resolved)
+                else Reason.RouteNotAccepted
+            )
+            yield reason(f"{name} cannot serve {host}: {_words(resolved)}")
         elif not accepted and self.admit(gateway, host, namespace) is False:
             message = (
                 f"{name} has no listener for this route that admits {host} from the namespace "
                 f"{namespace}. Use another host, or have its `hostname` or `allowedRoutes` changed."
             )
-            yield Finding("warning", "HostNotAdmitted", message)
+            yield Reason.HostNotAdmitted(message)
         elif accepted.get("status") != "True":
-            yield Finding("info", AWAITING, f"{name} has not yet judged the route of {host}.")
+            yield Reason.AwaitingGateway(f"{name} has not yet judged the route of {host}.")
 
     def _attached(self, parent: Parent, port: int | None) -> list[Listener]:
         listeners = self.listeners(parent)

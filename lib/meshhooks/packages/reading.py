@@ -9,6 +9,7 @@ from meshhooks.packages import spec
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import ESSENTIAL_KINDS, PAUSED, RELEASE, Package
 from meshhooks.packages.notes import Note
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.spec import Spec, State, Subject
 from meshhooks.packages.unhandled import name_what_is_not_handled
 from meshhooks.packages.validation import MAX_BYTES, Rules, spec_fault
@@ -56,7 +57,7 @@ class Reader:
             return "being deleted"
         if not case.check("it is not paused", not package.has(PAUSED), "left alone: it is paused"):
             message = f"Its spec is not acted on until {PAUSED} is removed."
-            case.find("info", "PackagePaused", message)
+            case.add(Reason.PackagePaused(message))
             return "paused"
         absent = self._absent
         if not case.check(
@@ -66,7 +67,7 @@ class Reader:
             evidence=f"no {absent[0]} kind" if absent else "",
         ):
             message = f"The cluster has no {absent[0]} kind. Install Istio's CRDs."
-            case.find("warning", "IstioMissing", message)
+            case.add(Reason.IstioMissing(message))
             return "waiting"
         releases = package.has(RELEASE)
         if not case.check(
@@ -77,7 +78,9 @@ class Reader:
         ):
             return "released"
         if not note.knows("expose") and not self._has_time_for(package):
-            case.wait("ValidationWaiting", "It is checked in a later run, after its neighbours.")
+            case.wait(
+                Reason.ValidationWaiting("It is checked in a later run, after its neighbours.")
+            )
             return "unchecked"
         refusal = self._rules.refusal(package, note.answer("expose", partial(spec_fault, package)))
         case.check(
@@ -87,7 +90,7 @@ class Reader:
             evidence=refusal.reason if refusal else "",
         )
         if refusal:
-            case.find(*refusal)
+            case.add(refusal)
         return "invalid" if refusal else "valid"
 
     def _has_time_for(self, package: Package) -> bool:

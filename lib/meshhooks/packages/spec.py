@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from meshhooks import Case
+from meshhooks import Case, Json
 from meshhooks.packages.gateways import Gateway, Gateways
 from meshhooks.packages.model import Claim, Package
-from meshhooks.provisional import Json
 
 Labels = frozenset[tuple[str, str]]  # of a selector: a subset selects more pods, and none, all
 Direction = Literal["Ingress", "Egress"]

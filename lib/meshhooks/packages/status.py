@@ -4,13 +4,22 @@ from collections.abc import Mapping, Sequence
 from operator import itemgetter
 from typing import NamedTuple
 
-from meshhooks import Case, Ref, json_patch, patch_item
+from meshhooks import (
+    Case,
+    CommonReason,
+    Finding,
+    Operation,
+    Ref,
+    Result,
+    clock,
+    json_patch,
+    patch_item,
+    printable,
+)
 from meshhooks.packages import outcome
 from meshhooks.packages.model import Condition, Package, Phase
 from meshhooks.packages.outcome import Outcome, Readiness
-from meshhooks.provisional import Finding, Operation, Result, clock, printable
-
-ONLY_IN_PREVIEWS = "CallNotAdmitted"
+from meshhooks.packages.reasons import Reason
 
 _MAX_MESSAGE = 4000
 # A refusal may carry a request's number, and each new message wakes the hook.
@@ -19,7 +28,9 @@ _REFUSAL_SECONDS = 60
 _gist = itemgetter("type", "status", "reason", "message")
 
 _BY_STATE = {
-    "refused": Readiness("False", "WriteRefused", "The API server refused one of its objects."),
+    "refused": Readiness(
+        "False", CommonReason.WriteRefused.name, "The API server refused one of its objects."
+    ),
     "unreachable": Readiness(
         "False", "NoAnswer", "The API server gave no answer about one of its objects."
     ),
@@ -45,7 +56,7 @@ RECONCILING = State("Pending", *outcome.RECONCILING[1:])
 RELEASED = State(
     "Pending", "Released", "Its objects no longer belong to it, and it can be deleted."
 )
-WAITING_FOR_ISTIO = State("Pending", "IstioMissing", "It waits for Istio.")
+WAITING_FOR_ISTIO = State("Pending", Reason.IstioMissing.name, "It waits for Istio.")
 
 
 class Conclusion(NamedTuple):
@@ -78,7 +89,11 @@ class Conclusion(NamedTuple):
         if resolved and resolved["status"] == "False":
             case.count("packages_unresolved", namespace=namespace, reason=resolved["reason"])
 
-        if unanswered and self.package.was_refused and state.reason != "WriteRefused":
+        if (
+            unanswered
+            and self.package.was_refused
+            and state.reason != CommonReason.WriteRefused.name
+        ):
             return  # nothing was learned of the refusal
         if self.tells_progress or state != RECONCILING:
             conditions = _conditions(case, self.package, state, resolved)
@@ -104,7 +119,7 @@ class Conclusion(NamedTuple):
         for event in _events(package, state, conditions, before):
             step.record_event(event, package.generation)
 
-        if state.reason == "WriteRefused" and package.was_refused:
+        if state.reason == CommonReason.WriteRefused.name and package.was_refused:
             del before["Ready"]  # its time says when the message was last renewed
         for condition in conditions:
             old = before.get(condition["type"], Condition())
@@ -135,7 +150,7 @@ def _failure(findings: Sequence[Finding]) -> State | None:
     if not errors:
         return None
     # A refusal is named first, since the next run reads this reason to know that it needs dry runs.
-    errors.sort(key=lambda finding: finding.reason != "WriteRefused")
+    errors.sort(key=lambda finding: finding.reason != CommonReason.WriteRefused.name)
     return State("Failed", errors[0].reason, " ".join(error.message for error in errors))
 
 
@@ -158,16 +173,16 @@ def _conditions(
 ) -> list[Condition]:
     message, warnings = state.message, []
     for finding in case.findings:
-        if finding.severity == "warning" and finding.reason != ONLY_IN_PREVIEWS:
+        if finding.severity == "warning" and finding.reason != Reason.CallNotAdmitted.name:
             message += f" {finding.message}"
             warnings.append(finding)
-    if state.reason == "WriteRefused" and package.was_refused:
+    if state.reason == CommonReason.WriteRefused.name and package.was_refused:
         age = clock.seconds_since(package.ready["lastTransitionTime"], case.now)
         if age < _REFUSAL_SECONDS:
             message = package.ready["message"]
     conditions = [_condition("Ready", str(state.phase == "Ready"), state.reason, message)]
     for warning in warnings:
-        if warning.reason == "NotHandled":
+        if warning.reason == Reason.NotHandled.name:
             conditions.append(_condition("FullyHandled", "False", warning.reason, warning.message))
     return [*conditions, resolved] if resolved else conditions
 
@@ -179,7 +194,7 @@ def _events(
     if state.phase == "Failed" and state.reason != package.ready.get("reason"):
         events.append(Finding("error", state.reason, state.message))
     elif state.phase != "Failed" and package.status["phase"] == "Failed":
-        events.append(Finding("info", "Recovering", "What made it fail is gone."))
+        events.append(Reason.Recovering("What made it fail is gone."))
     for condition in conditions:
         unresolved = condition["type"] == "Resolved" and condition["status"] == "False"
         if unresolved and condition["reason"] != before.get("Resolved", Condition()).get("reason"):

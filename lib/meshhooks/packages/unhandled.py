@@ -7,6 +7,7 @@ from functools import partial
 from meshhooks import Case
 from meshhooks.packages.model import VIRTUAL_SERVICE, Child, Package
 from meshhooks.packages.notes import Note
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.spec import backends_of, is_udp
 from meshhooks.packages.validation import MAX_BYTES, envoy_problems
 
@@ -45,10 +46,10 @@ def name_what_is_not_handled(
                 parts.append(f"{where}.backends")
         if "match" in entry and "match" in entry.get("advancedHTTP", ()):
             message = f"spec.{where}.match replaces its advancedHTTP.match. Keep only one of them."
-            case.find("warning", "MatchReplaced", message)
+            case.add(Reason.MatchReplaced(message))
         if "weight" in entry.get("advancedHTTP", ()):
             message = f"spec.{where}.advancedHTTP.weight has no effect. Remove it."
-            case.find("warning", "WeightDropped", message)
+            case.add(Reason.WeightDropped(message))
     if parts:
         message = (
             f"Not handled, so not in force: {', '.join(sorted(parts))}. Provide these another way."
@@ -57,7 +58,7 @@ def name_what_is_not_handled(
             has_udp = any(map(is_udp, package.expose))
             blocked = {"host": bool(hosts), "udp": has_udp, "login": package.authservice}
             message += "".join(_INSTEAD[what] for what, applies in blocked.items() if applies)
-        case.find("warning", "NotHandled", message)
+        case.add(Reason.NotHandled(message))
 
 
 def _rules_by_host(package: Package) -> list[str]:
@@ -77,7 +78,7 @@ def name_rejected_routes(case: Case, kept: Sequence[Child], note: Note) -> None:
                 f"{child.ref} has a value that Envoy rejects, so no host on its gateway can "
                 f"change. Fix the Package, or delete that object. The value: {problem}."
             )
-            case.find("error", "RouteRejected", message)
+            case.add(Reason.RouteRejected(message))
 
 
 def _rejected(child: Child) -> str:

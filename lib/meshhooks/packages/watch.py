@@ -2,20 +2,19 @@
 
 import json
 
-from meshhooks import Binding
+from meshhooks import Binding, filters
 from meshhooks.packages import model, monitors
 from meshhooks.packages.policies import watch as for_policies
 from meshhooks.packages.routes import watch as for_routes
 from meshhooks.packages.settings import Settings
-from meshhooks.provisional import read_jq
 
 
 def bindings(settings: Settings) -> list[Binding]:
     has_policies = settings["policies"]["enabled"]
     return [
         _packages(settings),
-        *for_routes.children(settings),
-        *for_policies.children(settings["policies"]),
+        *for_routes.owned(settings),
+        *for_policies.owned(settings["policies"]),
         *monitors.bindings(settings["monitors"]),
         *for_routes.gateways(settings),
         *for_routes.logins(settings),
@@ -25,19 +24,19 @@ def bindings(settings: Settings) -> list[Binding]:
 
 
 def services(more: str = "") -> Binding:
-    """Watch Services, with `more` added to the filter. The hook works where it may not."""
-    program = read_jq(__file__, "service.jq") + more
-    return Binding("services", "v1", "Service", program, skippable=True, unknown_in_files=True)
+    """Watch Services, with `more` added to the filter."""
+    program = filters.read(__file__, "service.jq") + more
+    return Binding("services", "v1", "Service", program, unknown_in_files=True)
 
 
 def _packages(settings: Settings) -> Binding:
     has_policies = settings["policies"]["enabled"]
     marks = [model.PAUSED, model.RELEASE, model.SHARE_WITH]
-    program = read_jq(
+    program = filters.read(
         __file__, "package.jq", annotation_names=marks, finalizer_name=model.FINALIZER
     )
     if has_policies or settings["monitors"]["enabled"]:
         program = f"def with_policies: {json.dumps(has_policies)};\n{program}"
-        program += read_jq(__file__, "sections.jq")
+        program += filters.read(__file__, "sections.jq")
     writes = "status", "patch", "event"
     return Binding("packages", model.PACKAGE_API, "Package", program, optional=True, writes=writes)

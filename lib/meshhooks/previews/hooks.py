@@ -1,19 +1,23 @@
-"""The hooks that the command knows: the built-in ones, and those of `--hooks-dir`."""
+"""The hooks that the command knows: those that ship with it, and those of `--hooks-dir`."""
 
 import os
 import runpy
 import sys
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
+from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
-from meshhooks import packages, proxies, punch, sidecars
-from meshhooks.engine.hook import Hook
+from meshhooks import executable
 from meshhooks.errors import InputError
 from meshhooks.protocol.objects import Json
+from meshhooks.sdk.hook import Hook
+from meshhooks.shipped import SECTIONS
 
-HOOKS = {hook.name: hook for hook in (sidecars.HOOK, punch.HOOK, packages.HOOK, proxies.HOOK)}
+HOOKS: dict[str, Hook] = {
+    hook.name: hook for hook in (import_module(f"meshhooks.{each}").HOOK for each in SECTIONS)
+}
 
 
 class _Reached(BaseException):
@@ -21,7 +25,7 @@ class _Reached(BaseException):
 
 
 def in_folder(folder: str) -> dict[Hook, Path]:
-    """Load the hooks that the runtime would find there, less the built-in ones. It runs them."""
+    """Load the hooks that the runtime would find there, less those that ship. It runs them."""
     if not os.path.isdir(folder):
         raise InputError(f"--hooks-dir: {folder} is not a folder")
     found: dict[Hook, Path] = {}
@@ -40,12 +44,18 @@ def in_folder(folder: str) -> dict[Hook, Path]:
     return found
 
 
+def command_of(hook: Hook, file: Path | None) -> list[str]:
+    """Give the command that runs a hook: its file, or else the module that ships it."""
+    shipped = ["-P", "-c", f"from meshhooks.{hook.section} import HOOK; HOOK.main()"]
+    return [sys.executable, *([str(file)] if file else shipped)]
+
+
 def _load(file: Path) -> Hook | None:
     def intercept(hook: Hook, *, module: str = "") -> NoReturn:
         raise _Reached(hook)
 
-    main, paths = Hook.main, list(sys.path)
-    Hook.main = intercept  # type: ignore[assignment, method-assign]
+    main, paths = executable.Hook.main, list(sys.path)
+    executable.Hook.main = intercept  # type: ignore[assignment, method-assign]
     sys.path.insert(0, str(file.parent.resolve()))
     try:
         runpy.run_path(str(file), run_name="__main__")
@@ -56,7 +66,7 @@ def _load(file: Path) -> Hook | None:
         fix = f"run `python3 {file} --config` for the traceback"
         raise InputError(f"{file} cannot be loaded: {error!r}; {fix}") from None
     finally:
-        Hook.main, sys.path[:] = main, paths  # type: ignore[method-assign]
+        executable.Hook.main, sys.path[:] = main, paths  # type: ignore[method-assign]
     return None
 
 

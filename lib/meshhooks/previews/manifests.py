@@ -8,9 +8,9 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from meshhooks.documents import reader
-from meshhooks.documents.limits import Document
+from meshhooks.documents.model import Document
 from meshhooks.errors import InputError
-from meshhooks.previews import slips
+from meshhooks.previews import typos
 from meshhooks.previews.sources import Key, key_of
 from meshhooks.protocol.objects import Json, dig
 
@@ -84,7 +84,7 @@ class _Collector:
         except InputError as error:
             if is_named:
                 raise
-            if kind := slips.watched_kind_in(data.decode(errors="ignore").replace("\0", "")):
+            if kind := typos.watched_kind_in(data.decode(errors="ignore").replace("\0", "")):
                 hint = f"It holds a {kind}, so mend it, or leave it out with --exclude"
                 raise InputError(f"{error}. {hint}") from None
             self.found.notices.append(Notice(f"skipped {error}", file))
@@ -127,13 +127,13 @@ class _Collector:
             raise _NotAnObjectError(
                 f"the metadata of a {kind} needs a name and a namespace that are text"
             )
-        if slip := slips.find(manifest):
+        if slip := typos.find(manifest):
             raise _NotAnObjectError(slip)
         meta = {key: value for key, value in meta.items() if value is not None}
         is_stored = "resourceVersion" in meta
         if not meta.get("namespace") and kind not in CLUSTER_SCOPED and not is_stored:
             meta["namespace"] = self.namespace
-        for key in slips.unquoted_keys(meta):
+        for key in typos.unquoted_keys(meta):
             message = (
                 f"{shown(file)}: {kind} {meta.get('name')}: {key} is ignored, and kubectl would "
                 "refuse it; put its value in quotes"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from copy import copy
 
-from meshhooks.previews import filters, patches
+from meshhooks.previews import patches, records
 from meshhooks.previews.sources import Key, Source, key_of, selects
 from meshhooks.protocol.bindings import Binding
 from meshhooks.protocol.objects import Json, Ref, group_of
@@ -35,12 +35,14 @@ class Overlay:
         """Return all such objects."""
         return [each for each in (self._listed | self._written).values() if each]
 
-    def lay(self, manifest: Json) -> bool:
+    def lay(self, manifest: Json, *, counts_edits: bool) -> bool:
         """Apply a manifest, and say whether that changes anything."""
         key = key_of(manifest)
         before = self.find(key)
-        self._written[key] = patches.applied(before, manifest) if before else manifest
-        return self._written[key] != before
+        if before:
+            manifest = patches.applied(before, manifest, counts_edits=counts_edits)
+        self._written[key] = manifest
+        return manifest != before
 
     def put(self, manifest: Json) -> None:
         """Store an object as it is."""
@@ -75,7 +77,7 @@ class Overlay:
         for manifest in self.selected(binding):
             key = program, id(manifest)
             if key not in self._records:
-                self._records[key] = manifest, list(filters.results(binding, [manifest]))
+                self._records[key] = manifest, list(records.results(binding, [manifest]))
             yield from self._records[key][1]
 
     def named(self, ref: Ref) -> list[Json]:

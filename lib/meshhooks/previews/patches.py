@@ -30,10 +30,11 @@ def patched(manifest: Json, operation: Operation) -> Json:
         raise RefusedError(str(error)) from None
 
 
-def applied(stored: Json, manifest: Json) -> Json:
+def applied(stored: Json, manifest: Json, *, counts_edits: bool) -> Json:
     """Return the object once this manifest has replaced the one that it was made from.
 
     As with `kubectl apply`, the status stays, and so do the labels and annotations of others.
+    With `counts_edits`, another spec is a new generation.
     """
     meta, last = dict(stored["metadata"]), _last_applied(stored)
     for field in ("labels", "annotations"):
@@ -43,8 +44,7 @@ def applied(stored: Json, manifest: Json) -> Json:
             meta[field] = pairs
         else:
             meta.pop(field, None)
-    # Of other kinds the cluster fills in defaults, so that every spec would seem to be new.
-    is_edited = manifest["kind"] == "Package" and manifest.get("spec") != stored.get("spec")
+    is_edited = counts_edits and manifest.get("spec") != stored.get("spec")
     if is_edited and isinstance(meta.get("generation"), int):
         meta["generation"] += 1
     status = {"status": stored["status"]} if "status" in stored else {}

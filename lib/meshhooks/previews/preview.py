@@ -9,15 +9,16 @@ from functools import partial
 from typing import NamedTuple
 
 from meshhooks.cluster.api import ApiError
-from meshhooks.engine import flow, lookups, pause, settings, startup
+from meshhooks.engine import flow, lookups, pause, startup
 from meshhooks.engine.cache import RunCache
-from meshhooks.engine.decision import Finding
 from meshhooks.engine.flow import Report
-from meshhooks.engine.hook import Hook
 from meshhooks.previews.sources import Source
 from meshhooks.protocol.bindings import Watch
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Json, Ref
+from meshhooks.sdk.findings import CommonReason, Finding
+from meshhooks.sdk.hook import Hook
+from meshhooks.sdk.settings import HookSettings
 
 
 class View(NamedTuple):
@@ -32,6 +33,14 @@ class Preview(NamedTuple):
     view: View
     cases: list[Report]
     dry_run: bool
+
+    @property
+    def snapshots(self) -> Snapshots:
+        return Snapshots(self.view.results or {})
+
+    @property
+    def findings(self) -> list[tuple[Ref, Finding]]:
+        return [(case.subject, finding) for case in self.cases for finding in case.findings]
 
 
 def look(
@@ -50,7 +59,7 @@ def look(
     present, absent = startup.resolve(hook.bindings(hook_settings), source.served)
     extra = hook.previewed(hook_settings) if forecast else []
     gaps = [
-        (b.watch, Finding("info", "KindMissing", f"The cluster has no {b.kind} kind."))
+        (b.watch, CommonReason.KindMissing(f"The cluster has no {b.kind} kind."))
         for b in absent
         if not b.opportunistic and not b.only_feeds_checks
     ]
@@ -76,7 +85,8 @@ def look(
                 continue
             if binding in extra:
                 message = f"Nothing is forecast for {binding.kind} objects: {error}"
-                gaps.append((binding.watch, Finding("info", "KindForbidden", message)))
+                finding = CommonReason.KindForbidden(message)._replace(severity="info")
+                gaps.append((binding.watch, finding))
                 continue
             if binding.skippable:
                 skipped.append(binding.watch)
@@ -86,7 +96,7 @@ def look(
             effect = (
                 f"{hook.name} was left out" if essential else "A pause switch would not be seen"
             )
-            gaps.append((binding.watch, Finding("warning", "KindForbidden", f"{effect}: {error}")))
+            gaps.append((binding.watch, CommonReason.KindForbidden(f"{effect}: {error}")))
             if blocked := essential:
                 break
     if switches := results.pop(pause.SNAPSHOT, None):
@@ -98,7 +108,7 @@ def look(
     return View(None if blocked else results, list(distinct.values()), tuple(skipped), source.get)
 
 
-def look_closely(
+def look_within(
     hook: Hook, source: Source, given: Json, namespace: str, *, forecast: bool = False
 ) -> View:
     """Like `look`, but decisions about other namespaces stay true too, or are not made at all."""
@@ -119,7 +129,7 @@ def decide(
     now: datetime,
     in_scope: Callable[[Ref], bool] = lambda _: True,
 ) -> Preview:
-    hook_settings: settings.HookSettings = hook.settings(given)
+    hook_settings: HookSettings = hook.settings(given)
     reports = []
     if view.results is not None:
         snapshots = Snapshots(view.results, in_scope)
@@ -148,7 +158,7 @@ def of(
 
 def is_in(namespaces: Sequence[str], ref: Ref) -> bool:
     """Say whether an object is in one of these namespaces, or is one. None means all."""
-    return not namespaces or (ref.name if ref.kind == "Namespace" else ref.namespace) in namespaces
+    return not namespaces or ref.tenant in namespaces
 
 
 def as_json(
@@ -179,15 +189,6 @@ def as_json(
                 where = place(case.subject, finding) if place else {}
                 answer["findings"].append({**about, **finding._asdict(), **where})
     return answer
-
-
-def has_error(previews: Sequence[Preview]) -> bool:
-    return any(
-        f.severity == "error"
-        for preview in previews
-        for case in preview.cases
-        for f in case.findings
-    )
 
 
 def _runtime_order(result: Json) -> str:

@@ -11,7 +11,7 @@ from typing import Protocol, TypeVar
 from uuid import NAMESPACE_URL, uuid5
 
 from meshhooks.cluster.api import ApiError
-from meshhooks.engine import clock, emit
+from meshhooks.engine import emit
 from meshhooks.engine.flow import Report
 from meshhooks.previews import patches
 from meshhooks.previews.overlay import Overlay
@@ -21,6 +21,7 @@ from meshhooks.protocol import operations
 from meshhooks.protocol.objects import Json, Ref
 from meshhooks.protocol.operations import Operation
 from meshhooks.protocol.stops import Attempt, Stop
+from meshhooks.sdk import clock
 
 MAX_RUNS = 20
 
@@ -172,7 +173,7 @@ class Simulation:
     ) -> tuple[Attempt, ...]:
         """Every sidecar accepts the request. None ends, since no kubelet runs."""
         self.after_stop(live)
-        return tuple(Attempt(each.container, each.methods[0], "", False) for each in stops)
+        return tuple(Attempt(each.container, each.methods[0]) for each in stops)
 
     def _result(self, operation: Operation) -> Json | None:
         if words := self.refuses(operation):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
 
 from meshhooks.engine import pause
-from meshhooks.previews import filters
+from meshhooks.previews import records
 from meshhooks.protocol import selectors
 from meshhooks.protocol.bindings import Binding
 from meshhooks.protocol.objects import Json, Ref, dig, group_of
@@ -122,7 +122,7 @@ class Files:
                     yield manifest
 
     def records(self, binding: Binding) -> Iterator[Json]:
-        return filters.results(binding, self.selected(binding))
+        return records.results(binding, self.selected(binding))
 
     def named(self, ref: Ref) -> list[Json]:
         namesakes = self._kinds.get((group_of(ref.api_version), ref.kind), {}).get(ref.name, {})

@@ -1,20 +1,12 @@
 """What a hook watches, as typed data, and the answer to `--config` that is made from it."""
 
-import json
-import os
 from collections.abc import Sequence
-from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from meshhooks.protocol import filters
+from meshhooks.protocol.filters import Reads
 from meshhooks.protocol.objects import Json, group_of
 from meshhooks.protocol.selectors import Selector
-
-UNFINISHED = (("status.phase", "Succeeded"), ("status.phase", "Failed"))
-
-# The fields that a filter reads. Each key leads to further keys, or to one of the two words below.
-Reads = dict[str, Any]
-WHOLE = "whole"
-COPIED = "copied"  # text, or a map of texts, which the filter passes on and never looks into
 
 FILTER_ERROR = "meshhooksFilterError"
 PACKED = "meshhooksJson"
@@ -33,26 +25,32 @@ class Watch(NamedTuple):
     api_version: str
     kind: str
     namespaces: tuple[str, ...] = ()  # none means all
+    plural: str = ""  # where English would get it wrong
 
     @classmethod
     def parse(cls, word: str) -> "Watch":
         """Read a watch back from its `word`."""
-        api_version, kind, *namespaces = word.split(":")
-        return cls(api_version, kind, tuple(namespaces))
+        api_version, names, *namespaces = word.split(":")
+        kind, _, plural = names.partition("=")
+        return cls(api_version, kind, tuple(namespaces), plural)
 
     @property
     def word(self) -> str:
-        return ":".join((self.api_version, self.kind, *self.namespaces))
+        names = f"{self.kind}={self.plural}" if self.plural else self.kind
+        return ":".join((self.api_version, names, *self.namespaces))
+
+    @property
+    def resource(self) -> str:
+        return self.plural or plural_of(self.kind)
 
     @property
     def where(self) -> str:
         return f"in {', '.join(self.namespaces) or 'all namespaces'}"
 
     @property
-    def resource(self) -> str:
-        """Name the kind as RBAC does, such as `gateways.networking.istio.io`."""
-        group = group_of(self.api_version)
-        return f"{plural_of(self.kind)}.{group}" if group else plural_of(self.kind)
+    def qualified(self) -> str:
+        """Name the kind as kubectl does, such as `gateways.networking.istio.io`."""
+        return ".".join(filter(None, (self.resource, group_of(self.api_version))))
 
 
 class Binding(NamedTuple):
@@ -79,25 +77,23 @@ class Binding(NamedTuple):
     # What the hook does to this kind. Once one binding says so, the engine refuses all else.
     writes: tuple[str, ...] | None = None
     plural: str = ""  # for RBAC, where English would get it wrong
-    looks_up: tuple[tuple[str, str], ...] = ()  # the API versions and kinds of its `Lookups`
+    looks_up: tuple[tuple[str, str], ...] = ()  # the API versions and plurals of its `Lookups`
     wakes_on: tuple[str, ...] = _EVERY_EVENT  # any other change waits for the next run
     writes_in: tuple[str, ...] = ()  # narrows the right to write Namespaces to those named
 
     @property
     def program(self) -> str:
-        return read_jq(__file__, "prelude.jq") + self.jq
+        return filters.read(__file__, "prelude.jq") + self.jq
 
-    def guarded(self) -> "Binding":
-        """Make the filter report its own failure, which would otherwise block the runtime."""
-        failure = f"tostring[:200] as $error | $object | identity + {{{FILTER_ERROR}: $error}}"
-        return self._replace(jq=f". as $object | try ({self.jq}\n) catch ({failure})")
+    def for_the_runtime(self) -> "Binding":
+        """Make the filter report its own failure, which would otherwise block the runtime.
 
-    def packed(self) -> "Binding":
-        """Make the filter give its result as one text, which `context.read` unpacks.
-
-        The runtime decodes and encodes every result at every run, and a text costs it far less.
+        It also gives its result as one text, which `context.read` unpacks. The runtime decodes and
+        encodes every result at every run, and a text costs it far less.
         """
-        return self._replace(jq=f"{self.jq}\n| {{{PACKED}: tojson}}")
+        failure = f"tostring[:200] as $error | $object | identity + {{{FILTER_ERROR}: $error}}"
+        guarded = f". as $object | try ({self.jq}\n) catch ({failure})"
+        return self._replace(jq=f"{guarded} | objects | {{{PACKED}: tojson}}")
 
     @property
     def only_feeds_checks(self) -> bool:
@@ -110,22 +106,12 @@ class Binding(NamedTuple):
 
     @property
     def watch(self) -> Watch:
-        return Watch(self.api_version, self.kind, self.namespaces)
+        return Watch(self.api_version, self.kind, self.namespaces, self.plural)
 
     def at(self, api_version: str) -> "Binding":
         """The name carries an older version, which is how a run learns it with no API call."""
         name = self.name if api_version == self.api_version else f"{self.name}@{api_version}"
         return self._replace(name=name, api_version=api_version)
-
-
-def pod_metadata(*annotations: str) -> Reads:
-    """Say what the prelude reads of a pod's metadata, for a filter that reads these annotations."""
-    copied = ("uid", "namespace", "name", "labels", "deletionTimestamp")
-    owner = dict.fromkeys(("apiVersion", "kind", "controller"), WHOLE)
-    return dict.fromkeys(copied, COPIED) | {
-        "ownerReferences": owner | {"name": COPIED, "uid": COPIED},
-        "annotations": dict.fromkeys(annotations, WHOLE),
-    }
 
 
 def plural_of(kind: str) -> str:
@@ -134,18 +120,6 @@ def plural_of(kind: str) -> str:
     if name.endswith("y") and not name.endswith(("ay", "ey", "oy", "uy")):
         return f"{name[:-1]}ies"
     return f"{name}es" if name.endswith("s") else f"{name}s"
-
-
-def read_jq(beside: str, name: str, **constants: object) -> str:
-    """The filter in the file `name`, with each constant defined as a jq function."""
-    definitions = "".join(f"def {key}: {json.dumps(value)};\n" for key, value in constants.items())
-    return definitions + _text(beside, name)
-
-
-@cache
-def _text(beside: str, name: str) -> str:
-    with open(os.path.join(os.path.dirname(beside), name), encoding="utf-8") as file:
-        return file.read()
 
 
 def config(

@@ -36,6 +36,10 @@ class Snapshots:
         return name in self._keys
 
     def __getitem__(self, name: str) -> list[Json]:
+        return self.get(name)
+
+    def get(self, name: str) -> list[Json]:
+        """Read a binding that the settings may leave out. In a test, `[]` would fail on it."""
         return self.results[self._keys[name]] if name in self._keys else []
 
     def for_a_run(self, *, preview: bool, keeps_notes: bool) -> "Snapshots":
@@ -99,8 +103,9 @@ def _unpack(contexts: list[Json]) -> Context:
 
 def _results(items: list[Json]) -> list[Json]:
     results = [result for item in items if isinstance(result := item.get("filterResult"), dict)]
-    if not results or PACKED not in results[0]:
-        return results
+    packed = [result[PACKED] for result in results if PACKED in result]
+    if not packed:  # a recording
+        return [result for result in results if result]
     # One call of the parser is quicker than one for each, and its results share their keys.
-    unpacked: list[Json] = json.loads(f"[{','.join([result[PACKED] for result in results])}]")
+    unpacked: list[Json] = json.loads(f"[{','.join(packed)}]")
     return unpacked

@@ -23,6 +23,10 @@ class Ref(NamedTuple):
         return cls(api_version, kind, record["namespace"], record["name"], record["uid"])
 
     @property
+    def group(self) -> str:
+        return group_of(self.api_version)
+
+    @property
     def path(self) -> str:
         return f"{self.namespace}/{self.name}" if self.namespace else self.name
 

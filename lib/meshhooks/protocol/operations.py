@@ -126,10 +126,19 @@ def created(operation: Operation) -> Json | None:
 
 
 def deleted(operation: Operation) -> Ref | None:
-    """Name the object that an operation deletes, even if the line was written out by hand."""
+    """Name the object that an operation deletes. One that was read from a patch file has no UID."""
     if isinstance(operation, Delete):
         return operation.ref
-    return target(operation) if operation["operation"].startswith("Delete") else None
+    return target(operation) if dict(operation)["operation"] == DELETE else None
+
+
+def is_known(operation: Operation) -> bool:
+    """Say whether the engine can check an operation. The runtime knows further kinds."""
+    return isinstance(operation, Delete) or operation["operation"] in (
+        CREATE,
+        "MergePatch",
+        "JSONPatch",
+    )
 
 
 def _address(ref: Ref) -> _Address:

@@ -4,9 +4,9 @@ from typing import Literal, NamedTuple
 
 MethodType = Literal["exec", "http", "signal", "ephemeral"]
 
-# Words in an attempt's error, which the next decision looks for.
-NO_ANSWER = "no answer"
-NO_LISTENER = "nothing listens there"
+# Why an attempt failed, for the next decision.
+Cause = Literal["", "forbidden", "noAnswer", "noEndpoint", "noKill", "other"]
+
 NO_KILL = "the image has neither `kill` nor `sh`"
 
 
@@ -43,4 +43,4 @@ class Attempt(NamedTuple):
     container: str
     method: Method
     error: str = ""
-    forbidden: bool = False
+    cause: Cause = ""

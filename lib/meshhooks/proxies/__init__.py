@@ -5,8 +5,44 @@ watch -> injection, injector (what a pod would get) -> diagnosis, images (what i
 -> waves, offers (their order) -> census, queue (how far)
 """
 
-from meshhooks import Hook
-from meshhooks.proxies.decide import decide
+from collections.abc import Iterator
+
+from meshhooks import Advice, Comparison, Effect, Effects, Hook, Inspection, documents
+from meshhooks.proxies import revisions
+from meshhooks.proxies.decide import decide, survey
+from meshhooks.proxies.reasons import Reason
 from meshhooks.proxies.watch import bindings
 
-HOOK = Hook("refresh_proxies", bindings, decide, section="proxies")
+
+class _Effects(Effects):
+    rolled = "Workloads rolled", "yellow"
+
+
+def _effects(plan: Comparison) -> Iterator[Effect]:
+    """List the workloads that are rolled, now or in their turn."""
+    for place in survey(plan.after, plan.settings, plan.now).queue if plan.busy else ():
+        if place.workload in plan.busy and place.state in ("next", "waiting"):
+            note = f"it waits for {place.detail}" if place.detail else ""
+            yield Effect(_Effects.rolled, place.workload, f"to {place.target}", note)
+
+
+def _halts(seen: Inspection) -> Iterator[Advice]:
+    findings, reasons = seen.findings(), (Reason.SoakFailed.name, Reason.NotSoaked.name)
+    halts = [f"{ref}: {each.message}" for ref, each in findings or () if each.reason in reasons]
+    yield from (("problem", halt) for halt in halts)
+    if findings is not None and not halts:
+        yield "ok", "No upgrade of the proxies is halted."
+
+
+HOOK = Hook(
+    "refresh_proxies",
+    bindings,
+    decide,
+    schema=documents.read_json(__file__, "settings.schema.json"),
+    section="proxies",
+    reasons=Reason,
+    effects=_effects,
+    checks=lambda seen: {"for a halted upgrade": _halts(seen)},
+    rivals={"d8-system/deckhouse": "Deckhouse"},
+    commands=[revisions.COMMAND],
+)

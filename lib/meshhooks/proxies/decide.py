@@ -6,8 +6,7 @@ from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
-from meshhooks import Case, Plan, Ref, Snapshots
-from meshhooks.provisional import Json, covers, records
+from meshhooks import Case, Json, Plan, Ref, Snapshots, covers, records
 from meshhooks.proxies import disruption, queue, waves
 from meshhooks.proxies.census import Census
 from meshhooks.proxies.diagnosis import FINDINGS, OUTSIDE, Diagnoser, Diagnosis, retired_advice
@@ -24,6 +23,7 @@ from meshhooks.proxies.model import (
     named_revision,
 )
 from meshhooks.proxies.offers import Offers
+from meshhooks.proxies.reasons import Reason
 from meshhooks.proxies.rollout import Rollout, Surroundings
 from meshhooks.proxies.settings import Settings
 
@@ -166,7 +166,7 @@ def _report(plan: Plan, case: Case, diagnoses: list[Diagnosis]) -> None:
         return
     case.verdict = "reported only"
     for (state, detail), count in Counter(faults).items():
-        case.find(*FINDINGS[state], f"In {count} of {len(diagnoses)} pods {detail}.")
+        case.add(FINDINGS[state](f"In {count} of {len(diagnoses)} pods {detail}."))
         name = "" if subject.kind in ("Pod", "Job") else subject.name  # their names never repeat
         plan.count(
             "proxy_pods",
@@ -201,7 +201,7 @@ def _report_namespace(plan: Plan, mesh: Mesh, record: Json) -> Case | None:
             f"No webhook serves the revision {named}, so new pods get no proxy. "
             "Fix the label, or add the tag."
         )
-        case.find("warning", "RevisionNotServed", message)
+        case.add(Reason.RevisionNotServed(message))
         plan.count("proxy_namespace_unserved", namespace=name, revision=named)
     if has_bad_wave:
         case.check(
@@ -214,7 +214,7 @@ def _report_namespace(plan: Plan, mesh: Mesh, record: Json) -> Case | None:
             f"{WAVE_LABEL} is {labels[WAVE_LABEL]!r}, so it goes with the unlabelled namespaces. "
             "Give it a whole number."
         )
-        case.find("warning", "BadWave", message)
+        case.add(Reason.BadWave(message))
     return case
 
 
@@ -225,4 +225,4 @@ def _report_retired_injectors(plan: Plan, census: Census, settings: Settings) ->
             case = plan.about(Ref.of("v1", "ConfigMap", injector.values))
             case.check("its registry is still open", False, otherwise="reported only")
             message = f"In the revision {name} {retired_advice(injector.image)}."
-            case.find("warning", "RegistryRetired", message)
+            case.add(Reason.RegistryRetired(message))

@@ -2,12 +2,12 @@
 
 from typing import Literal, NamedTuple
 
-from meshhooks.provisional import Severity
 from meshhooks.proxies import images
 from meshhooks.proxies.images import Image
 from meshhooks.proxies.injection import Mesh, Wanted, exempt
 from meshhooks.proxies.injector import Injector
 from meshhooks.proxies.model import MANAGED_LABEL, Pod
+from meshhooks.proxies.reasons import Reason
 from meshhooks.proxies.settings import Settings
 
 State = Literal[
@@ -41,17 +41,17 @@ class Diagnosis(NamedTuple):
 CURRENT, OUTSIDE = Diagnosis("current"), Diagnosis("outside")
 
 # The states that are reported, most pressing first.
-FINDINGS: dict[State, tuple[Severity, str]] = {
-    "ambiguous": ("warning", "SeveralRevisions"),
-    "conflict": ("warning", "AmbientConflict"),
-    "retired": ("warning", "RegistryRetired"),
-    "auto": ("warning", "ProxyImageAuto"),
-    "missing": ("warning", "ProxyMissing"),
-    "stale": ("warning", "ProxyStale"),
-    "unwanted": ("warning", "ProxyUnwanted"),
-    "unenrolled": ("warning", "AmbientNotEnrolled"),
-    "mode": ("info", "ProxyModeDiffers"),
-    "unknown": ("info", "ProxyUnknown"),
+FINDINGS: dict[State, Reason] = {
+    "ambiguous": Reason.SeveralRevisions,
+    "conflict": Reason.AmbientConflict,
+    "retired": Reason.RegistryRetired,
+    "auto": Reason.ProxyImageAuto,
+    "missing": Reason.ProxyMissing,
+    "stale": Reason.ProxyStale,
+    "unwanted": Reason.ProxyUnwanted,
+    "unenrolled": Reason.AmbientNotEnrolled,
+    "mode": Reason.ProxyModeDiffers,
+    "unknown": Reason.ProxyUnknown,
 }
 
 

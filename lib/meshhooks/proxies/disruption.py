@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from meshhooks import Snapshots, selectors
-from meshhooks.provisional import Selector
 from meshhooks.proxies.model import Pod, Workload
 
 
@@ -13,7 +12,7 @@ class Budget(NamedTuple):
     """A PodDisruptionBudget."""
 
     name: str
-    selector: Selector
+    selector: selectors.Selector
     allowed: int
 
 

@@ -6,8 +6,7 @@ First comes the API server's choice of webhook, then the rules of that revision'
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from meshhooks import Ref, Snapshots, selectors
-from meshhooks.provisional import Json, Selector
+from meshhooks import Json, Ref, Snapshots, selectors
 from meshhooks.proxies.images import Image
 from meshhooks.proxies.injector import Injector
 from meshhooks.proxies.model import AMBIENT_LABEL, INJECT_LABEL, MANAGED_LABEL, REVISION_LABEL, Pod
@@ -22,8 +21,8 @@ _NEVER_INJECTED = ("kube-system", "kube-public", "kube-node-lease", "local-path-
 
 class Webhook(NamedTuple):
     revision: str
-    namespaces: Selector
-    pods: Selector
+    namespaces: selectors.Selector
+    pods: selectors.Selector
     conditional: bool  # it has CEL conditions, which we do not evaluate
     istio_namespace: str
     configuration: Json  # the filter's result for the object that holds it
@@ -99,17 +98,17 @@ class Mesh:
     def preconditions(self, pods: Sequence[Pod]) -> dict[Ref, Facts]:
         """List what must be as it was seen, or new pods may get a proxy that no wave has soaked."""
         namespace = self._namespace_records[pods[0].namespace]
-        labels = {("metadata", "labels"): namespace["labels"]}
+        labels: Facts = {("metadata", "labels"): namespace["labels"]}
         found: dict[Ref, Facts] = {Ref.of("v1", "Namespace", namespace): labels}
         for webhook in (
             each for pod in pods for each in self.called_for(pod.namespace, pod.labels)
         ):
             seen = webhook.configuration
-            revision = {("metadata", "labels", REVISION_LABEL): seen["revision"]}
+            revision: Facts = {("metadata", "labels", REVISION_LABEL): seen["revision"]}
             found[Ref.of(*WEBHOOKS, seen)] = revision
             if injector := self.injector(webhook.revision, webhook.istio_namespace):
-                version = {("metadata", "resourceVersion"): injector.values.get("resourceVersion")}
-                found[Ref.of("v1", "ConfigMap", injector.values)] = version
+                path, values = ("metadata", "resourceVersion"), injector.values
+                found[Ref.of("v1", "ConfigMap", values)] = {path: values.get("resourceVersion")}
         return found
 
     def deciding_labels(self) -> set[str]:

@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from meshhooks import selectors
-from meshhooks.provisional import Json, Selector
+from meshhooks import Json, documents, selectors
 from meshhooks.proxies.images import Image, minor_version
 from meshhooks.proxies.model import INJECT_LABEL, Pod
 
@@ -18,8 +17,8 @@ class Injector(NamedTuple):
     """What its ConfigMap and its istiod Deployments say."""
 
     revision: str
-    never: list[Selector]
-    always: list[Selector]
+    never: list[selectors.Selector]
+    always: list[selectors.Selector]
     policy: str
     default_templates: list[str]
     aliases: dict[str, list[str]]
@@ -31,11 +30,8 @@ class Injector(NamedTuple):
     @classmethod
     def read(cls, revision: str, values: Json, istiods: Sequence[Json]) -> "Injector | None":
         """Return None if the ConfigMap is not what Istio's chart writes."""
-        from meshhooks.documents import yaml_values
-        from meshhooks.documents.limits import BrokenError
-
         try:
-            config = yaml_values.parse(values["config"] or "{}", unique_keys=False)[0].value
+            config = documents.parse_yaml(values["config"] or "{}")
             texts = dict(config.get("templates") or {})
             with_a_proxy = {name for name, text in texts.items() if re.search(_HAS_PROXY, text)}
             return cls(
@@ -50,7 +46,7 @@ class Injector(NamedTuple):
                 values=values,
                 istiods=istiods,
             )
-        except (BrokenError, AttributeError, LookupError, TypeError, ValueError):
+        except (AttributeError, LookupError, TypeError, ValueError):
             return None
 
     @property
@@ -125,7 +121,7 @@ class Injector(NamedTuple):
         return Image.parse(f"{self.values['hub']}/{name}:{self.values['tag']}")
 
 
-def _selectors(items: list[Json] | None) -> list[Selector]:
+def _selectors(items: list[Json] | None) -> list[selectors.Selector]:
     parsed = [selectors.parse(item) for item in items or ()]
     return [selector for selector in parsed if selector]  # istiod skips {}
 

@@ -5,8 +5,7 @@ It is kept there, since a team deletes, scales and replaces its workloads as a m
 
 from typing import Literal, NamedTuple
 
-from meshhooks import Case, Ref, merge_patch
-from meshhooks.provisional import Finding, Json, records
+from meshhooks import Case, Finding, Json, Ref, merge_patch, records
 from meshhooks.proxies.model import GATEWAYS, SOAKS_ANNOTATION, WAVE_LABEL, Wave
 
 _OF_GATEWAYS = "gateways "  # they are in another wave than their namespace

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from meshhooks import Ref
-from meshhooks.provisional import Json
+from meshhooks import Json, Ref
 
 OPT_LABEL = "meshhooks.dev/refresh-proxies"
 RECORD_ANNOTATION = "meshhooks.dev/proxy-refresh"

@@ -3,8 +3,7 @@
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from meshhooks import Case, merge_patch
-from meshhooks.provisional import Finding, Json, Quota, StepBuilder, clock, records
+from meshhooks import Case, Finding, Json, Quota, StepBuilder, clock, merge_patch, records
 from meshhooks.proxies.model import RECORD_ANNOTATION, Workload
 
 _LONGEST_STEP_SECONDS = 3600  # of a clock that is set back

@@ -7,8 +7,7 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from meshhooks import Case, merge_patch
-from meshhooks.provisional import QUEUED, Finding, Json, Quota, Result, clock
+from meshhooks import Case, Finding, Json, Quota, Result, clock, merge_patch
 from meshhooks.proxies import disruption, windows
 from meshhooks.proxies.diagnosis import Diagnosis
 from meshhooks.proxies.disruption import Budget
@@ -22,10 +21,11 @@ from meshhooks.proxies.model import (
     Wave,
     Workload,
 )
+from meshhooks.proxies.reasons import Reason
 from meshhooks.proxies.record import Record, Update, age, repaired
 from meshhooks.proxies.settings import Settings
 
-PASSING_WAITS = ("WorkloadNotReady", "DisruptionBudget")  # these hold a wave only for a while
+PASSING_WAITS = (Reason.WorkloadNotReady, Reason.DisruptionBudget)  # they hold a wave for a while
 
 _NEVER_ROLLS = {
     "OnDelete": "its strategy is OnDelete",
@@ -34,7 +34,7 @@ _NEVER_ROLLS = {
 
 
 class Wait(NamedTuple):
-    reason: str
+    reason: Reason
     what: str  # ends the words "waits for"
 
 
@@ -48,12 +48,10 @@ class Start(NamedTuple):
     def report(self, case: Case, results: Sequence[Result]) -> None:
         """Count a rollout that begins, or else keep the workload's place in the queue."""
         [result] = results
-        if not case.check(
-            "there is room for a rollout",
-            result.cause != QUEUED,
-            evidence=f"it waits for {self.ahead}" if result.cause == QUEUED else "",
-        ):
-            case.wait("RolloutQueued", f"The roll to {self.target} waits for {self.ahead}.")
+        is_queued = result.limit == "quota"
+        evidence = f"it waits for {self.ahead}" if is_queued else ""
+        if not case.check("there is room for a rollout", not is_queued, evidence=evidence):
+            case.wait(Reason.RolloutQueued(f"The roll to {self.target} waits for {self.ahead}."))
         if result.failed:
             case.note = result.state
         if result.state == "allowed":
@@ -106,7 +104,7 @@ class Rollout:
 
         One that waits for the earlier waves to have its next target must leave them room.
         """
-        gives_way = self.wait is not None and self.wait.reason == "EarlierWave"
+        gives_way = self.wait is not None and self.wait.reason is Reason.EarlierWave
         return self.under_way and not self.is_blocked and not gives_way
 
     @property
@@ -206,7 +204,7 @@ class Rollout:
     def hold(self, wait: Wait) -> None:
         """Put the roll off."""
         self.wait = wait
-        self.case.wait(wait.reason, f"The roll to {self.target} waits for {wait.what}.")
+        self.case.wait(wait.reason(f"The roll to {self.target} waits for {wait.what}."))
 
     def start(self, quota: Quota, ahead: str) -> None:
         """Propose the roll. One that is under way already has its place."""
@@ -219,7 +217,7 @@ class Rollout:
         for source, facts in self._around.mesh.preconditions(self.pods).items():
             step.require(source, facts)
         step.destroy(ref, merge_patch(ref, patch), "ProxyStale")
-        step.record_event(Finding("info", "RefreshingProxy", f"Rolling to {self.target}."), now)
+        step.record_event(Reason.RefreshingProxy(f"Rolling to {self.target}."), now)
         case.verdict = f"roll it to {self.target}"
         case.reporter = Start(self.target, update, ahead).report
 
@@ -247,13 +245,13 @@ class Rollout:
                     revision=self.workload.revision,
                 )
             message = f"The rollout to {record.rolledTo} is done."
-            self._events += ((Finding("info", "ProxyRefreshed", message), record.rolledAt),)
+            self._events += ((Reason.ProxyRefreshed(message), record.rolledAt),)
         elif age(record.rolledAt, case.now) < self.settings["rolloutTimeoutSeconds"]:
             message = f"It has been rolling to {record.rolledTo} since {record.rolledAt}."
-            case.wait("RolloutUnderWay", message)
+            case.wait(Reason.RolloutUnderWay(message))
         else:
             self.is_blocked = self._has_evicted_none()
-            finding = case.find("warning", "RolloutTimedOut", self._why_it_is_late())
+            finding = case.add(Reason.RolloutTimedOut(self._why_it_is_late()))
             case.verdict = "its rollout timed out"
             if not record.outcome:
                 self.record = record._replace(outcome="timedOut")
@@ -297,7 +295,7 @@ class Rollout:
         if not case.check(
             "a roll is safe", not self.why_not, otherwise="left alone", evidence=self.why_not
         ):
-            case.find("warning", "NotRolled", f"It is not rolled, because {self.why_not}.")
+            case.add(Reason.NotRolled(f"It is not rolled, because {self.why_not}."))
             return False
         if case.check(
             "this target is new to it",
@@ -308,7 +306,7 @@ class Rollout:
         if not self.under_way:
             self.why_not = "it has had its one attempt"
             case.verdict = f"left alone: {self.why_not}"
-            case.find("warning", "RollDidNotHelp", self._why_it_did_not_help())
+            case.add(Reason.RollDidNotHelp(self._why_it_did_not_help()))
         return False
 
     def _why_it_did_not_help(self) -> str:
@@ -357,31 +355,31 @@ class Rollout:
                 "it has been stale long enough",
                 stale_for >= settings["minStaleSeconds"],
                 f"{stale_for:.0f} s of {settings['minStaleSeconds']} s",
-                Wait("TooEarly", "minStaleSeconds"),
+                Wait(Reason.TooEarly, "minStaleSeconds"),
             ),
             (
                 "a maintenance window is open",
                 windows.is_open(settings["windows"], settings["timeZone"], case.now),
                 f"by the clock of {settings['timeZone']}" if settings["windows"] else "none is set",
-                Wait("OutsideWindow", "one of proxies.windows"),
+                Wait(Reason.OutsideWindow, "one of proxies.windows"),
             ),
             (
                 "the target's istiod is ready",
                 curable[0].istiod_ready,
                 self.target,
-                Wait("IstiodNotReady", "its istiod Deployment"),
+                Wait(Reason.IstiodNotReady, "its istiod Deployment"),
             ),
             (
                 "it is ready, or a roll may mend it",
                 self.is_ready or excused,
                 self._readiness,
-                Wait("WorkloadNotReady", "all its pods to be ready"),
+                Wait(Reason.WorkloadNotReady, "all its pods to be ready"),
             ),
             (
                 "its budgets can spare the pods",
                 not budget,
                 f"{budget.name} allows {budget.allowed}" if budget else "",
-                Wait("DisruptionBudget", f"the PodDisruptionBudget {budget and budget.name}"),
+                Wait(Reason.DisruptionBudget, f"the PodDisruptionBudget {budget and budget.name}"),
             ),
         ):
             if not case.check(statement, holds, evidence=evidence):

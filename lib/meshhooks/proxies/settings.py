@@ -2,7 +2,7 @@
 
 from typing import Literal, NotRequired, TypedDict
 
-from meshhooks.provisional import HookSettings, Namespaces
+from meshhooks import HookSettings, Namespaces
 
 
 class Window(TypedDict):

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from meshhooks.provisional import Finding, clock
+from meshhooks import Finding, clock
 from meshhooks.proxies.ledger import Entry, Ledger, Watch
 from meshhooks.proxies.model import SOAKS_ANNOTATION, Wave
+from meshhooks.proxies.reasons import Reason
 from meshhooks.proxies.record import age, repaired
 from meshhooks.proxies.rollout import Rollout
 
@@ -66,7 +67,7 @@ class Soak:
                 for member in self._members.get(namespace, ()):
                     if member.workload.uid in entry.watched:
                         member.is_soaking = True
-                        member.case.wait("Soaking", "It is watched until its wave has soaked.")
+                        member.case.wait(Reason.Soaking("It is watched until its wave has soaked."))
 
     def _begun(self, members: Sequence[Rollout], seconds: int) -> Entry | None:
         """Begin with a roll of ours, or where pods got the proxy by themselves and must show it."""
@@ -142,7 +143,7 @@ def failure(namespace: str, proxy: str, halt: Entry) -> Finding:
         f"{halt.workload} {_CAUSES.get(halt.cause, 'failed')} on {proxy}, which halts its wave "
         f"and all later ones. {way_out(namespace)}."
     )
-    return Finding("warning", "SoakFailed", message)
+    return Reason.SoakFailed(message)
 
 
 def way_out(namespace: str) -> str:

@@ -1,7 +1,6 @@
 """What refresh_proxies watches: the injectors, and every running pod with its owners."""
 
-from meshhooks import Binding
-from meshhooks.provisional import UNFINISHED, WHOLE, Requirement, pod_metadata, read_jq
+from meshhooks import Binding, filters, selectors
 from meshhooks.proxies.injection import WEBHOOKS
 from meshhooks.proxies.model import (
     ARGO,
@@ -14,10 +13,14 @@ from meshhooks.proxies.model import (
 )
 from meshhooks.proxies.settings import Settings
 
-_CONTAINER = dict.fromkeys(("name", "image", "args"), WHOLE)
-_STATUS = {"name": WHOLE, "restartCount": WHOLE, "state": {"waiting": {"reason": WHOLE}}}
+_CONTAINER = dict.fromkeys(("name", "image", "args"), filters.WHOLE)
+_STATUS = {
+    "name": filters.WHOLE,
+    "restartCount": filters.WHOLE,
+    "state": {"waiting": {"reason": filters.WHOLE}},
+}
 _POD_READS = {
-    "metadata": pod_metadata(
+    "metadata": filters.pod_metadata(
         "ambient.istio.io/redirection",
         "inject.istio.io/templates",
         "istio.io/rev",
@@ -29,10 +32,10 @@ _POD_READS = {
         "sidecar.istio.io/proxyImageType",
         "sidecar.istio.io/status",
     ),
-    "spec": {"hostNetwork": WHOLE, "containers": _CONTAINER, "initContainers": _CONTAINER},
+    "spec": {"hostNetwork": filters.WHOLE, "containers": _CONTAINER, "initContainers": _CONTAINER},
     "status": {
-        "phase": WHOLE,
-        "conditions": {"type": WHOLE, "status": WHOLE},
+        "phase": filters.WHOLE,
+        "conditions": {"type": filters.WHOLE, "status": filters.WHOLE},
         "containerStatuses": _STATUS,
         "initContainerStatuses": _STATUS,
     },
@@ -42,15 +45,18 @@ _POD_READS = {
 def bindings(settings: Settings) -> list[Binding]:
     included = tuple(settings["namespaces"]["include"])
     excluded = tuple(("metadata.namespace", name) for name in settings["namespaces"]["exclude"])
-    istio, revisioned = tuple(settings["istioNamespaces"]), (Requirement(REVISION_LABEL, "Exists"),)
+    istio, revisioned = (
+        tuple(settings["istioNamespaces"]),
+        (selectors.Requirement(REVISION_LABEL, "Exists"),),
+    )
     may_roll = bool(settings["maxRollouts"])
     required = ("get",) if may_roll else ()  # a roll goes only while these are as they were seen
-    istiod = (Requirement("app", "In", ("istiod",)),)
+    istiod = (selectors.Requirement("app", "In", ("istiod",)),)
 
     def workload(kind: str, istiod: bool = False) -> str:
         names = {"opt_label": OPT_LABEL, "record_annotation": RECORD_ANNOTATION}
         names["stamp_annotation"] = STAMP_ANNOTATION
-        return read_jq(__file__, "workload.jq", kind=kind, istiod=istiod, **names)
+        return filters.read(__file__, "workload.jq", kind=kind, istiod=istiod, **names)
 
     def covered(name: str, api_version: str, kind: str, program: str) -> Binding:
         return Binding(name, api_version, kind, program, (), included, excluded)
@@ -59,14 +65,14 @@ def bindings(settings: Settings) -> list[Binding]:
         writes = ("patch", "event") if may_roll else ()
         return covered(name, api_version, kind, workload(kind))._replace(writes=writes)
 
-    variant = read_jq(__file__, "variant.jq")
-    pods = covered("pods", "v1", "Pod", variant + read_jq(__file__, "pod.jq"))
+    variant = filters.read(__file__, "variant.jq")
+    pods = covered("pods", "v1", "Pod", variant + filters.read(__file__, "pod.jq"))
     rollouts = rolled("rollouts", ARGO, "Rollout")
-    injectors = variant + read_jq(__file__, "injector.jq")
-    selector = read_jq(__file__, "selector.jq")
-    of_namespaces = read_jq(__file__, "namespace.jq", soaks_annotation=SOAKS_ANNOTATION)
+    injectors = variant + filters.read(__file__, "injector.jq")
+    selector = filters.read(__file__, "selector.jq")
+    of_namespaces = filters.read(__file__, "namespace.jq", soaks_annotation=SOAKS_ANNOTATION)
     namespaces = Binding("namespaces", "v1", "Namespace", of_namespaces)
-    of_budgets = selector + read_jq(__file__, "budget.jq")
+    of_budgets = selector + filters.read(__file__, "budget.jq")
     budgets = covered("budgets", "policy/v1", "PodDisruptionBudget", of_budgets)
     # None is `local`: a wave waits for the pods of other namespaces.
     return [
@@ -74,7 +80,7 @@ def bindings(settings: Settings) -> list[Binding]:
         Binding(
             "webhooks",
             *WEBHOOKS,
-            selector + read_jq(__file__, "webhook.jq"),
+            selector + filters.read(__file__, "webhook.jq"),
             revisioned,
             unknown_in_files=True,
             writes=required,
@@ -83,7 +89,7 @@ def bindings(settings: Settings) -> list[Binding]:
         Binding(
             "istiods", "apps/v1", "Deployment", workload("Deployment", istiod=True), istiod, istio
         ),
-        pods._replace(excluding=UNFINISHED + excluded, reads=_POD_READS),
+        pods._replace(excluding=filters.UNFINISHED + excluded, reads=_POD_READS),
         covered("replicasets", "apps/v1", "ReplicaSet", "identity + {owner: controller}"),
         *(rolled(name, "apps/v1", kind) for kind, name in WORKLOADS.items() if kind != "Rollout"),
         rollouts._replace(optional=True, skippable=True, unknown_in_files=True),
@@ -92,7 +98,7 @@ def bindings(settings: Settings) -> list[Binding]:
             "proxyconfigs",
             "networking.istio.io/v1beta1",
             "ProxyConfig",
-            read_jq(__file__, "proxyconfig.jq"),
+            filters.read(__file__, "proxyconfig.jq"),
             optional=True,
             skippable=True,
             unknown_in_files=True,
@@ -101,7 +107,7 @@ def bindings(settings: Settings) -> list[Binding]:
             "nodes",
             "v1",
             "Node",
-            read_jq(__file__, "node.jq"),
+            filters.read(__file__, "node.jq"),
             skippable=True,
             unknown_in_files=True,
         ),

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from meshhooks import Case, Plan
-from meshhooks.provisional import Quota
+from meshhooks import Case, Plan, Quota
 from meshhooks.proxies import soak
 from meshhooks.proxies.images import proxy_of
 from meshhooks.proxies.ledger import Entry, Ledger
 from meshhooks.proxies.model import OPT_LABEL, Wave
 from meshhooks.proxies.offers import Offers
+from meshhooks.proxies.reasons import Reason
 from meshhooks.proxies.record import age
 from meshhooks.proxies.rollout import PASSING_WAITS, Rollout, Wait
 from meshhooks.proxies.settings import Settings
@@ -64,7 +64,7 @@ class Conductor:
                     self._check_turn(rollout)
             self._unsoaked = waits | self._unsoaked
             if unfinished:
-                self._ahead = self._ahead or Wait("EarlierWave", f"{wave} to be done")
+                self._ahead = self._ahead or Wait(Reason.EarlierWave, f"{wave} to be done")
         self._save(rollouts)
         _propose(self._plan, rollouts, self._settings["maxRollouts"])
 
@@ -102,9 +102,11 @@ class Conductor:
             for namespace, entry in each.entries("halted").items():
                 self._halt(Halt(namespace, wave, proxy, entry))
             if seconds and proxy in awaited and may_end and self._lacks_a_witness(each, members):
-                waits[_revision(proxy)] = Wait("EarlierWave", f"a workload of {wave} to run it")
+                waits[_revision(proxy)] = Wait(
+                    Reason.EarlierWave, f"a workload of {wave} to run it"
+                )
             elif seconds and each.is_open:
-                waits[_revision(proxy)] = Wait("EarlierWave", f"{wave} to soak")
+                waits[_revision(proxy)] = Wait(Reason.EarlierWave, f"{wave} to soak")
         return waits
 
     def _lacks_a_witness(self, each: Soak, members: Sequence[Rollout]) -> bool:
@@ -120,12 +122,12 @@ class Conductor:
                 f"there runs it. Make one do so. Or label those that cannot {OPT_LABEL}=false, "
                 f"and run `{soak.lifting(namespace)}`."
             )
-            self._case(namespace).find("warning", "NotSoaked", message)
+            self._case(namespace).add(Reason.NotSoaked(message))
         return bool(soaking or homes)
 
     def _halt(self, halt: Halt) -> None:
         case, (kind, _, name) = self._case(halt.namespace), halt.entry.workload.partition("/")
-        case.find(*soak.failure(halt.namespace, halt.proxy, halt.entry))
+        case.add(soak.failure(halt.namespace, halt.proxy, halt.entry))
         case.check("it has stayed well in the soak", False, "it has halted the upgrade")
         case.count("proxy_halted", namespace=halt.namespace, kind=kind, workload=name)
         self.halts.append(halt)
@@ -136,9 +138,9 @@ class Conductor:
         if halt:
             failed = f"{halt.workload}, which failed in its soak"
             case.check("the upgrade is free to go on", False, evidence=f"it waits for {failed}")
-            rollout.wait = Wait("UpgradeHalted", failed)
+            rollout.wait = Wait(Reason.UpgradeHalted, failed)
             message = f"The roll to {rollout.target} waits for {failed}."
-            case.find("info", "UpgradeHalted", f"{message} {soak.way_out(halt.namespace)}.")
+            case.add(Reason.UpgradeHalted(f"{message} {soak.way_out(halt.namespace)}."))
             case.verdict, case.pending = "halted", False  # only a person can end this
         elif (ahead := self._ahead or self._unsoaked.get(revision)) and not rollout.wait:
             case.check("the waves before it are over", False, evidence=f"it waits for {ahead.what}")

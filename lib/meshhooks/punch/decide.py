@@ -4,17 +4,15 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from meshhooks import Case, Plan, Ref, Snapshots, delete
-from meshhooks.provisional import Finding, Json, clock, expressions, group_of
+from meshhooks import Case, CommonReason, Json, Plan, Ref, Snapshots, clock, delete, expressions
 from meshhooks.punch.history import ANNOTATION, History
-from meshhooks.punch.rules import rules
+from meshhooks.punch.reasons import Reason
 from meshhooks.punch.settings import Rule, Settings
+from meshhooks.punch.watch import rules
 
 _LONGEST_BACK_OFF_SECONDS = 6 * 3600
 _MIN_AGE_SECONDS = 300
-_INEFFECTIVE = Finding(
-    "warning",
-    "PunchIneffective",
+_INEFFECTIVE = Reason.PunchIneffective(
     "It is stuck again after a restart of its operator. Fix the error in its status.",
 )
 
@@ -90,7 +88,7 @@ def _examine(case: Case, views: list[_Watched], settings: Settings) -> _Restart 
         pods = _serving(stuck) if stuck else []
     except expressions.ExpressionError as error:
         case.verdict = "left alone: a rule failed on it"
-        case.find("warning", "ConditionFailed", f"{error}. Fix it in punch.rules.")
+        case.add(CommonReason.ConditionFailed(f"{error}. Fix it in punch.rules."))
         return None
     if not case.check(
         "its operator tends it",
@@ -131,7 +129,7 @@ def _when_stuck(
     due = history.restarts < 1 or not -60 < clock.seconds_since(history.last, case.now) < pause
     if history.restarts >= 2 or (history.restarts == 1 and due):
         case.count("punch_ineffective", **labels)
-        case.find(*_INEFFECTIVE)
+        case.add(_INEFFECTIVE)
 
     pod = _pod_to_delete(case, view, pods)
     if pod and case.check(
@@ -141,12 +139,12 @@ def _when_stuck(
         evidence=f"{pause:.0f} s from {history.last}" if history.restarts else "no restart yet",
     ):
         case.verdict = f"stuck: restart {pod.ref}"
-        case.find("info", "OperatorStuck", f"Its operator will not retry, so {pod.ref} is deleted.")
+        case.add(Reason.OperatorStuck(f"Its operator will not retry, so {pod.ref} is deleted."))
         after = History(max(history.restarts, 0) + 1, clock.stamp(case.now))
         return _Restart(case, pod, pods, view.record["history"], after)
     if pod:
         message = f"The next restart comes {pause:.0f} s after {history.last}."
-        case.find("info", "BackingOff", message)
+        case.add(Reason.BackingOff(message))
     if history.unstuckSince:
         case.write(history._replace(unstuckSince="").stored_on(subject))
     return None
@@ -174,9 +172,7 @@ def _restart(shared: Sequence[_Restart]) -> None:
     for each in shared:
         resource, count = each.case.subject, each.history.restarts
         message = f"Deleted {pod}, which was stuck on this resource (restart {count})."
-        step.record_event(
-            Finding("info", "OperatorRestarted", message), each.history.last, resource
-        )
+        step.record_event(Reason.OperatorRestarted(message), each.history.last, resource)
         if count == 2:
             step.record_event(_INEFFECTIVE, each.history.last, resource)
     for each in shared[1:]:
@@ -196,7 +192,7 @@ def _serving(view: _Watched) -> list[_Operator]:
 
 
 def _pod_to_delete(case: Case, view: _Watched, pods: list[_Operator]) -> _Operator | None:
-    sail = group_of(case.subject.api_version) == "sailoperator.io" or any(pod.sail for pod in pods)
+    sail = case.subject.group == "sailoperator.io" or any(pod.sail for pod in pods)
     if not case.check(
         "a restart could help",
         not sail,
@@ -204,7 +200,7 @@ def _pod_to_delete(case: Case, view: _Watched, pods: list[_Operator]) -> _Operat
         evidence="the operator is Sail" if sail else "",
     ):
         message = "The Sail operator retries by itself. Fix the error in the status."
-        case.find("warning", "SailNotRestarted", message)
+        case.add(Reason.SailNotRestarted(message))
         return None
     if not case.check(
         "it has an operator pod",
@@ -214,7 +210,7 @@ def _pod_to_delete(case: Case, view: _Watched, pods: list[_Operator]) -> _Operat
     ):
         where = f"{view.rule['podNamespace']} with the labels {view.rule['podLabels']}"
         message = f"It is stuck, and no pod in {where} serves it. Check punch.rules."
-        case.find("warning", "OperatorNotFound", message)
+        case.add(Reason.OperatorNotFound(message))
         return None
     owned = [pod for pod in pods if pod.owned]
     if not case.check(
@@ -224,7 +220,7 @@ def _pod_to_delete(case: Case, view: _Watched, pods: list[_Operator]) -> _Operat
         evidence=f"{len(owned)} of {len(pods)} have an owner",
     ):
         message = "It is stuck, but nothing would replace its operator's pod."
-        case.find("warning", "OperatorOwnerless", message)
+        case.add(Reason.OperatorOwnerless(message))
         return None
     min_age = view.rule.get("minAgeSeconds", _MIN_AGE_SECONDS)
     eligible = [
@@ -240,7 +236,7 @@ def _pod_to_delete(case: Case, view: _Watched, pods: list[_Operator]) -> _Operat
         evidence=", ".join(f"{pod.name} is {pod.phase}, made {pod.created}" for pod in owned),
     ):
         message = f"It is stuck, but no operator pod has run for {min_age} s yet."
-        case.find("info", "OperatorNotSettled", message)
+        case.add(Reason.OperatorNotSettled(message))
         return None
     # The oldest is the likeliest leader.
     return min(eligible, key=lambda pod: (pod.created, pod.name))

@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from meshhooks import Ref, merge_patch
-from meshhooks.provisional import MergePatch, records
+from meshhooks import Operation, Ref, merge_patch, records
 
 ANNOTATION = "meshhooks.dev/punches"
 
@@ -17,6 +16,6 @@ class History(NamedTuple):
     def read(cls, text: str) -> "History":
         return records.read(cls, records.loads(text))
 
-    def stored_on(self, resource: Ref) -> MergePatch:
+    def stored_on(self, resource: Ref) -> Operation:
         annotations = {ANNOTATION: records.dumps(records.stored(self))}
         return merge_patch(resource, {"metadata": {"annotations": annotations}})

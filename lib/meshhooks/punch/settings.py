@@ -2,7 +2,7 @@
 
 from typing import Required, TypedDict
 
-from meshhooks.provisional import HookSettings
+from meshhooks import HookSettings
 
 
 class Pairing(TypedDict, total=False):

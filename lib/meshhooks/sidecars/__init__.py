@@ -6,7 +6,8 @@ watch (bindings, filters) -> pod, chosen, catalogue (what it sees) -> decide, fo
 
 from datetime import datetime
 
-from meshhooks import Hook, Plan, Snapshots
+from meshhooks import Comparison, Effect, Effects, Hook, Plan, Snapshots, documents
+from meshhooks.sidecars.reasons import Reason
 from meshhooks.sidecars.settings import Settings
 from meshhooks.sidecars.watch import bindings, previewed
 
@@ -20,4 +21,24 @@ def _decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
     return decide(snapshots, settings, now)
 
 
-HOOK = Hook("stop_sidecars", bindings, _decide, section="sidecars", previewed=previewed)
+class _Effects(Effects):
+    hangs = "Jobs that would hang", "red"
+
+
+def _effects(plan: Comparison) -> list[Effect]:
+    reasons = Reason.WillNotStop.name, Reason.SidecarUnstoppable.name
+    hanging = dict.fromkeys(ref for ref, finding in plan.findings if finding.reason in reasons)
+    return [Effect(_Effects.hangs, ref, "a sidecar cannot be stopped") for ref in hanging]
+
+
+HOOK = Hook(
+    "stop_sidecars",
+    bindings,
+    _decide,
+    schema=documents.read_json(__file__, "settings.schema.json"),
+    section="sidecars",
+    reasons=Reason,
+    previewed=previewed,
+    effects=_effects,
+    rivals={"sidecar-cleaner": "AOE's sidecar-cleaner", "kubitzer": "kubitzer"},
+)

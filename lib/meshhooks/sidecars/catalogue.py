@@ -1,12 +1,10 @@
 """Which containers are sidecars: the built-in entries, as the settings change them."""
 
-import json
-import os
 from typing import Literal
 
-from meshhooks import Case, InputError
-from meshhooks.provisional import entries, expressions
+from meshhooks import Case, InputError, documents, entries, expressions
 from meshhooks.sidecars.pod import ASSIGN_ANNOTATION, Container, Pod
+from meshhooks.sidecars.reasons import Reason
 from meshhooks.sidecars.settings import Entry, Source
 
 WORK = "work"  # what a pod's owner assigns to a container that is no sidecar
@@ -16,10 +14,7 @@ _METHOD_NEEDS = {"exec": ("command",), "http": ("port", "path"), "signal": ()}
 
 class Catalogue:
     def __init__(self, changes: dict[str, Entry]):
-        with open(
-            os.path.join(os.path.dirname(__file__), "catalogue.json"), encoding="utf-8"
-        ) as file:
-            built_in = json.load(file)
+        built_in = documents.read_json(__file__, "catalogue.json")
         self.entries: dict[str, Entry] = entries(
             built_in, changes, "sidecars.catalogue", ("methods",)
         )
@@ -80,7 +75,7 @@ class Catalogue:
                 f"{ASSIGN_ANNOTATION} has {pair[:80]!r}, which is ignored. Write CONTAINER=ENTRY, "
                 f"with a container of this pod and one of {', '.join([*self.entries, WORK])}."
             )
-            case.find("warning", "BadAssignment", message)
+            case.add(Reason.BadAssignment(message))
         return found
 
 

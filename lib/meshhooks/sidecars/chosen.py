@@ -3,8 +3,7 @@
 from functools import partial
 from typing import NamedTuple
 
-from meshhooks import Case, InputError, selectors
-from meshhooks.provisional import ExpressionError, Selector, covers, expressions
+from meshhooks import Case, CommonReason, InputError, covers, expressions, selectors
 from meshhooks.sidecars.pod import (
     AOE_ANNOTATION,
     AOE_CONTAINER,
@@ -22,7 +21,7 @@ _OPTS_OUT = f"{OPT_LABEL} or {KUBITZER_LABEL} is false"
 class Rule(NamedTuple):
     """One item of `sidecars.choose`."""
 
-    selector: Selector
+    selector: selectors.Selector
     when: str
 
 
@@ -104,10 +103,10 @@ class Chooser:
             try:
                 if not rule.when or expressions.holds(rule.when, pod.parts):
                     return True
-            except ExpressionError as error:
+            except expressions.ExpressionError as error:
                 failures.append(f"{error}. Fix sidecars.choose[{index}].when.")
         for message in failures:
-            case.find("warning", "ConditionFailed", message)
+            case.add(CommonReason.ConditionFailed(message))
         return False
 
 

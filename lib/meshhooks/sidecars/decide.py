@@ -4,8 +4,18 @@ from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
 
-from meshhooks import Case, Plan, Ref, Snapshots, merge_patch
-from meshhooks.provisional import ExpressionError, Json, Lookups, clock
+from meshhooks import (
+    Case,
+    CommonReason,
+    Json,
+    Lookups,
+    Plan,
+    Ref,
+    Snapshots,
+    clock,
+    expressions,
+    merge_patch,
+)
 from meshhooks.sidecars import forecast, watch
 from meshhooks.sidecars.catalogue import WORK, Catalogue
 from meshhooks.sidecars.chosen import Chooser
@@ -21,19 +31,20 @@ from meshhooks.sidecars.pod import (
     shape_of,
 )
 from meshhooks.sidecars.progress import Progress
+from meshhooks.sidecars.reasons import Reason
 from meshhooks.sidecars.settings import Entry, Settings
 from meshhooks.sidecars.shutdown import Shutdown
 
-_GIVEN_UP = ("StopAbandoned", "SidecarUnstoppable", "SidecarNeverStarted")
+_GIVEN_UP = (Reason.StopAbandoned, Reason.SidecarUnstoppable, Reason.SidecarNeverStarted)
 _WAITING = (
-    "StopFailed",
-    "JobUnread",
-    "Stopping",
-    "StopDelayed",
-    "SidecarStarting",
-    "FlushingFirst",
-    "SidecarRestarting",
-    "HeldByUnknownContainer",
+    Reason.StopFailed,
+    Reason.JobUnread,
+    Reason.Stopping,
+    Reason.StopDelayed,
+    Reason.SidecarStarting,
+    Reason.FlushingFirst,
+    Reason.SidecarRestarting,
+    Reason.HeldByUnknownContainer,
 )
 
 
@@ -42,7 +53,7 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
     pods = {
         (item["namespace"], item["name"]): item
         for name in watch.pod_snapshots(settings)
-        for item in snapshots[name]
+        for item in snapshots.get(name)
     }
     untried, tried = [], []
     for record in pods.values():
@@ -120,9 +131,9 @@ class _Examiner:
     def _sidecars(self, case: Case, pod: Pod) -> dict[str, Entry] | None:
         try:
             return self.catalogue.sidecars(case, pod)
-        except ExpressionError as error:
+        except expressions.ExpressionError as error:
             case.verdict = "left alone: a condition failed on it"
-            case.find("warning", "ConditionFailed", f"{error}. Fix `when` in sidecars.catalogue.")
+            case.add(CommonReason.ConditionFailed(f"{error}. Fix `when` in sidecars.catalogue."))
             return None
 
     def _work_ended(self, case: Case, pod: Pod, sidecars: dict[str, Entry], note: str) -> bool:
@@ -167,10 +178,11 @@ class _Examiner:
         held_for = clock.seconds_since(last_end(ended), case.now)
         # A released recording has no time, and what is not running is no sidecar that hangs on.
         is_timed = all(each.since for each in ended) and unfinished[0].state == "running"
+        finding = Reason.HeldByUnknownContainer(message)
         if not is_timed or held_for < self.settings["heldSeconds"]:
-            case.find("info", "HeldByUnknownContainer", message)
+            case.add(finding._replace(severity="info"))
             return
-        finding = case.find("warning", "HeldByUnknownContainer", message)
+        finding = case.add(finding)
         case.count("sidecar_pods_held", namespace=pod.namespace)
         case.reporter = Progress.of(pod, note).with_event(unfinished[0].name, finding).report
 
@@ -184,7 +196,7 @@ def _examine_templates(
     plan: Plan, snapshots: Snapshots, examiner: _Examiner, pods: Sequence[Json]
 ) -> None:
     """Add the cases that only a preview has, and lead each Job and CronJob to its pods."""
-    cron_jobs = {(job["namespace"], job["name"]): job["cronJob"] for job in snapshots["jobs"]}
+    cron_jobs = {(job["namespace"], job["name"]): job["cronJob"] for job in snapshots.get("jobs")}
     with_pods = set()
     for case, record in zip(plan.cases, pods, strict=True):
         if job := Pod.of(record).job_ref:
@@ -194,7 +206,7 @@ def _examine_templates(
                 case.related += (Ref("batch/v1", "CronJob", job.namespace, cron_job),)
 
     for name, kind in watch.TEMPLATES.items():
-        for record in snapshots[name]:
+        for record in snapshots.get(name):
             with plan.about(Ref.of("batch/v1", kind, record)) as case:
                 has_pods = kind == "Job" and (record["namespace"], record["name"]) in with_pods
                 if case.check(
@@ -202,7 +214,7 @@ def _examine_templates(
                 ) and case.check(
                     "it has no pod to go by",
                     not has_pods,
-                    otherwise="its pods speak for it",
+                    otherwise="it is judged by its pods",
                 ):
                     examiner.examine_template(case, Pod.of(record["pod"]))
 
@@ -213,6 +225,6 @@ def _count(plan: Plan, case: Case) -> None:
         ("sidecar_pods_given_up", _GIVEN_UP),
         ("sidecar_pods_waiting", _WAITING),
     ):
-        if reason := next((reason for reason in counted if reason in reasons), None):
+        if reason := next((each.name for each in counted if each.name in reasons), None):
             plan.count(gauge, namespace=case.subject.namespace, reason=reason)
             return

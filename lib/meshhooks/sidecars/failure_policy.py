@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from meshhooks.provisional import Json, Lookups, dig
+from meshhooks import Json, Lookups, dig
 from meshhooks.sidecars.pod import Container, Pod
 
 

@@ -4,6 +4,7 @@ from meshhooks import Case
 from meshhooks.sidecars import methods
 from meshhooks.sidecars.lessons import Lessons
 from meshhooks.sidecars.pod import OPT_LABEL, Pod
+from meshhooks.sidecars.reasons import Reason
 from meshhooks.sidecars.settings import Entry, Settings
 
 
@@ -22,7 +23,7 @@ class Forecaster:
             choice = methods.choose(pod, container, entry, self.settings, known)
             if not choice.methods:
                 message = f"Once the work succeeds, {methods.unstoppable(container, choice)}"
-                case.find("warning", "WillNotStop", message)
+                case.add(Reason.WillNotStop(message))
                 warned = True
         return warned
 
@@ -33,4 +34,4 @@ def warn_of_unseen_pods(case: Case, sidecars: dict[str, Entry]) -> None:
         f"With manualSelector its pods get no job-name label, so {', '.join(sidecars)} would not "
         f"be stopped. Label the template {OPT_LABEL}=true, or set sidecars.watchAllPods."
     )
-    case.find("warning", "WillNotStop", message)
+    case.add(Reason.WillNotStop(message))

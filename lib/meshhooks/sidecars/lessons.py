@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from meshhooks.provisional import clock
+from meshhooks import clock
 from meshhooks.sidecars.pod import Container, Pod
 from meshhooks.sidecars.progress import Tries, stored_tries
 

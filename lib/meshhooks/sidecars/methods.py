@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from meshhooks.provisional import NO_KILL, Method
+from meshhooks import stops
 from meshhooks.sidecars.lessons import Exit
 from meshhooks.sidecars.pod import Container, Pod
 from meshhooks.sidecars.settings import Entry, MethodSpec, Settings, Source
@@ -21,12 +21,12 @@ class Known(NamedTuple):
     """What is known of a container beyond its spec."""
 
     exits: Mapping[str, Exit]  # by method
-    error: str = ""  # of the last attempt
+    failures: Mapping[str, str] = {}  # of the last attempt, by method
     harm: Callable[[Container, int], str] = fails_the_pod  # of a non-zero exit, if there is any
 
 
 class Choice(NamedTuple):
-    methods: tuple[Method, ...]
+    methods: tuple[stops.Method, ...]
     objections: tuple[str, ...]
 
 
@@ -42,7 +42,7 @@ def choose(
             objections.append(objection)
             continue
         for method in ways:
-            if objection := _objection_to_means(pod, method, settings, known.error):
+            if objection := _objection_to_means(pod, method, settings, known):
                 objections.append(objection)
             else:
                 methods.append(method)
@@ -85,23 +85,23 @@ def _objection_to_effect(
 
 def _ways(
     pod: Pod, container: Container, entry: Entry, spec: MethodSpec, settings: Settings
-) -> list[Method]:
+) -> list[stops.Method]:
     moved = _lookup(pod, container, spec.get("portFrom", {})) or ""
     port = int(moved) if moved.isdecimal() else spec.get("port", 0)
     if spec["type"] == "exec":
         command = tuple(word.replace("{port}", str(port)) for word in spec["command"])
-        return [Method("exec", command=command)]
+        return [stops.Method("exec", command=command)]
     if spec["type"] == "http":
-        return [Method("http", port=port, path=spec["path"])]
+        return [stops.Method("http", port=port, path=spec["path"])]
     signal = spec.get("signal", "TERM")
     user = entry.get("user", 0) if container.user is None else container.user
     return [
-        Method("signal", signal=signal),
-        Method("ephemeral", signal=signal, image=settings["ephemeralImage"], user=user),
+        stops.Method("signal", signal=signal),
+        stops.Method("ephemeral", signal=signal, image=settings["ephemeralImage"], user=user),
     ]
 
 
-def _objection_to_means(pod: Pod, method: Method, settings: Settings, last_error: str) -> str:
+def _objection_to_means(pod: Pod, method: stops.Method, settings: Settings, known: Known) -> str:
     if method.type in ("signal", "ephemeral") and pod.sharedPid:
         return "PID 1 is not the sidecar under shareProcessNamespace or hostPID"
     if method.type == "ephemeral":
@@ -112,12 +112,12 @@ def _objection_to_means(pod: Pod, method: Method, settings: Settings, last_error
         return "the pod turns its port off"
     if method.type not in settings["methods"]:
         return f"sidecars.methods does not allow {method.type}"
-    if f"{method}: {NO_KILL}" in last_error:
-        return NO_KILL
+    if known.failures.get(str(method)) == "noKill":
+        return stops.NO_KILL
     return ""
 
 
-def _what_ephemeral_lacks(method: Method, settings: Settings) -> str:
+def _what_ephemeral_lacks(method: stops.Method, settings: Settings) -> str:
     lacks = []
     if "ephemeral" not in settings["methods"]:
         lacks.append("`ephemeral` in sidecars.methods")

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from meshhooks import Ref
-from meshhooks.provisional import Json, records
+from meshhooks import Json, Ref, records
 
 JOB_LABELS = ("job-name", "batch.kubernetes.io/job-name")
 OPT_LABEL = "meshhooks.dev/stop-sidecars"

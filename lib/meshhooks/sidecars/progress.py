@@ -7,14 +7,20 @@ where a policy refuses every update of the pod.
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from meshhooks import Case, merge_patch
-from meshhooks.provisional import Attempt, Finding, Json, Result, clock, records
+from meshhooks import Case, Finding, Json, Result, clock, merge_patch, records, stops
 from meshhooks.sidecars.pod import KUBITZER_LABEL, PROGRESS_ANNOTATION, STOPPING_LABEL, Pod
+from meshhooks.sidecars.reasons import Reason
 
 RECORD_PATH = ("metadata", "annotations", PROGRESS_ANNOTATION)
 
 _MAX_ERROR = 400
 _NONE: Json = {}
+_SIGNS = {
+    "no answer": "noAnswer",
+    "nothing listens there": "noEndpoint",
+    "HTTP 404": "noEndpoint",
+    "neither `kill` nor `sh`": "noKill",
+}
 
 
 class Tries(NamedTuple):
@@ -27,6 +33,18 @@ class Tries(NamedTuple):
     error: str = ""  # empty if that method was accepted
     told: str = ""  # the reasons that have had their Event
     exits: Json = _NONE  # by method, the non-zero exit codes that came as a surprise
+    causes: Json = _NONE  # by method, what `error` says in words
+
+    @property
+    def failures(self) -> Json:
+        """`causes`, also for a record of the formats 1 and 2, which has only the words."""
+        if self.causes or not self.error:
+            return self.causes
+        parts = (part.partition(": ") for part in self.error.split("; "))
+        return {
+            method: next((cause for sign, cause in _SIGNS.items() if sign in words), "other")
+            for method, _, words in parts
+        }
 
 
 class Progress(NamedTuple):
@@ -89,7 +107,9 @@ class Progress(NamedTuple):
             step.record_event(finding)
         step.write(merge_patch(self.pod.ref, {"metadata": metadata}))
 
-    def _with_attempts(self, case: Case, container: str, attempts: Sequence[Attempt]) -> "Progress":
+    def _with_attempts(
+        self, case: Case, container: str, attempts: Sequence[stops.Attempt]
+    ) -> "Progress":
         before, now = self.tries[container], clock.stamp(case.now)
         errors = "; ".join(f"{each.method}: {each.error[:_MAX_ERROR]}" for each in attempts)
         tries = before._replace(
@@ -98,17 +118,18 @@ class Progress(NamedTuple):
             last=now,
             method=str(attempts[-1].method),
             error=errors if attempts[-1].error else "",
+            causes={str(each.method): each.cause for each in attempts if attempts[-1].error},
         )
         progress = self._replace(tries={**self.tries, container: tries})
         # Other errors wait for the container's status: a stream often breaks as the stop works.
-        denied = dict.fromkeys(attempt.error for attempt in attempts if attempt.forbidden)
+        denied = dict.fromkeys(each.error for each in attempts if each.cause == "forbidden")
         if not denied:
             return progress
         message = (
             f"Stopping {container} was {'; '.join(denied)}. "
             "Or take the method out of sidecars.methods."
         )
-        return progress.with_event(container, case.find("warning", "StopForbidden", message))
+        return progress.with_event(container, case.add(Reason.StopForbidden(message)))
 
     def _changes(self) -> Json:
         pod = self.pod

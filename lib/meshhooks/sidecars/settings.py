@@ -2,7 +2,7 @@
 
 from typing import Literal, Required, TypedDict
 
-from meshhooks.provisional import HookSettings, MethodType, Namespaces
+from meshhooks import HookSettings, Namespaces, stops
 
 
 class Source(TypedDict, total=False):
@@ -72,7 +72,7 @@ class Settings(HookSettings):
     namespaces: Namespaces
     watchAllPods: bool
     choose: list[ChoiceRule]
-    methods: list[MethodType]
+    methods: list[stops.MethodType]
     ephemeralImage: str
     maxAttempts: int
     retrySeconds: int

@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from meshhooks import Case
-from meshhooks.provisional import NO_ANSWER, NO_LISTENER, Finding, Method, Stop, clock
+from meshhooks import Case, Finding, clock, stops
 from meshhooks.sidecars import lessons, methods
 from meshhooks.sidecars.failure_policy import FailurePolicy
 from meshhooks.sidecars.lessons import Lessons
 from meshhooks.sidecars.pod import PROGRESS_ANNOTATION, Container, last_end
 from meshhooks.sidecars.progress import RECORD_PATH, Progress, Tries
+from meshhooks.sidecars.reasons import Reason
 from meshhooks.sidecars.settings import Entry, Settings
 
 _LONGEST_RETRY_SECONDS = 300
@@ -27,7 +27,7 @@ class Shutdown:
     ):
         self.case, self.pod, self.entries, self.settings = case, progress.pod, entries, settings
         self.progress, self.known_exits, self.policy = progress, known_exits, policy
-        self.stops: list[Stop] = []
+        self.stops: list[stops.Stop] = []
         work = [container for container in self.pod.containers if container.name not in entries]
         self.work_failed = any(container.exitCode for container in work)
         self.idle_for = clock.seconds_since(last_end(work), case.now)
@@ -94,18 +94,20 @@ class Shutdown:
             # It may never come up again, and with no attempt there is no clock to end the mesh's
             # wait.
             self.flushing = [other for other in self.flushing if other != name or tries.attempts]
-            case.wait("SidecarRestarting", f"{name} will be stopped when it runs again.")
+            case.wait(Reason.SidecarRestarting(f"{name} will be stopped when it runs again."))
             return
         if not tries.attempts and self._is_too_early(container):
             return
         waits = self._is_mesh(container) and bool(self.flushing)
         if waits:
             case.wait(
-                "FlushingFirst", f"{name} is stopped once {', '.join(self.flushing)} has ended."
+                Reason.FlushingFirst(
+                    f"{name} is stopped once {', '.join(self.flushing)} has ended."
+                )
             )
-        self.stops.append(Stop(name, container.id, _after(tries.method, safe), waits))
+        self.stops.append(stops.Stop(name, container.id, _after(tries.method, safe), waits))
 
-    def _safe_methods(self, container: Container) -> tuple[Method, ...]:
+    def _safe_methods(self, container: Container) -> tuple[stops.Method, ...]:
         """Return the methods to try, or report why there is none."""
         case, name, entry = self.case, container.name, self.entries[container.name]
         if not case.check(f"{name} is ours to stop", entry["methods"]):
@@ -113,7 +115,7 @@ class Shutdown:
             return ()
         known = methods.Known(
             exits=self.known_exits.about(self.pod, container),
-            error=self.progress.tries[name].error,
+            failures=self.progress.tries[name].failures,
             harm=self.policy.harm if self.work_failed else methods.fails_the_pod,
         )
         choice = methods.choose(self.pod, container, entry, self.settings, known)
@@ -125,9 +127,9 @@ class Shutdown:
             return choice.methods
         message = methods.unstoppable(container, choice)
         if self.policy.unanswered:
-            case.wait("JobUnread", f"The Job will be asked for again. For now, {message}")
+            case.wait(Reason.JobUnread(f"The Job will be asked for again. For now, {message}"))
         else:
-            self._record_event(name, case.find("warning", "SidecarUnstoppable", message))
+            self._record_event(name, case.add(Reason.SidecarUnstoppable(message)))
         return ()
 
     def _await(self, container: Container) -> None:
@@ -137,10 +139,10 @@ class Shutdown:
         alone_for = clock.seconds_since(last_end(others), self.case.now) if is_alone else 0
         if alone_for < self.settings["heldSeconds"]:
             message = f"{name} ends by itself, or is stopped by its own control plane."
-            self.case.find("info", "StopsItself", message)
+            self.case.add(Reason.StopsItself(message))
             return
         message = f"{name} should have ended by itself, and has not. Check how it is set up."
-        self._record_event(name, self.case.find("warning", "SidecarUnstoppable", message))
+        self._record_event(name, self.case.add(Reason.SidecarUnstoppable(message)))
 
     def _is_too_early(self, container: Container) -> bool:
         case, name, entry = self.case, container.name, self.entries[container.name]
@@ -150,7 +152,7 @@ class Shutdown:
             self.idle_for >= delay,
             evidence=f"{self.idle_for:.0f} s of {delay} s",
         ):
-            case.wait("StopDelayed", f"{name} is stopped {delay} s after the end of the work.")
+            case.wait(Reason.StopDelayed(f"{name} is stopped {delay} s after the end of the work."))
             return True
         if container.unreadySince and (longest := entry.get("startSeconds", 0)):
             given_up = clock.seconds_since(container.unreadySince, case.now) >= longest
@@ -160,14 +162,14 @@ class Shutdown:
                 evidence=f"unready since {container.unreadySince}",
             ):
                 message = f"{name} is stopped once it is ready, or {longest} s after its start."
-                case.wait("SidecarStarting", message)
+                case.wait(Reason.SidecarStarting(message))
                 return True
         return False
 
     def _may_retry(self, container: Container, tries: Tries) -> bool:
         case, name, entry = self.case, container.name, self.entries[container.name]
         # A sidecar that ends, or is short of CPU, often leaves our request without an answer.
-        may_have_worked = not tries.error or NO_ANSWER in tries.error
+        may_have_worked = not tries.error or "noAnswer" in tries.failures.values()
         pause = clock.back_off(
             tries.attempts, self.settings["retrySeconds"], _LONGEST_RETRY_SECONDS
         )
@@ -176,7 +178,7 @@ class Shutdown:
         due = not -1 <= clock.seconds_since(tries.last, case.now) < pause
         if not due and may_have_worked and tries.attempts == 1:
             answer = "did not answer" if tries.error else "accepted"
-            case.wait("Stopping", f"{name} {answer} {tries.method}, and should end soon.")
+            case.wait(Reason.Stopping(f"{name} {answer} {tries.method}, and should end soon."))
             return False
 
         failure = _failure(entry, tries)
@@ -190,10 +192,10 @@ class Shutdown:
                 f"Remove the annotation {PROGRESS_ANNOTATION} "
                 f"to start again. The last one: {failure}."
             )
-            self._record_event(name, case.find("warning", "StopAbandoned", message))
+            self._record_event(name, case.add(Reason.StopAbandoned(message)))
             return False
-        finding = case.find(
-            "warning", "StopFailed", f"{name} is still running and will be tried again: {failure}."
+        finding = case.add(
+            Reason.StopFailed(f"{name} is still running and will be tried again: {failure}.")
         )
         case.pending = True
         if case.check(
@@ -222,34 +224,34 @@ class Shutdown:
                 "pod exists, no pod of its owner is stopped that way. If it always exits so, "
                 "give the method that `exitCode` in sidecars.catalogue."
             )
-            self._record_event(name, self.case.find("warning", "SidecarFailed", message))
+            self._record_event(name, self.case.add(Reason.SidecarFailed(message)))
         if has_ended and tries.attempts and (self.work_failed or not container.exitCode):
             message = f"{name} exited {container.exitCode} after {tries.method}."
-            self._record_event(name, Finding("info", "SidecarStopped", message))
+            self._record_event(name, Reason.SidecarStopped(message))
 
     def _report_unstarted(self, left: list[Container]) -> None:
         unstarted = [each.name for each in left if each.state == "waiting"]
         for name in unstarted if self.pod.phase == "Pending" else ():
             if self.idle_for < _PULL_SECONDS:
-                self.case.wait("SidecarStarting", f"{name} is stopped once it has started.")
+                self.case.wait(Reason.SidecarStarting(f"{name} is stopped once it has started."))
                 continue
             # No Event: the kubelet has told.
             message = (
                 f"The work has ended, but {name} never started. Check its image and its mounts."
             )
-            self.case.find("warning", "SidecarNeverStarted", message)
+            self.case.add(Reason.SidecarNeverStarted(message))
 
 
 def _failure(entry: Entry, tries: Tries) -> str:
     """Word the last attempt, with the entry's advice if its endpoint seems to be off."""
     failure = tries.error or f"{tries.method} was accepted, but it did not end"
     fixes = dict.fromkeys(spec["fix"] for spec in entry["methods"] if "fix" in spec)
-    if fixes and ("HTTP 404" in failure or NO_LISTENER in failure):
+    if fixes and "noEndpoint" in tries.failures.values():
         failure += f"; {', or '.join(fixes)}"
     return failure
 
 
-def _after(last: str, choices: tuple[Method, ...]) -> tuple[Method, ...]:
+def _after(last: str, choices: tuple[stops.Method, ...]) -> tuple[stops.Method, ...]:
     """Start after the method that was tried last, which hung or was accepted to no effect."""
     start = next((index + 1 for index, method in enumerate(choices) if str(method) == last), 0)
     return choices[start:] + choices[:start]

@@ -3,24 +3,14 @@
 A label selector cannot say "or", so each way in has a binding.
 """
 
-from meshhooks import Binding
-from meshhooks.provisional import (
-    COPIED,
-    UNFINISHED,
-    WHOLE,
-    Reads,
-    Requirement,
-    expressions,
-    pod_metadata,
-    read_jq,
-)
+from meshhooks import Binding, expressions, filters, selectors
 from meshhooks.sidecars import chosen, pod
 from meshhooks.sidecars.catalogue import Catalogue, takes_any_name
 from meshhooks.sidecars.settings import Entry, Settings
 
 TEMPLATES = {"jobs": "Job", "cronjobs": "CronJob"}
 
-_JOBS = (("batch/v1", "Job"),)  # for their podFailurePolicy
+_JOBS = (("batch/v1", "jobs"),)  # for their podFailurePolicy
 _OWN_ANNOTATIONS = [pod.ASSIGN_ANNOTATION, pod.PROGRESS_ANNOTATION, pod.AOE_ANNOTATION]
 # Its work never ends, and without this a rule with no selector would watch every server.
 _NOT_ALWAYS = (("spec.restartPolicy", "Always"),)
@@ -37,37 +27,49 @@ def bindings(settings: Settings) -> list[Binding]:
     program, reads = _definitions(settings) + "pod\n", _reads(settings)
     writes = ("patch", "event", *settings["methods"])
 
-    def pods(name: str, *labels: Requirement, excluding: tuple[tuple[str, str], ...]) -> Binding:
+    def pods(
+        name: str, *labels: selectors.Requirement, excluding: tuple[tuple[str, str], ...]
+    ) -> Binding:
         binding = _binding(settings, name, "v1", "Pod", program, excluding)
         return binding._replace(labels=labels, reads=reads, writes=writes, looks_up=_JOBS)
 
-    def unfinished(name: str, *labels: Requirement) -> Binding:
-        return pods(name, *labels, excluding=UNFINISHED)
+    def unfinished(name: str, *labels: selectors.Requirement) -> Binding:
+        return pods(name, *labels, excluding=filters.UNFINISHED)
 
-    def from_birth(name: str, *labels: Requirement) -> Binding:
+    def from_birth(name: str, *labels: selectors.Requirement) -> Binding:
         """Such a pod is in the watch long before its work ends."""
         return unfinished(name, *labels)._replace(wakes_on=("Modified",))
 
     old, new = pod.JOB_LABELS
     narrow = [
-        from_birth("job-pods", Requirement(old, "Exists")),
-        from_birth("batch-job-pods", Requirement(new, "Exists"), Requirement(old, "DoesNotExist")),
-        unfinished("opted-in-pods", Requirement(pod.OPT_LABEL, "In", ("true",))),
+        from_birth("job-pods", selectors.Requirement(old, "Exists")),
+        from_birth(
+            "batch-job-pods",
+            selectors.Requirement(new, "Exists"),
+            selectors.Requirement(old, "DoesNotExist"),
+        ),
+        unfinished("opted-in-pods", selectors.Requirement(pod.OPT_LABEL, "In", ("true",))),
         *(
-            pods(_name_of_rule(index), *rule.selector, excluding=UNFINISHED + _NOT_ALWAYS)
+            pods(_name_of_rule(index), *rule.selector, excluding=filters.UNFINISHED + _NOT_ALWAYS)
             for index, rule in enumerate(chosen.rules(settings))
         ),
     ]
-    stopping = pods("stopping-pods", Requirement(pod.STOPPING_LABEL, "Exists"), excluding=())
+    stopping = pods(
+        "stopping-pods", selectors.Requirement(pod.STOPPING_LABEL, "Exists"), excluding=()
+    )
     return [
         *([unfinished("all-pods")] if settings["watchAllPods"] else narrow),
-        pods("kubitzer-pods", Requirement(pod.KUBITZER_LABEL, "In", ("true",)), excluding=()),
+        pods(
+            "kubitzer-pods",
+            selectors.Requirement(pod.KUBITZER_LABEL, "In", ("true",)),
+            excluding=(),
+        ),
         stopping._replace(bookkeeping=True),
     ]
 
 
 def previewed(settings: Settings) -> list[Binding]:
-    program = _definitions(settings) + read_jq(__file__, "template.jq")
+    program = _definitions(settings) + filters.read(__file__, "template.jq")
     return [
         _binding(settings, name, "batch/v1", kind, program, ())._replace(unknown_in_files=True)
         for name, kind in TEMPLATES.items()
@@ -98,7 +100,7 @@ def _definitions(settings: Settings) -> str:
     signs = {flag for entry in entries for flag in entry.get("signs", {}).get("flags", ())}
     selected = sorted({need.key for rule in rules for need in rule.selector})
     own_labels = [*pod.JOB_LABELS, pod.OPT_LABEL, pod.KUBITZER_LABEL, pod.STOPPING_LABEL]
-    return read_jq(
+    return filters.read(
         __file__,
         "pod.jq",
         container_names=sorted(name for name in names if not name.endswith("*")),
@@ -121,26 +123,26 @@ def _definitions(settings: Settings) -> str:
     )
 
 
-def _reads(settings: Settings) -> Reads | None:
+def _reads(settings: Settings) -> filters.Reads | None:
     """Say what pod.jq reads. A user's condition may read anything."""
     catalogue = Catalogue(settings["catalogue"])
     if any("when" in each for each in (*catalogue.entries.values(), *settings["choose"])):
         return None
     what_it_runs = ("name", "image", "command", "args", "env", "envFrom")
-    user = {"securityContext": {"runAsUser": WHOLE}}
-    restarts = dict.fromkeys(("restartPolicy", "restartPolicyRules"), WHOLE)
-    sharing = dict.fromkeys(("hostNetwork", "hostPID", "shareProcessNamespace"), WHOLE)
-    container = dict.fromkeys(what_it_runs, WHOLE) | user | restarts
+    user = {"securityContext": {"runAsUser": filters.WHOLE}}
+    restarts = dict.fromkeys(("restartPolicy", "restartPolicyRules"), filters.WHOLE)
+    sharing = dict.fromkeys(("hostNetwork", "hostPID", "shareProcessNamespace"), filters.WHOLE)
+    container = dict.fromkeys(what_it_runs, filters.WHOLE) | user | restarts
     state = {
-        "running": {"startedAt": COPIED},
-        "terminated": {"exitCode": WHOLE, "finishedAt": COPIED},
+        "running": {"startedAt": filters.COPIED},
+        "terminated": {"exitCode": filters.WHOLE, "finishedAt": filters.COPIED},
     }
-    status = {"name": WHOLE, "ready": WHOLE, "containerID": COPIED}
+    status = {"name": filters.WHOLE, "ready": filters.WHOLE, "containerID": filters.COPIED}
     return {
-        "metadata": pod_metadata(*catalogue.reads("annotation"), *_OWN_ANNOTATIONS),
-        "spec": {"containers": container, "restartPolicy": WHOLE} | user | sharing,
+        "metadata": filters.pod_metadata(*catalogue.reads("annotation"), *_OWN_ANNOTATIONS),
+        "spec": {"containers": container, "restartPolicy": filters.WHOLE} | user | sharing,
         "status": {
-            "phase": WHOLE,
+            "phase": filters.WHOLE,
             "containerStatuses": status | {"state": state, "lastState": state},
         },
     }

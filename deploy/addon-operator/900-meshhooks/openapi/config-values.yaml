@@ -11,15 +11,15 @@ properties:
     additionalProperties: false
     properties:
       enabled:
-        description: Stop the sidecars of finished Job pods.
         type: boolean
+        description: Stop the sidecars of finished Job pods.
       dryRun:
         description: Overrides the top-level `dryRun` for this hook.
         type: boolean
       maxActsPerRun:
-        description: The most pods whose sidecars are stopped in one run. The rest wait for the next.
         type: integer
         minimum: 1
+        description: The most pods whose sidecars are stopped in one run. The rest wait for the next.
       concurrency:
         description: How many objects a run works on at once.
         type: integer
@@ -88,15 +88,15 @@ properties:
     additionalProperties: false
     properties:
       enabled:
-        description: Restart operators that are stuck on an error.
         type: boolean
+        description: Restart operators that are stuck on an error.
       dryRun:
         description: Overrides the top-level `dryRun` for this hook.
         type: boolean
       maxActsPerRun:
-        description: The most pods deleted in one run. The rest wait for the next.
         type: integer
         minimum: 1
+        description: The most pods deleted in one run. The rest wait for the next.
       concurrency:
         description: How many objects a run works on at once.
         type: integer
@@ -125,15 +125,15 @@ properties:
     additionalProperties: false
     properties:
       enabled:
-        description: Generate mesh resources from Packages.
         type: boolean
+        description: Generate mesh resources from Packages.
       dryRun:
         description: Overrides the top-level `dryRun` for this hook.
         type: boolean
       maxActsPerRun:
-        description: The most objects deleted in one run, not counting the temporary `open-` policies. The rest wait for the next.
         type: integer
         minimum: 1
+        description: The most objects deleted in one run. The rest wait for the next.
       concurrency:
         description: How many objects a run works on at once.
         type: integer
@@ -292,15 +292,15 @@ properties:
     additionalProperties: false
     properties:
       enabled:
-        description: Report stale proxies, and roll the workloads that opt in.
         type: boolean
+        description: Report stale proxies, and roll the workloads that opt in.
       dryRun:
         description: Overrides the top-level `dryRun` for this hook.
         type: boolean
       maxActsPerRun:
-        description: The most rollouts started in one run. The rest wait for the next.
         type: integer
         minimum: 1
+        description: The most rollouts started in one run. The rest wait for the next.
       concurrency:
         description: How many objects a run works on at once.
         type: integer

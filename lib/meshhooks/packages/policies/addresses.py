@@ -33,7 +33,7 @@ class Addresses:
         if snapshot not in self._snapshots:
             return None
         return ranges(
-            address for each in self._snapshots[snapshot] for address in each["addresses"]
+            address for each in self._snapshots.get(snapshot) for address in each["addresses"]
         )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from meshhooks import Json
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.gateways import Gateway
 from meshhooks.packages.model import Child
@@ -17,11 +18,11 @@ from meshhooks.packages.policies.connections import (
     blocks,
 )
 from meshhooks.packages.policies.modes import Modes
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes import Routes, live
 from meshhooks.packages.routes.model import Destination
 from meshhooks.packages.settings import Pods
 from meshhooks.packages.spec import ALL_PODS, Allow, Backend, Mode, Monitor, labels_of
-from meshhooks.provisional import Finding, Json
 
 # The settings have no such default, since a mapping that is given would be merged into it.
 DEFAULT_LABELS = {
@@ -93,7 +94,7 @@ class Asked:
             self._scrape(monitor)
         if spec.monitors_fault:
             message = f"{spec.monitors_fault} Prometheus keeps the ports that it has."
-            self.findings.append(Finding("error", "InvalidMonitors", message))
+            self.findings.append(Reason.InvalidMonitors(message))
             self._kept.append(around.scrape)
 
     def keeps(self, stored: Connection) -> bool:
@@ -106,9 +107,6 @@ class Asked:
         """List the routes that show that a stored rule is no longer in use."""
         is_of_a_gateway = any(_is_one_of(stored.peers, peer) for peer in self.gateways)
         return live.stored(self._routes) if is_of_a_gateway else []
-
-    def _warn(self, reason: str, message: str) -> None:
-        self.findings.append(Finding("warning", reason, message))
 
     def _allow(self, entry: Allow) -> None:
         connection = Connection(
@@ -125,7 +123,7 @@ class Asked:
         for field in ("serviceAccount", "remoteServiceAccount"):
             if entry.direction == "Egress" and field in entry.written:
                 message = f"{field} has no effect, since egress goes by labels. Remove it."
-                self._warn("AccountIgnored", f"{entry.path}.{message}")
+                self.findings.append(Reason.AccountIgnored(f"{entry.path}.{message}"))
         if connection.peers:
             self.connections.append(connection)
             return
@@ -134,7 +132,7 @@ class Asked:
             f"{entry.path} opens nothing new, since no address is known for {entry.generated}. "
             f"Have packages.policies.{setting} set."
         )
-        self._warn("AddressUnknown", message)
+        self.findings.append(Reason.AddressUnknown(message))
         if self._addresses(entry) is None:
             self._kept.append(connection)
 
@@ -180,13 +178,13 @@ class Asked:
                 f"{path} opens nothing new, since no Service {backend.service} "
                 "with a selector was seen. Give the entry a `selector`."
             )
-            self._warn("BackendNotSelected", message)
+            self.findings.append(Reason.BackendNotSelected(message))
         elif not target.ports:
             message = (
                 f"{path} opens nothing new, since no running pod shows the number of the port "
                 f"named {target.port_name}. Wait for one, or give the entry a `targetPort`."
             )
-            self._warn("TargetPortUnknown", message)
+            self.findings.append(Reason.TargetPortUnknown(message))
         else:
             pods, ports, _ = target
             return [from_gateway._replace(pods=pods, ports=ports, path=path, written=written)]
@@ -228,7 +226,7 @@ class Asked:
                     f"{entry.path} opens port {entry.target_port}, but the Service's port "
                     f"{entry.port_name} leads to {ports[0]}. Correct its `targetPort`."
                 )
-                self._warn("MonitorPortDiffers", message)
+                self.findings.append(Reason.MonitorPortDiffers(message))
 
 
 def _is_like(stored: Connection, kept: Connection) -> bool:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from meshhooks import Json, dig
 from meshhooks.packages.model import AUTHORIZATION_POLICY, Child
 from meshhooks.packages.ownership import sanitised
 from meshhooks.packages.policies.connections import EVERYONE, Connection, Peer, blocks
 from meshhooks.packages.policies.layer import Rule
 from meshhooks.packages.spec import ANY, Labels, labels_of
-from meshhooks.provisional import Json, dig
 
 _OUTSIDE_THE_MESH = {"notPrincipals": [ANY]}
 

@@ -7,6 +7,7 @@ seen in a snapshot, and is read again before it goes.
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
+from meshhooks import children
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import HELD_FOR, WRITTEN, Child
 from meshhooks.packages.outcome import Removal, Write
@@ -16,7 +17,6 @@ from meshhooks.packages.policies.layer import Rule
 from meshhooks.packages.policies.objects import Need, Objects, rewritten
 from meshhooks.packages.policies.stored import is_edited
 from meshhooks.packages.spec import ALL_PODS, Labels
-from meshhooks.provisional import spec_differs
 
 
 class Changes(NamedTuple):
@@ -159,7 +159,7 @@ class Transition:
         rules = [rule for rule in layer.rules_in(child.spec) if rule in wider or rule in kept]
         spec = layer.with_rules(child.spec, rules)
         others = held_for - {objects.package.name}
-        if child.marked and (others or spec_differs(spec, child)):
+        if child.marked and (others or children.spec_differs(spec, child)):
             return Write(rewritten(child, spec, others), child, relies_on), removal
         return None, removal
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from meshhooks import Json
 from meshhooks.packages.spec import ALL_PODS, ANY, Direction, Labels, may_overlap
-from meshhooks.provisional import Json
 
 # The second is where GKE's metadata server is by the time that a policy sees the packet.
 METADATA = ("169.254.169.254/32", "169.254.169.252/32", "fd00:ec2::254/128")

@@ -4,14 +4,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from meshhooks import Json
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.gateways import STANDARD, Gateway
 from meshhooks.packages.model import AUTHORIZATION_POLICY, Child
 from meshhooks.packages.policies.authorization_policy import AuthorizationPolicies, is_allow
 from meshhooks.packages.policies.connections import Connection
 from meshhooks.packages.policies.modes import Modes
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.spec import ALL_PODS, Labels
-from meshhooks.provisional import Json
 
 _USES_WAYPOINT = "istio.io/use-waypoint"
 _WAYPOINTS_OWN = "gateway.istio.io/managed", "istio.io-mesh-controller"
@@ -20,7 +21,7 @@ _LEAVE_OUT = "have packages.policies.namespaces leave the namespace out"
 
 
 class Hazard(NamedTuple):
-    reason: str
+    reason: Reason
     cause: str
     fix: str
     pods: Labels = ALL_PODS  # the selector of our policy that it is about
@@ -43,10 +44,10 @@ class Hazards:
         used = (each.name for each in in_use if each.namespace == namespace)
         for name in dict.fromkeys((*self._gateways.get(namespace, ()), *used)):
             cause = f"the gateway {name} runs in its namespace, and policies would cut it off"
-            yield Hazard("GatewayInNamespace", cause, f"Move one of the two, or {_LEAVE_OUT}")
+            yield Hazard(Reason.GatewayInNamespace, cause, f"Move one of the two, or {_LEAVE_OUT}")
         if waypoint := self._waypoint(namespace):
             cause = f"{waypoint}, and policies would refuse the calls that pass a waypoint"
-            yield Hazard("WaypointInUse", cause, f"Do without the waypoint, or {_LEAVE_OUT}")
+            yield Hazard(Reason.WaypointInUse, cause, f"Do without the waypoint, or {_LEAVE_OUT}")
 
     def hand_written(self, namespace: str) -> list[HandWritten]:
         """List the rules of others that ALLOW callers in a namespace."""

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+from meshhooks import Json
 from meshhooks.packages.model import Child
 from meshhooks.packages.policies.connections import Connection
 from meshhooks.packages.spec import Direction, Labels
-from meshhooks.provisional import Json
 
 
 class Rule(NamedTuple):

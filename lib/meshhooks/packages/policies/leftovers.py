@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from meshhooks import Plan, delete
+from meshhooks import Finding, Plan, children, delete
 from meshhooks.packages.model import MARK_LABEL, NAME_LABEL, TAKE_OVER, Child, Package
 from meshhooks.packages.ownership import Inventory, owns, sanitised
 from meshhooks.packages.policies.layer import Layer
 from meshhooks.packages.policies.stored import DENY, is_allow_all
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.spec import ALL_PODS
-from meshhooks.provisional import KEY, Finding
 
 
 def can_go(
@@ -52,7 +52,7 @@ def clear(
         else:
             cause = "other policies there are unfinished. Mend their Packages, or delete them first"
         message = f"{allow_all.ref} keeps its whole namespace open, and stays since {cause}."
-        return case.find("error", "NamespaceLeftOpen", message)
+        return case.add(Reason.NamespaceLeftOpen(message))
     return None
 
 
@@ -82,7 +82,7 @@ def released_unnoted(package: Package, layer: Layer, inventory: Inventory) -> li
         f"or annotate it {TAKE_OVER}={package.name}."
     )
     own = [child for child in loose if _is_of(child, package.name, layer)]
-    return [Finding("warning", "PolicyNotAdopted", f"{child.ref} {message}") for child in own]
+    return [Reason.PolicyNotAdopted(f"{child.ref} {message}") for child in own]
 
 
 def _is_of(child: Child, package: str, layer: Layer) -> bool:
@@ -93,4 +93,4 @@ def _is_of(child: Child, package: str, layer: Layer) -> bool:
 
 
 def _is_deny(child: Child, package: str, layer: Layer) -> bool:
-    return child.annotation(KEY) == DENY or child.name == layer.name(package, ALL_PODS)
+    return child.annotation(children.KEY) == DENY or child.name == layer.name(package, ALL_PODS)

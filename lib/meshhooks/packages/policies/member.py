@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from meshhooks import Finding
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import POLICY_KINDS, Child
 from meshhooks.packages.outcome import (
@@ -20,16 +21,21 @@ from meshhooks.packages.policies.changes import Changes
 from meshhooks.packages.policies.objects import MAX_PORTS, Objects, are_too_large
 from meshhooks.packages.policies.setup import Setup
 from meshhooks.packages.policies.stored import MARK, Stored
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes import Routes
 from meshhooks.packages.routes.model import Destination
 from meshhooks.packages.spec import ALL_PODS, Subject
-from meshhooks.provisional import Finding
 
 CONDITION = "PoliciesReady"
 
 _IN_PLACE = "Its policies are stored. NetworkPolicies bind only where the CNI enforces them."
 # All else is a shortfall.
-_HARMLESS = ("PolicyLayerOff", "MeshModeDiffers", "AccountIgnored", "DenyWaiting")
+_HARMLESS = (
+    Reason.PolicyLayerOff.name,
+    Reason.MeshModeDiffers.name,
+    Reason.AccountIgnored.name,
+    Reason.DenyWaiting.name,
+)
 _OPEN_WITHOUT = {
     "networkPolicies": "its pods may reach anything, UDP is open, and callers are not told apart "
     "by their labels",
@@ -95,7 +101,7 @@ class Member:
                 f"{child.ref} is UDS Core's, and matches no rule that is handled here. It stays in "
                 "force until you delete it."
             )
-            self.findings.append(Finding("warning", "PolicyNotAdopted", message))
+            self.findings.append(Reason.PolicyNotAdopted(message))
         deny = objects.stored.deny
         if deny is None or deny.name != objects.layer.name(self.package.name, ALL_PODS):
             self.findings += leftovers.released_unnoted(self.package, objects.layer, inventory)
@@ -104,13 +110,13 @@ class Member:
         """Sum up. `obstacles` are why its namespace is not as its Packages ask."""
         is_covered = self._setup.covers(self.package.namespace)
         if not is_covered and not self._setup.sees_any and self.package.has_condition(CONDITION):
-            self.findings.append(Finding("warning", "PoliciesLeftBehind", left_behind(MARK)))
+            self.findings.append(Reason.PoliciesLeftBehind(left_behind(MARK)))
         if self.package.was_refused and self._lacks_a_deny():
             message = (
                 "Its default deny waits for its other policies, so the pods that those do not "
                 "select are open. Have the refusal ended."
             )
-            self.findings.append(Finding("warning", "DenyWaiting", message))
+            self.findings.append(Reason.DenyWaiting(message))
         shortfalls = self._shortfalls()
         said: Readiness | None = None
         if shortfalls:
@@ -121,7 +127,7 @@ class Member:
             said = NOT_CHECKED
         elif is_covered and obstacles:
             message = f"Its own policies are stored, but they add up with others. {obstacles[0]}"
-            self.findings.append(Finding("info", "NamespaceNotReady", message))
+            self.findings.append(Reason.NamespaceNotReady(message))
             said = readiness(self.findings[-1:], "")
         elif is_covered:
             said = readiness((), _IN_PLACE)
@@ -146,16 +152,16 @@ class Member:
     def _ask(self, routes: Routes) -> Asked | None:
         setup, namespace = self._setup, self.package.namespace
         if setup.missing:
-            return self._refuse("PolicyKindMissing", kind_missing(MARK, setup.missing[0]))
+            return self._refuse(Reason.PolicyKindMissing(kind_missing(MARK, setup.missing[0])))
         if namespace == setup.settings["rootNamespace"]:
             message = (
                 f"It gets no policy, since one in Istio's root namespace {namespace} would "
                 "bind the whole mesh. Move it, or have packages.policies.namespaces leave it out."
             )
-            return self._refuse("RootNamespace", message)
+            return self._refuse(Reason.RootNamespace(message))
         fault = self.subject.spec.policies_fault
         if not self.subject.case.check("its allow section is valid", not fault):
-            return self._refuse("InvalidPolicies", f"{fault} Its policies stay as they are.")
+            return self._refuse(Reason.InvalidPolicies(f"{fault} Its policies stay as they are."))
 
         layers = [layer for layer in setup.layers if setup.is_on(namespace, layer)]
         is_first = not all(self.stored[layer.kind].deny for layer in layers)
@@ -166,17 +172,17 @@ class Member:
                 "the rules of the wider ones. Give those selectors, or drop their ports. "
                 "Its policies stay as they are."
             )
-            return self._refuse("InvalidPolicies", message)
+            return self._refuse(Reason.InvalidPolicies(message))
         for switch, layer in (
             ("networkPolicies", setup.network),
             ("authorizationPolicies", setup.mesh),
         ):
             if layer not in layers:
                 message = f"packages.policies.{switch} is off, so {_OPEN_WITHOUT[switch]}."
-                self.findings.append(Finding("warning", "PolicyLayerOff", message))
+                self.findings.append(Reason.PolicyLayerOff(message))
         self.findings += asked.findings
         return asked
 
-    def _refuse(self, reason: str, message: str) -> Asked | None:
-        self.findings.append(Finding("error", reason, message))
+    def _refuse(self, finding: Finding) -> Asked | None:
+        self.findings.append(finding)
         return None

@@ -2,9 +2,9 @@
 
 from functools import cached_property
 
-from meshhooks import Snapshots
+from meshhooks import Finding, Json, Snapshots
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.spec import Mode
-from meshhooks.provisional import Finding, Json
 
 # The snapshots of the pods whose own label chooses a mode, whatever their namespace says.
 CHOOSING: dict[str, Mode] = {
@@ -20,7 +20,9 @@ _LABEL_OF = {"ambient": "istio.io/dataplane-mode=ambient", "sidecar": "istio-inj
 class Modes:
     def __init__(self, snapshots: Snapshots):
         self._snapshots = snapshots
-        self.namespaces: dict[str, Json] = {each["name"]: each for each in snapshots["namespaces"]}
+        self.namespaces: dict[str, Json] = {
+            each["name"]: each for each in snapshots.get("namespaces")
+        }
 
     def of(self, namespace: str, asked: Mode) -> tuple[list[Mode], list[Finding]]:
         """List the modes whose connections a Package gets, and warn where they are not its own."""
@@ -39,14 +41,14 @@ class Modes:
             )
         else:
             return modes, []
-        return modes, [Finding("warning", "MeshModeDiffers", message)]
+        return modes, [Reason.MeshModeDiffers(message)]
 
     @cached_property
     def _chosen(self) -> set[tuple[str, Mode]]:
         return {
             (pod["namespace"], mode)
             for name, mode in CHOOSING.items()
-            for pod in self._snapshots[name]
+            for pod in self._snapshots.get(name)
             if pod["sidecar"] == (mode == "sidecar")
         }
 

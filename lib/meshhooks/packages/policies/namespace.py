@@ -6,7 +6,7 @@ from operator import itemgetter
 
 from meshhooks import Plan, Ref
 from meshhooks.packages.cluster import Cluster
-from meshhooks.packages.model import AUTHORIZATION_POLICY, NETWORK_POLICY, NOT_CONFIRMED, Child
+from meshhooks.packages.model import AUTHORIZATION_POLICY, NETWORK_POLICY, Child
 from meshhooks.packages.policies import leftovers, removal
 from meshhooks.packages.policies.changes import Changes, Transition
 from meshhooks.packages.policies.connections import Connection
@@ -17,8 +17,8 @@ from meshhooks.packages.policies.objects import Objects
 from meshhooks.packages.policies.setup import Setup
 from meshhooks.packages.policies.stored import is_allow_all
 from meshhooks.packages.policies.tunnel import Tunnel, goes_by_labels
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.spec import Labels
-from meshhooks.provisional import Finding
 
 _MAX_ALLOWS, _MAX_PAIRS = 2000, 100_000
 
@@ -57,7 +57,7 @@ class Namespace:
         )
         for member in (each for each in self.members if each.asked):
             member.asked = None
-            member.findings.append(Finding("error", "InvalidPolicies", message))
+            member.findings.append(Reason.InvalidPolicies(message))
 
     def _check_hazards(self) -> bool:
         """Tell each Package of them, and say whether there is none."""
@@ -69,12 +69,12 @@ class Namespace:
                     entry = f"{connection.path or 'a route'} of {member.package.ref}"
                     cause = f"{entry} would undo {stricter.ref}, which is stricter with its callers"
                     fix = "Make that policy a DENY, or narrow the entry"
-                    found.append(Hazard("StricterPolicy", cause, fix, connection.pods))
+                    found.append(Hazard(Reason.StricterPolicy, cause, fix, connection.pods))
         for reason, cause, fix, pods in found:
             ours = self._ours_for(pods)
             start = f"{ours.ref} is in force, but" if ours else "It gets no policy, since"
             for member, _ in self._asking:
-                member.findings.append(Finding("error", reason, f"{start} {cause}. {fix}."))
+                member.findings.append(reason(f"{start} {cause}. {fix}."))
         return not found
 
     def _ours_for(self, pods: Labels) -> Child | None:
@@ -97,7 +97,7 @@ class Namespace:
                 f"{unread[0].package.ref}, which {unread[0].condition}. Mend or delete that one."
             )
             for member, _ in self._asking:
-                member.findings.append(Finding("error", "PoliciesHeld", message))
+                member.findings.append(Reason.PoliciesHeld(message))
         may_close = may_close and not unread
         has_some = is_closed or any(member.stored[kind].every for member in self.members)
         is_open = not has_some and not self._has_garbage(kind)
@@ -140,7 +140,9 @@ class Namespace:
         if kind in self._cluster.kept_layers.get(self.name, ()):
             for member in having:
                 found = member.subject.case.findings
-                member.findings += [each for each in found if each.reason == NOT_CONFIRMED]
+                member.findings += [
+                    each for each in found if each.reason == Reason.ChangeNotConfirmed.name
+                ]
             return
         leaving = [each for each in having if each.subject.state in ("valid", "invalid")]
         staying = [each for each in having if each not in leaving]
@@ -154,7 +156,7 @@ class Namespace:
                     f"Its policies are switched off, but stay: those of {other.package.ref}, "
                     f"which {other.condition}, would shut out its callers. Mend that one."
                 )
-                member.findings.append(Finding("warning", "PoliciesLeftBehind", message))
+                member.findings.append(Reason.PoliciesLeftBehind(message))
 
     def _has_garbage(self, kind: str) -> bool:
         """Say whether a deleted Package's policies are in force, until they are collected."""

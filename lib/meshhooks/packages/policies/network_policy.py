@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from meshhooks import Json, dig
 from meshhooks.packages.model import NETWORK_POLICY, Child
 from meshhooks.packages.ownership import sanitised
 from meshhooks.packages.policies.connections import EVERYONE, TUNNEL_PORT, Connection, Peer
 from meshhooks.packages.policies.layer import Rule
 from meshhooks.packages.spec import ALL_PODS, ANY, Direction, Labels, labels_of
-from meshhooks.provisional import Json, dig
 
 _DIRECTIONS: tuple[Direction, ...] = ("Ingress", "Egress")
 _PEERS = {"Ingress": "from", "Egress": "to"}

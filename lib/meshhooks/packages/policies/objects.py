@@ -9,13 +9,13 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from meshhooks import Json, children, records
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import HELD_FOR, NETWORK_POLICY, RELEASED_BY, WRITTEN, Child
 from meshhooks.packages.policies.connections import Connection
 from meshhooks.packages.policies.layer import Rule
 from meshhooks.packages.policies.stored import MARK, Stored, key_of
 from meshhooks.packages.spec import ALL_PODS, Allow, Labels
-from meshhooks.provisional import FEATURE, KEY, Desired, Json, children, records, spec_differs
 
 # Of one layer, with each port counted in each object that has it. It is about what etcd stores in
 # one object.
@@ -52,7 +52,7 @@ class Objects:
             spec = self.layer.spec(pods, list(own.values()), child)
             if child and child.spec == spec:
                 self.at_rest[pods] = child.spec  # which spares a digest and a second comparison
-            elif child and not spec_differs(spec, child):
+            elif child and not children.spec_differs(spec, child):
                 self.at_rest[pods] = spec
         self.is_done = len(self.at_rest) == len(self.by_selector) and not self.surplus
 
@@ -81,7 +81,7 @@ class Objects:
         allow: Sequence[Allow],
         cluster: Cluster,
         held_for: Collection[str] = (),
-    ) -> Desired:
+    ) -> children.Desired:
         """Describe the object for a selector."""
         kind, key, observed = self.layer.kind, key_of(pods), self.by_selector[pods]
         if observed:
@@ -95,20 +95,20 @@ class Objects:
                 labels |= entry.labels
         written = observed.annotation(WRITTEN) if observed and observed.spec is spec else ""
         annotations = {
-            KEY: key,
-            FEATURE: MARK,
+            children.KEY: key,
+            children.FEATURE: MARK,
             WRITTEN: written or records.digest(spec),
             children.LABELS: json.dumps(labels, sort_keys=True) if labels else "",
             HELD_FOR: _others(held_for, self.package.name),
             RELEASED_BY: "",
         }
-        return Desired(cluster.api_versions[kind], kind, name, spec, annotations, labels)
+        return children.Desired(cluster.api_versions[kind], kind, name, spec, annotations, labels)
 
 
-def rewritten(child: Child, spec: Json, held_for: Collection[str] = ()) -> Desired:
+def rewritten(child: Child, spec: Json, held_for: Collection[str] = ()) -> children.Desired:
     """Describe an object that is on its way out, with other rules."""
     annotations = {WRITTEN: records.digest(spec), HELD_FOR: " ".join(sorted(held_for))}
-    return Desired(child.apiVersion, child.kind, child.name, spec, annotations)
+    return children.Desired(child.apiVersion, child.kind, child.name, spec, annotations)
 
 
 def _others(packages: Collection[str], own: str) -> str:

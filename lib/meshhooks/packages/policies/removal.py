@@ -5,14 +5,13 @@ They go by the stored objects alone, so an invalid Package loses its policies to
 
 from collections.abc import Sequence
 
-from meshhooks import Ref
+from meshhooks import Ref, children
 from meshhooks.packages.outcome import Removal, Write
 from meshhooks.packages.policies.changes import Changes
 from meshhooks.packages.policies.layer import Layer, Rule
 from meshhooks.packages.policies.objects import rewritten
 from meshhooks.packages.policies.stored import Stored
 from meshhooks.packages.spec import Labels
-from meshhooks.provisional import spec_differs
 
 
 def of(every: Sequence[Stored], layer: Layer) -> dict[Ref, Changes]:
@@ -46,7 +45,7 @@ def _completed(stored: Stored, by_selector: dict[Labels, list[Rule]]) -> list[Wr
             if other <= pods:
                 _extend(rules, theirs)
         spec = layer.with_rules(child.spec, rules)
-        if len(layer.rules_in(spec)) > len(layer.rules_in(child.spec)) and spec_differs(
+        if len(layer.rules_in(spec)) > len(layer.rules_in(child.spec)) and children.spec_differs(
             spec, child
         ):
             writes.append(Write(rewritten(child, spec), child))

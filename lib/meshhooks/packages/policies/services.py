@@ -3,9 +3,9 @@
 from functools import cached_property
 from typing import NamedTuple
 
+from meshhooks import Json
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.spec import Backend, Labels, Monitor, labels_of
-from meshhooks.provisional import Json
 
 
 class Target(NamedTuple):
@@ -53,7 +53,7 @@ class Services:
     @cached_property
     def _numbers(self) -> dict[tuple[str, str, str], set[int]]:
         found: dict[tuple[str, str, str], set[int]] = {}
-        for each in self._cluster.snapshots["endpoint-ports"]:
+        for each in self._cluster.snapshots.get("endpoint-ports"):
             for name, number in each["ports"].items():
                 found.setdefault((each["namespace"], each["service"], name), set()).add(int(number))
         return found

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from meshhooks import children, records
 from meshhooks.packages.model import AUTHORIZATION_POLICY, WRITTEN, Child, Package
 from meshhooks.packages.ownership import Inventory, owns
 from meshhooks.packages.policies import uds_names
@@ -9,7 +10,6 @@ from meshhooks.packages.policies.authorization_policy import is_allow
 from meshhooks.packages.policies.connections import Connection
 from meshhooks.packages.policies.layer import Layer
 from meshhooks.packages.spec import ALL_PODS, Labels
-from meshhooks.provisional import FEATURE, KEY, records
 
 MARK = "policies"
 DENY = "deny"  # the key of the object for all pods
@@ -23,7 +23,7 @@ class Stored:
         self.of_uds_core: list[Child] = []
         ownerless = []
         for child in inventory.candidates(package, layer.kind):
-            if child.annotation(FEATURE) not in (MARK, "") or is_allow_all(child):
+            if child.annotation(children.FEATURE) not in (MARK, "") or is_allow_all(child):
                 continue
             if child.marked:
                 if owns(package, child):
@@ -37,7 +37,9 @@ class Stored:
                     self.of_uds_core.append(child)
         # One whose owner reference was removed looks like someone's copy, so it must fill a gap.
         for child in ownerless:
-            if all(child.annotation(KEY) != each.annotation(KEY) for each in self.own):
+            if all(
+                child.annotation(children.KEY) != each.annotation(children.KEY) for each in self.own
+            ):
                 self.own.append(child)
         self.deny = self._deny()
 
@@ -57,7 +59,7 @@ class Stored:
         self, selectors: Sequence[Labels], adoptable: Sequence[Child]
     ) -> dict[Labels, Child | None]:
         """Give each selector an object. One that is there keeps its name, as ztunnel needs."""
-        by_key = {child.annotation(KEY): child for child in reversed(self.own)}
+        by_key = {child.annotation(children.KEY): child for child in reversed(self.own)}
         paired = {pods: by_key.get(key_of(pods)) if pods else self.deny for pods in selectors}
         if len(adoptable) > sum(1 for child in paired.values() if child):
             used = {child.name for child in paired.values() if child}
@@ -69,7 +71,7 @@ class Stored:
 
     def _deny(self) -> Child | None:
         for child in self.own:
-            if child.annotation(KEY) == DENY:
+            if child.annotation(children.KEY) == DENY:
                 return child
         others = self.offered + self.of_uds_core
         name = self.layer.name(self.package.name, ALL_PODS) if others else ""
@@ -82,7 +84,7 @@ def key_of(pods: Labels) -> str:
 
 def is_allow_all(child: Child) -> bool:
     """Say whether this is a policy with which format 2 kept a namespace open during a change."""
-    return child.marked and child.annotation(KEY).startswith("open/")
+    return child.marked and child.annotation(children.KEY).startswith("open/")
 
 
 def is_edited(child: Child) -> bool:

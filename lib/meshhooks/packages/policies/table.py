@@ -6,8 +6,8 @@ from itertools import product
 from meshhooks.packages.policies.connections import PROBES, Connection, Peer
 from meshhooks.packages.policies.member import Member
 from meshhooks.packages.policies.setup import Setup
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.spec import ANY, Labels
-from meshhooks.packages.status import ONLY_IN_PREVIEWS
 
 _HEAD = ("Its pods", "", "The other end", "Ports")
 _VERBS = {"Ingress": "are reached by", "Egress": "may reach"}
@@ -23,7 +23,7 @@ def describe(members: Sequence[Member], setup: Setup) -> None:
         case, namespace = member.subject.case, member.package.namespace
         case.details = tuple(_table(connections, namespace, setup))
         for message in _unadmitted(namespace, connections, by_namespace):
-            case.find("warning", ONLY_IN_PREVIEWS, message)
+            case.add(Reason.CallNotAdmitted(message))
 
 
 def sentences(connection: Connection, namespace: str) -> Iterator[str]:

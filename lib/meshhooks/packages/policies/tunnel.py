@@ -7,6 +7,7 @@ pods of any namespace, by their labels, must name the callers that it is not for
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from meshhooks import Finding
 from meshhooks.packages.model import Child
 from meshhooks.packages.ownership import Inventory
 from meshhooks.packages.policies.asked import Asked
@@ -20,8 +21,8 @@ from meshhooks.packages.policies.connections import (
 from meshhooks.packages.policies.layer import Layer, Rule
 from meshhooks.packages.policies.setup import Setup
 from meshhooks.packages.policies.stored import is_allow_all
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.spec import ANY, Labels, may_overlap
-from meshhooks.provisional import Finding
 
 
 class Tunnel:
@@ -52,7 +53,7 @@ class Tunnel:
                     "rule lets those reach the same pods, and the mesh cannot tell them apart by "
                     "labels. Name the callers' remoteNamespace or remoteServiceAccount."
                 )
-                yield Finding("warning", "CallersNotToldApart", message)
+                yield Reason.CallersNotToldApart(message)
 
     def would_leak(self, connection: Connection) -> bool:
         """Say whether a NetworkPolicy must wait for the mesh to keep this caller to its ports."""

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
+from meshhooks import Json
 from meshhooks.packages.model import NETWORK_POLICY
 from meshhooks.packages.ownership import sanitised
 from meshhooks.packages.policies.connections import Connection
-from meshhooks.provisional import Json
 
 _FIXED = {
     "dns": "dns-lookup-via-coredns",

@@ -2,33 +2,32 @@
 
 from collections.abc import Iterator
 
-from meshhooks import Binding
+from meshhooks import Binding, filters, selectors
 from meshhooks.packages import ownership
 from meshhooks.packages.model import AUTHORIZATION_POLICY, NETWORK_POLICY
 from meshhooks.packages.settings import PolicySettings
-from meshhooks.provisional import UNFINISHED, Requirement, read_jq
 
 _SLICES = "discovery.k8s.io/v1", "EndpointSlice"
 _CHOOSING = {
-    "injected-pods": Requirement("sidecar.istio.io/inject", "In", ("true",)),
-    "revision-pods": Requirement("istio.io/rev", "Exists"),
-    "ambient-pods": Requirement("istio.io/dataplane-mode", "In", ("ambient",)),
+    "injected-pods": selectors.Requirement("sidecar.istio.io/inject", "In", ("true",)),
+    "revision-pods": selectors.Requirement("istio.io/rev", "Exists"),
+    "ambient-pods": selectors.Requirement("istio.io/dataplane-mode", "In", ("ambient",)),
 }
 
 
-def children(settings: PolicySettings) -> Iterator[Binding]:
+def owned(settings: PolicySettings) -> Iterator[Binding]:
     is_on = settings["enabled"]
     yield ownership.binding(NETWORK_POLICY, is_on=is_on and settings["networkPolicies"])
     yield ownership.binding(
         AUTHORIZATION_POLICY,
         is_on=is_on and settings["authorizationPolicies"],
-        more=read_jq(__file__, "authorization.jq"),
+        more=filters.read(__file__, "authorization.jq"),
     )
 
 
 def services() -> str:
     """Give what to add to the filter of Services."""
-    return read_jq(__file__, "service.jq")
+    return filters.read(__file__, "service.jq")
 
 
 def surroundings(settings: PolicySettings) -> Iterator[Binding]:
@@ -41,9 +40,9 @@ def surroundings(settings: PolicySettings) -> Iterator[Binding]:
     yield _source("endpoint-ports", *_SLICES, "endpoint_ports")._replace(wakes_on=())
     for name, label in _CHOOSING.items():
         pods = _source(name, "v1", "Pod", "pod")
-        yield pods._replace(labels=(label,), excluding=UNFINISHED, wakes_on=())
+        yield pods._replace(labels=(label,), excluding=filters.UNFINISHED, wakes_on=())
 
 
 def _source(name: str, api_version: str, kind: str, file: str) -> Binding:
-    program = read_jq(__file__, f"{file}.jq")
+    program = filters.read(__file__, f"{file}.jq")
     return Binding(name, api_version, kind, program, skippable=True, unknown_in_files=True)

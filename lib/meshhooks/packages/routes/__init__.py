@@ -11,6 +11,7 @@ from meshhooks import Ref
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.gateways import uses_gateway_api
 from meshhooks.packages.model import HTTP_ROUTE, ROUTE_KINDS, SERVICE_ENTRY, TLS_ROUTE
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes import hosts, service_entry, virtual_service
 from meshhooks.packages.routes.changes import grants, outcome, own
 from meshhooks.packages.routes.gateway_api import objects as gateway_api
@@ -80,7 +81,7 @@ def _assign(
         wanted = listed[index] = listed[index]._replace(grant=grant)
         routes.findings += findings
         for _, reason, _ in findings:
-            if reason in ("HostConflict", "HostContested"):
+            if reason in (Reason.HostConflict.name, Reason.HostContested.name):
                 routes.disputes[wanted.claim] = reason
         if grant == "guest" and wanted.kind in (HTTP_ROUTE, TLS_ROUTE):
             others = [child for child in present if child.has(wanted.claim)]

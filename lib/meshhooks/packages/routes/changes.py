@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from meshhooks import children
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import (
     GUEST,
@@ -13,13 +14,12 @@ from meshhooks.packages.model import (
     Package,
 )
 from meshhooks.packages.outcome import Outcome, Write, readiness
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes import headers, live, names, surplus
 from meshhooks.packages.routes.matching import is_egress
 from meshhooks.packages.routes.model import Admitted, DesiredObject, Routes
-from meshhooks.provisional import KEY, Desired, spec_differs
 
 CONDITION, KINDS = "RoutesReady", (*ROUTE_KINDS, SERVICE_ENTRY)
-_WAITS = "BackendNotOpen"
 
 
 def outcome(routes: Routes, admitted: Admitted) -> Outcome:
@@ -35,7 +35,7 @@ def outcome(routes: Routes, admitted: Admitted) -> Outcome:
         staying = [c for c in own(routes.package, routes.cluster) if c.ref not in touched]
         writes += filter(None, map(headers.mending, staying))
     shortfalls = [each for each in routes.findings if each.severity == "error"]
-    shortfalls += [each for each in routes.findings if each.reason == _WAITS]
+    shortfalls += [each for each in routes.findings if each.reason == Reason.BackendNotOpen.name]
     at_rest = readiness(shortfalls, "Every route is in place.")
     return Outcome(CONDITION, KINDS, at_rest, routes.findings, writes, (), removals, bool(waiting))
 
@@ -62,7 +62,8 @@ def _gate(routes: Routes, admitted: Admitted) -> tuple[dict[Claim, list[Child]],
     due = [
         each
         for each in routes.objects
-        if each.is_granted and (not each.observed or spec_differs(each.spec, each.observed))
+        if each.is_granted
+        and (not each.observed or children.spec_differs(each.spec, each.observed))
     ]
     in_use = live.destinations(routes) if due else set()
     for wanted in due:
@@ -75,7 +76,7 @@ def _gate(routes: Routes, admitted: Admitted) -> tuple[dict[Claim, list[Child]],
                     f"The route of {wanted} waits until the policies let that gateway reach "
                     f"the Service {destination.service}. PoliciesReady says how far they are."
                 )
-                routes.find("info", _WAITS, message)
+                routes.findings.append(Reason.BackendNotOpen(message))
     return relies_on, waiting
 
 
@@ -86,7 +87,11 @@ def _write(routes: Routes, wanted: DesiredObject, relies_on: Sequence[Child]) ->
         name = observed.name
     else:
         name = cluster.inventory.free_name(package, kind, names.of(package, wanted)[0], claim)
-    annotations = {KEY: route.key, GUEST: "true" if grant == "guest" else "", RELEASED_BY: ""}
-    desired = Desired(cluster.api_versions[kind], kind, name, spec, annotations)
+    annotations = {
+        children.KEY: route.key,
+        GUEST: "true" if grant == "guest" else "",
+        RELEASED_BY: "",
+    }
+    desired = children.Desired(cluster.api_versions[kind], kind, name, spec, annotations)
     moves_a_host = observed is not None and observed.spec != spec and observed.only_claim != claim
     return Write(desired, observed, relies_on, moves_a_host)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
+from meshhooks import Json, children, dig
 from meshhooks.packages.model import VIRTUAL_SERVICE, Child
 from meshhooks.packages.outcome import Write
-from meshhooks.provisional import Desired, Json, dig
 
 # What Envoy gives for a value that it lacks. To drop a header would let a client's own through.
 _BLANK = "-"
@@ -19,7 +19,7 @@ def mending(child: Child) -> Write | None:
     spec = deepcopy(child.spec)
     for mapping, key in list(_refused(child.kind, spec)):
         mapping[key] = _BLANK
-    return Write(Desired(child.apiVersion, child.kind, child.name, spec, {}), child)
+    return Write(children.Desired(child.apiVersion, child.kind, child.name, spec, {}), child)
 
 
 def _refused(kind: str, spec: Json) -> Iterator[tuple[Json, str]]:

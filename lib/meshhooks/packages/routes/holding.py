@@ -7,13 +7,14 @@ It names entries, not hosts, and so outlasts a typo in the settings or in the Ga
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
+from meshhooks import children
 from meshhooks.packages import parents
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import GUEST, ROUTE_KINDS, Claim
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes.model import DesiredObject, Routes
 from meshhooks.packages.routes.resolution import shut_out
 from meshhooks.packages.spec import Subject
-from meshhooks.provisional import KEY
 
 _MAX_ENDPOINTS = 200  # as many as a Package may have entries
 
@@ -39,7 +40,7 @@ def standing(subject: Subject, wanted: DesiredObject) -> Standing:
         return Standing.HOLDER if holds(subject, wanted) else Standing.SERVING
     if holds(subject, wanted):
         return Standing.WITHOUT_ROUTE
-    if observed and observed.annotation(KEY) == wanted.route.key:
+    if observed and observed.annotation(children.KEY) == wanted.route.key:
         return Standing.MOVING
     return Standing.ADOPTING if is_there else Standing.NEW
 
@@ -74,7 +75,9 @@ def claims(routes: Routes) -> list[str]:
     before, found = routes.subject.claims or (), []
     for wanted in routes.objects:
         key = wanted.route.key
-        is_anothers = wanted.grant == "guest" or routes.disputes.get(wanted.claim) == "HostConflict"
+        is_anothers = (
+            wanted.grant == "guest" or routes.disputes.get(wanted.claim) == Reason.HostConflict.name
+        )
         if not is_anothers and (key in before or _is_gained(routes, wanted)):
             found.append(key)
     return sorted(set(found))

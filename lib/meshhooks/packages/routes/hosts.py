@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from meshhooks import Ref
+from meshhooks import Finding, Ref
 from meshhooks.packages import hostnames, parents
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import (
@@ -16,13 +16,13 @@ from meshhooks.packages.model import (
     Claim,
     Package,
 )
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes import holding
 from meshhooks.packages.routes.holding import Standing
 from meshhooks.packages.routes.model import DesiredObject, Grant
 from meshhooks.packages.routes.resolution import shut_out
 from meshhooks.packages.routes.visibility import is_visible
 from meshhooks.packages.spec import Subject
-from meshhooks.provisional import Finding
 
 _MOST_OF_A_NAMESPACE = 10  # of the routes for one host, so many are weighed
 
@@ -240,12 +240,12 @@ def _verdict(package: Package, wanted: DesiredObject, incumbents: list[_Incumben
         f"{refusers[0]} already has {wanted}. "
         f"Use another host, or ask its owner to annotate it {SHARE_WITH}={package.namespace}."
     )
-    return Verdict("lost", (Finding("error", "HostConflict", message),))
+    return Verdict("lost", (Reason.HostConflict(message),))
 
 
 def _contested(child: Child, wanted: DesiredObject) -> Finding:
     message = f"{child.ref} also has {wanted}. Ask its owner to remove it."
-    return Finding("warning", "HostContested", message)
+    return Reason.HostContested(message)
 
 
 def _also_routed(child: Child, package: Package, wanted: DesiredObject) -> Finding:
@@ -253,7 +253,7 @@ def _also_routed(child: Child, package: Package, wanted: DesiredObject) -> Findi
         f"{child.ref} also routes {wanted}, in no fixed order. "
         f"Annotate it {TAKE_OVER}={package.name} to replace it, or delete it."
     )
-    return Finding("warning", "HostAlsoRouted", message)
+    return Reason.HostAlsoRouted(message)
 
 
 def _shares(incumbent: Package | Child, guest: Ref) -> bool:
@@ -293,4 +293,4 @@ def _under_wildcards(
                         f"{wanted} takes requests from {wildcard}, "
                         f"which the namespace {place[0]} serves. Check that this is meant."
                     )
-                    yield position, Finding("warning", "HostUnderWildcard", message)
+                    yield position, Reason.HostUnderWildcard(message)

@@ -1,6 +1,6 @@
 """The HTTP rules of one host: their order, and which are unreachable."""
 
-from meshhooks.provisional import Json
+from meshhooks import Json
 
 # Istio drops the rules after the first of these. The others take every request all the same.
 _ANY_PATH = (".*", "^.*", ".*$", "^.*$", "(.*)", ".+", "/.*", "^/.*", "/.*$", "^/.*$", "/(.*)")

@@ -3,6 +3,7 @@
 It keeps them. But a typo or a pause must not keep what the administrator forbids.
 """
 
+from meshhooks import Finding
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import Child
 from meshhooks.packages.outcome import NOT_CHECKED, Outcome, Removal, readiness
@@ -10,7 +11,6 @@ from meshhooks.packages.ownership import may_delete
 from meshhooks.packages.routes import headers, logins, moves
 from meshhooks.packages.routes.changes import CONDITION, KINDS, own
 from meshhooks.packages.spec import Subject
-from meshhooks.provisional import Finding
 
 
 def unchecked(subject: Subject, cluster: Cluster) -> tuple[Outcome, list[Child]]:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from meshhooks import children, dig
 from meshhooks.packages.gateways import STANDARD
 from meshhooks.packages.model import SERVICE_ENTRY, VIRTUAL_SERVICE, Child
 from meshhooks.packages.routes.model import DesiredObject, Destination, Routes
-from meshhooks.provisional import KEY, dig, spec_differs
 
 
 def is_settled(routes: Routes) -> bool:
@@ -34,7 +34,7 @@ def is_as_asked(wanted: DesiredObject) -> bool:
     """Say whether an object is there as it should be, or absent as it should be."""
     if wanted.observed is None:
         return not wanted.is_granted
-    return wanted.is_granted and not spec_differs(wanted.spec, wanted.observed)
+    return wanted.is_granted and not children.spec_differs(wanted.spec, wanted.observed)
 
 
 def _no_longer_asked(routes: Routes) -> list[Child]:
@@ -50,7 +50,7 @@ def _destinations(routes: Routes, child: Child) -> Iterator[Destination]:
 
 
 def _gateways(routes: Routes, child: Child) -> list[str]:
-    if key := child.annotation(KEY):
+    if key := child.annotation(children.KEY):
         return [key.partition("/")[0]]
     gateways, claimed = routes.cluster.gateways, child.gateway_refs
     own = (route.gateway.name for route in routes.by_claim.values())

@@ -6,15 +6,15 @@ there, a host keeps what it has. Where it is not, the host would be public, so i
 
 from collections.abc import Sequence
 
+from meshhooks import Finding, children
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import Child, Package
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes.model import DesiredObject, Routes
 from meshhooks.packages.spec import Labels, labels_of, may_overlap
-from meshhooks.provisional import Finding, spec_differs
 
 SNAPSHOT = "logins"
 
-_REASON = "AuthserviceNotHandled"
 _FIX = "Protect it another way, then have packages.exposeWithoutAuthservice set."
 
 
@@ -49,7 +49,7 @@ def missing(package: Package, cluster: Cluster) -> list[Labels]:
 def withdrawal(host: str) -> Finding:
     """Give the error of a host that lacks its login."""
     message = f"{host} is not served: it asks for Authservice's login, which nothing gives. {_FIX}"
-    return Finding("error", _REASON, message)
+    return Reason.AuthserviceNotHandled(message)
 
 
 def _asks(package: Package, cluster: Cluster) -> bool:
@@ -78,8 +78,8 @@ def _withheld_if_new(
             "It asks for a login, and the hook may not watch AuthorizationPolicies to see whether "
             "there is one. So the hosts that it has may be public. Have that right granted."
         )
-        routes.find("warning", "LoginUnknown", message)
-    if wanted.observed and not spec_differs(wanted.spec, wanted.observed):
+        routes.findings.append(Reason.LoginUnknown(message))
+    if wanted.observed and not children.spec_differs(wanted.spec, wanted.observed):
         return wanted
     present = [c for c in (wanted.observed, *unmatched) if c and c.only_claim == wanted.claim]
     had = [rule for child in present for rule in child.spec.get(field) or ()]
@@ -89,5 +89,5 @@ def _withheld_if_new(
         f"{wanted} gets no new rule: its login is left to Authservice, "
         f"which meshhooks does not set up. {_FIX}"
     )
-    routes.find("error", _REASON, message)
+    routes.findings.append(Reason.AuthserviceNotHandled(message))
     return wanted._replace(grant="withheld")

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Hashable
 from operator import attrgetter
 
+from meshhooks import children, dig
 from meshhooks.packages.gateways import Gateways
 from meshhooks.packages.model import RELEASED_BY, SERVICE_ENTRY, TAKE_OVER, Child, Package
 from meshhooks.packages.ownership import is_ahead, owns
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes import names
 from meshhooks.packages.routes.model import DesiredObject, Routes
-from meshhooks.provisional import FEATURE, KEY, dig
 
 
 def match(
@@ -22,7 +23,7 @@ def match(
     candidates = [
         child
         for child in cluster.inventory.candidates(package, kind)
-        if not child.annotation(FEATURE) and not is_egress(child, cluster.gateways)
+        if not child.annotation(children.FEATURE) and not is_egress(child, cluster.gateways)
     ]
     unmatched = [child for child in candidates if owns(package, child)]
     others = len(candidates) - len(unmatched)
@@ -95,7 +96,7 @@ def _best(package: Package, wanted: DesiredObject, found: list[Child]) -> Child:
 
 
 def _key_of(child: Child) -> str | None:
-    return child.annotation(KEY) if child.marked else None
+    return child.annotation(children.KEY) if child.marked else None
 
 
 def _has_claim(wanted: DesiredObject, child: Child) -> bool:
@@ -122,7 +123,7 @@ def _refuse_wider_offers(
                 f"{child.ref} serves other hosts or gateways too, which would lose their traffic. "
                 "Split it first."
             )
-            routes.find("error", "TakeOverRefused", message)
+            routes.findings.append(Reason.TakeOverRefused(message))
             wanted = wanted if wanted.observed else wanted.withheld()
     return wanted
 
@@ -143,6 +144,6 @@ def _refuse_another_domain(
                 "so it is not adopted. "
                 "Set packages.domain and packages.adminDomain to what UDS Core used."
             )
-            routes.find("error", "DomainMismatch", message)
+            routes.findings.append(Reason.DomainMismatch(message))
             wanted = wanted.withheld()
     return wanted

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from meshhooks import Finding, Json
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.gateways import Gateway
 from meshhooks.packages.model import Child, Claim
 from meshhooks.packages.spec import Backend, Expose, Subject
-from meshhooks.provisional import Finding, Json, Severity
 
 Grant = Literal[
     "owner",
@@ -87,7 +87,3 @@ class Routes:
         self.unmatched: list[Child] = []
         self.findings: list[Finding] = []
         self.disputes: dict[Claim, str] = {}  # HostConflict or HostContested
-
-    def find(self, severity: Severity, reason: str, message: str) -> None:
-        """Record something that the Package's owner should know."""
-        self.findings.append(Finding(severity, reason, message))

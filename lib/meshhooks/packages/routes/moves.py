@@ -1,12 +1,13 @@
 """Whether a route may be written at all, and when it leaves the API that served it."""
 
+from meshhooks import Finding, children
 from meshhooks.packages import hostnames, parents
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import KUBERNETES_ROUTES, VIRTUAL_SERVICE, Child
 from meshhooks.packages.ownership import owns
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes import resolution
 from meshhooks.packages.routes.model import Grant, Route, Routes
-from meshhooks.provisional import KEY, Finding
 
 
 def grant(routes: Routes, route: Route) -> Grant:
@@ -23,7 +24,7 @@ def reservation(cluster: Cluster, namespace: str, host: str) -> Finding | None:
     if not is_reserved or host in cluster.kept_hosts.get(namespace, ()):
         return None
     message = f"{host} is reserved by packages.reservedHosts. Use another host."
-    return Finding("error", "HostReserved", message)
+    return Reason.HostReserved(message)
 
 
 def needs_virtual_service(routes: Routes, route: Route) -> bool:
@@ -36,7 +37,7 @@ def needs_virtual_service(routes: Routes, route: Route) -> bool:
     if new and parents.is_accepted(new):
         return False
     message = f"{route.host} keeps its VirtualService until its Gateway accepts the new route."
-    routes.find("info", "MoveWaiting", message)
+    routes.findings.append(Reason.MoveWaiting(message))
     return True
 
 
@@ -49,7 +50,7 @@ def lingering(routes: Routes, route: Route, kind: str) -> Child | None:
     if is_admitted and stored(routes, route, VIRTUAL_SERVICE):
         return None
     message = f"{route.host} keeps its {kind} until its Istio Gateway serves it."
-    routes.find("info", "MoveWaiting", message)
+    routes.findings.append(Reason.MoveWaiting(message))
     return old
 
 
@@ -58,6 +59,6 @@ def stored(routes: Routes, route: Route, *kinds: str) -> Child | None:
     for child in routes.cluster.inventory.candidates(routes.package):
         if child.kind in kinds and route.host in child.hosts and owns(routes.package, child):
             by_claim = child.has((route.gateway.ref, route.host))
-            if by_claim or child.annotation(KEY) == route.key:
+            if by_claim or child.annotation(children.KEY) == route.key:
                 return child
     return None

@@ -1,9 +1,9 @@
 """The names that UDS Core gives its routes. They are how its objects are found and adopted."""
 
+from meshhooks import Json
 from meshhooks.packages.model import SERVICE_ENTRY, Package
 from meshhooks.packages.ownership import sanitised
 from meshhooks.packages.routes.model import DesiredObject
-from meshhooks.provisional import Json
 
 
 def of(package: Package, wanted: DesiredObject) -> list[str]:

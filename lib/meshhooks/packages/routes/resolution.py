@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from meshhooks import Finding, Json, children
 from meshhooks.packages import hostnames
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import Claim
 from meshhooks.packages.outcome import Readiness, readiness
-from meshhooks.packages.parents import AWAITING
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes.model import Route, Routes
 from meshhooks.packages.spec import Backend, Expose
-from meshhooks.provisional import Finding, Json, spec_differs
 
 _HTTP_PROTOCOLS = ("HTTP", "HTTPS", "HTTP2", "GRPC", "GRPC-WEB")
 _RESOLVED = Readiness(
@@ -39,21 +39,21 @@ def resolve(routes: Routes) -> Resolution:
                 findings += _of_backend(routes, entry, backend)
     judged = [e for e in routes.objects if e.route.gateway.is_kubernetes and e.is_granted]
     for _, route, _, spec, _, seen in judged:
-        current = seen if seen and not spec_differs(spec, seen) else None
+        current = seen if seen and not children.spec_differs(spec, seen) else None
         home = routes.package.namespace
         findings += cluster.parents.problems(route.gateway, route.host, home, current)
 
-    awaited = [each for each in findings if each.reason == AWAITING]
+    awaited = [each for each in findings if each.reason == Reason.AwaitingGateway.name]
     sees_all = "gateways" in cluster.snapshots and "services" in cluster.snapshots
-    if problems := [each for each in findings if each.reason != AWAITING]:
+    if problems := [each for each in findings if each.reason != Reason.AwaitingGateway.name]:
         condition: Readiness | None = readiness(problems, "")
     elif awaited:
-        condition = Readiness("Unknown", AWAITING, awaited[0].message)
+        condition = Readiness("Unknown", Reason.AwaitingGateway.name, awaited[0].message)
     elif sees_all or (judged and judged == routes.objects):  # such a Gateway judges backends too
         condition = _RESOLVED
     else:
         condition = unresolved(cluster)
-    is_moving = any(each.reason == "MoveWaiting" for each in routes.findings)
+    is_moving = any(each.reason == Reason.MoveWaiting.name for each in routes.findings)
     return Resolution(findings, condition, is_moving and bool(awaited))
 
 
@@ -82,7 +82,7 @@ def of_gateway(routes: Routes, route: Route) -> Iterator[Finding]:
             f"There is no Gateway {ref}, so hosts on the {name} gateway get no request. "
             f"Use another gateway, or have packages.gateways.{name} set."
         )
-        yield Finding("warning", "GatewayNotFound", message)
+        yield Reason.GatewayNotFound(message)
         return
     servers = _servers_for(gateway, package.namespace, route.host)
     if not servers:
@@ -96,7 +96,7 @@ def of_gateway(routes: Routes, route: Route) -> Iterator[Finding]:
         fix = f"If it passes TLS through, have packages.gateways.{name}.passthrough set"
     else:
         return
-    yield Finding("warning", "HostNotAdmitted", f"The Gateway {ref} {cause}. {fix}.")
+    yield Reason.HostNotAdmitted(f"The Gateway {ref} {cause}. {fix}.")
 
 
 def _of_backend(routes: Routes, entry: Expose, backend: Backend) -> Iterator[Finding]:
@@ -109,7 +109,7 @@ def _of_backend(routes: Routes, entry: Expose, backend: Backend) -> Iterator[Fin
         cause = f"port {port}, which the Service {name} lacks. Its TCP ports are: {ports}"
     else:
         return
-    yield Finding("warning", "BackendNotFound", f"{entry.path} leads to {cause}.")
+    yield Reason.BackendNotFound(f"{entry.path} leads to {cause}.")
 
 
 def _servers_for(gateway: Json, namespace: str, host: str) -> list[Json]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from meshhooks import children
 from meshhooks.packages import hostnames, parents
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.gateways import Gateway, Parent
@@ -9,14 +10,13 @@ from meshhooks.packages.model import ROUTE_KINDS, SERVICE_ENTRY, TLS_ROUTE, VIRT
 from meshhooks.packages.routes.resolution import shut_out
 from meshhooks.packages.routes.service_entry import address_of
 from meshhooks.packages.spec import Expose, Subject
-from meshhooks.provisional import KEY
 
 
 def elsewhere(subject: Subject, cluster: Cluster) -> Iterator[tuple[Expose, str]]:
     """List each entry that is served elsewhere than the settings say, as it is, and the change."""
     by_key: dict[str, list[Child]] = {}
     for child in cluster.inventory.own(subject.package, (*ROUTE_KINDS, SERVICE_ENTRY)):
-        by_key.setdefault(child.annotation(KEY), []).append(child)
+        by_key.setdefault(child.annotation(children.KEY), []).append(child)
     for entry in subject.spec.expose:
         own = by_key.pop(entry.key, ())
         if all(_is_in_place(child, entry) for child in own):

@@ -1,11 +1,12 @@
 """A ServiceEntry for each host, so that the mesh's calls to a public name stay in the cluster."""
 
+from meshhooks import Json, dig
 from meshhooks.packages import hostnames
 from meshhooks.packages.model import SERVICE_ENTRY, Child
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes import matching
 from meshhooks.packages.routes.model import DesiredObject, Route, Routes
 from meshhooks.packages.routes.visibility import export_to
-from meshhooks.provisional import Json, dig
 
 
 def add(routes: Routes) -> None:
@@ -70,11 +71,11 @@ def _covers_reserved_host(routes: Routes, host: str) -> bool:
     for reserved in routes.cluster.settings["reservedHosts"]:
         if hostnames.covers(host, reserved):
             message = f"{host} gets no ServiceEntry, which would capture the reserved {reserved}."
-            routes.find("info", "ServiceEntryOmitted", message)
+            routes.findings.append(Reason.ServiceEntryOmitted(message))
             return True
     message = (
         f"The ServiceEntry of {host} sends the mesh's calls for every such name to the gateway, "
         "even for one that is served elsewhere. Have those added to packages.reservedHosts."
     )
-    routes.find("warning", "WildcardServiceEntry", message)
+    routes.findings.append(Reason.WildcardServiceEntry(message))
     return False

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from meshhooks import children
 from meshhooks.packages.model import SERVICE_ENTRY, Child
 from meshhooks.packages.outcome import Removal
 from meshhooks.packages.ownership import may_delete
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes import moves
 from meshhooks.packages.routes.live import is_as_asked
 from meshhooks.packages.routes.model import DesiredObject, Routes
-from meshhooks.provisional import KEY
 
 
 def removals(
@@ -47,7 +48,7 @@ def removals(
                 f"{child.ref} is not wanted, but we neither wrote nor adopted it. "
                 "Delete it by hand."
             )
-            routes.find("warning", "NotAdopted", message)
+            routes.findings.append(Reason.NotAdopted(message))
     return found
 
 
@@ -55,7 +56,7 @@ def _has_let_go(wanted: DesiredObject) -> bool:
     """Say whether an object that is not written now has a host that the Package no longer gets."""
     if wanted.grant == "lost" or wanted.observed is None:
         return True
-    was_renamed = wanted.observed.annotation(KEY) not in ("", wanted.route.key)
+    was_renamed = wanted.observed.annotation(children.KEY) not in ("", wanted.route.key)
     return was_renamed and wanted.route.host not in wanted.observed.hosts
 
 

@@ -1,11 +1,12 @@
 """A VirtualService for each gateway and host."""
 
+from meshhooks import Json
 from meshhooks.packages.model import VIRTUAL_SERVICE
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes import http_rules, logins, matching, moves
 from meshhooks.packages.routes.model import DesiredObject, Route, Routes
 from meshhooks.packages.routes.visibility import export_to
 from meshhooks.packages.spec import http_rule
-from meshhooks.provisional import Json
 
 
 def add(routes: Routes) -> None:
@@ -45,7 +46,7 @@ def _ordered(routes: Routes, route: Route, http: list[Json]) -> list[Json]:
             f"{route.entries[order[position]].path} gets no request, "
             "as other rules for its host take them all first. Narrow those, or remove it."
         )
-        routes.find("warning", "UnreachableRule", message)
+        routes.findings.append(Reason.UnreachableRule(message))
     return ordered
 
 
@@ -59,4 +60,4 @@ def _warn_of_a_repeated_domain(routes: Routes, route: Route) -> None:
             f"{entry.path} is served as {route.host}, since the domain is "
             f'added to its host. Write `host: "{meant}"`.'
         )
-        routes.find("warning", "HostRepeatsDomain", message)
+        routes.findings.append(Reason.HostRepeatsDomain(message))

@@ -2,31 +2,28 @@
 
 from collections.abc import Iterator
 
-from meshhooks import Binding
+from meshhooks import Binding, filters
 from meshhooks.packages import model, ownership, parents
 from meshhooks.packages.gateways import Gateways, uses_gateway_api
 from meshhooks.packages.routes.logins import SNAPSHOT as LOGINS
 from meshhooks.packages.settings import Settings
-from meshhooks.provisional import read_jq
 
-# It only feeds checks, so the hook works where it may not read them.
 GATEWAYS = Binding(
     "gateways",
     model.ISTIO_API,
     "Gateway",
-    read_jq(__file__, "gateway.jq"),
+    filters.read(__file__, "gateway.jq"),
     optional=True,
     older_versions=(f"{model.ISTIO_API}beta1",),
-    skippable=True,
     unknown_in_files=True,
 )
 
 
-def children(settings: Settings) -> Iterator[Binding]:
+def owned(settings: Settings) -> Iterator[Binding]:
     yield ownership.binding(model.VIRTUAL_SERVICE)
     for kind in (model.HTTP_ROUTE, model.TLS_ROUTE):
         is_on = uses_gateway_api(settings)
-        binding = ownership.binding(kind, is_on=is_on, more=read_jq(__file__, "route.jq"))
+        binding = ownership.binding(kind, is_on=is_on, more=filters.read(__file__, "route.jq"))
         # Where we write no TLSRoute, those of others only hold hosts.
         only_holds = is_on and kind == model.TLS_ROUTE and not _passes_tls_through(settings)
         yield binding._replace(unknown_in_files=only_holds)
@@ -38,7 +35,7 @@ def gateways(settings: Settings) -> Iterator[Binding]:
     if not uses_gateway_api(settings):
         return
     Gateways(settings).on_gateway_api()  # so that a fault in the settings shows at the start
-    of_routes = ownership.binding(model.GRPC_ROUTE, more=read_jq(__file__, "route.jq")).jq
+    of_routes = ownership.binding(model.GRPC_ROUTE, more=filters.read(__file__, "route.jq")).jq
     for name, kind, program in (
         (parents.SNAPSHOT, "Gateway", _with_listeners("kubernetes_gateway.jq")),
         (parents.LISTENER_SETS, "ListenerSet", _with_listeners("listener_set.jq")),
@@ -50,7 +47,7 @@ def gateways(settings: Settings) -> Iterator[Binding]:
 
 def logins(settings: Settings) -> Iterator[Binding]:
     if not settings["exposeWithoutAuthservice"]:
-        kind, program = model.AUTHORIZATION_POLICY, read_jq(__file__, "login.jq")
+        kind, program = model.AUTHORIZATION_POLICY, filters.read(__file__, "login.jq")
         like = ownership.binding(kind)
         yield like._replace(name=LOGINS, jq=program, writes=None)
 
@@ -60,4 +57,4 @@ def _passes_tls_through(settings: Settings) -> bool:
 
 
 def _with_listeners(name: str) -> str:
-    return read_jq(__file__, "listeners.jq") + read_jq(__file__, name)
+    return filters.read(__file__, "listeners.jq") + filters.read(__file__, name)

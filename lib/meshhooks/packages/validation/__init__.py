@@ -6,12 +6,13 @@ that every run makes; those of the spec alone are in `expose`, and are imported 
 
 from collections.abc import Iterator
 
+from meshhooks import Finding, Json
 from meshhooks.packages.gateways import STANDARD, Gateways
 from meshhooks.packages.model import Package
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.spec import is_udp
 from meshhooks.packages.validation.crd import crd_text
 from meshhooks.packages.validation.faults import MAX_BYTES
-from meshhooks.provisional import Finding, Json
 
 __all__ = ["MAX_BYTES", "RULES_VERSION", "Rules", "crd_text", "envoy_problems", "spec_fault"]
 
@@ -30,7 +31,7 @@ class Rules:
         if problem := next(self._problems(package, fault), None):
             sentence = problem if problem.endswith("?") else f"{problem}."
             message = f"{sentence} Its objects stay as they are until it is fixed."
-            return Finding("error", "InvalidPackage", message)
+            return Reason.InvalidPackage(message)
         return next(self._not_allowed(package), None)
 
     def _problems(self, package: Package, fault: str) -> Iterator[str]:
@@ -83,19 +84,19 @@ class Rules:
                     f"{_at(index)} uses the gateway {gateway.name}, which is not listed. "
                     "Use another, or have it added to packages.gateways."
                 )
-                yield Finding("error", "GatewayNotAllowed", message)
+                yield Reason.GatewayNotAllowed(message)
             if gateway.namespaces is not None and package.namespace not in gateway.namespaces:
                 message = (
                     f"{_at(index)} may not use this gateway. Use another, or have the namespace "
                     f"added to packages.gateways.{gateway.name}.allowedNamespaces."
                 )
-                yield Finding("error", "GatewayNotAllowed", message)
+                yield Reason.GatewayNotAllowed(message)
             if "domain" in entry and not self.gateways.allows_domain(entry):
                 message = (
                     f"{_at(index)} names the domain {entry['domain']}. "
                     "Remove it, or have it added to packages.allowedDomains."
                 )
-                yield Finding("error", "DomainNotAllowed", message)
+                yield Reason.DomainNotAllowed(message)
 
 
 def spec_fault(package: Package) -> str:

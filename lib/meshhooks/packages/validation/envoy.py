@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from meshhooks import Json, dig
 from meshhooks.packages.validation import header_values, regexes
 from meshhooks.packages.validation.faults import Fault, Path, byte_length
 from meshhooks.packages.validation.fields import comparisons, members, written_headers
-from meshhooks.provisional import Json, dig
 
 JWT_CLAIM = re.compile(r"(?is)@request\.auth\.claims(?:\.(.+)|\[(.+)\])")
 _REDIRECT_CODES = (0, 301, 302, 303, 307, 308)  # of any other, istiod makes a route with no action

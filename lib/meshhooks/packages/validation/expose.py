@@ -5,12 +5,12 @@ Costly to import, so never import it at the top.
 
 from collections.abc import Iterator
 
+from meshhooks import Json
 from meshhooks.packages.model import Package
 from meshhooks.packages.spec import backends_of, http_of, http_rule, is_udp
 from meshhooks.packages.validation import envoy, istiod, schema, slips
 from meshhooks.packages.validation.faults import Fault, size_faults
 from meshhooks.packages.validation.slips import EXPOSE
-from meshhooks.provisional import Json
 
 _NOT_WITH_UDP = ("host", "domain", "match", "advancedHTTP", "uptime", "podLabels")
 _NOT_WITH_DIRECT_RESPONSE = ("service", "selector", "port", "targetPort")

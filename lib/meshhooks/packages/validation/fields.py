@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from meshhooks import Json, dig
 from meshhooks.packages.validation.faults import Path
-from meshhooks.provisional import Json, dig
 
 
 def members(value: Any, *path: str) -> Iterator[tuple[Path, Any]]:

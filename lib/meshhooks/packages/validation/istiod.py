@@ -8,11 +8,11 @@ import re
 from collections.abc import Iterator
 from fractions import Fraction
 
+from meshhooks import Json, dig
 from meshhooks.packages.validation import header_values
 from meshhooks.packages.validation.envoy import JWT_CLAIM, is_authority
 from meshhooks.packages.validation.faults import Fault, byte_length, quoted
 from meshhooks.packages.validation.fields import comparisons, members, written_headers
-from meshhooks.provisional import Json, dig
 
 _HEADER_NAME = re.compile(r"[-!#$%&'*+,.^_`|~A-Za-z0-9]+")  # istiod's takes a comma too
 _PSEUDO_HEADERS = (":authority", ":method", ":path", ":scheme", ":status")

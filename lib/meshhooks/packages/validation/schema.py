@@ -4,39 +4,37 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from meshhooks.documents import yaml_values
-from meshhooks.engine.validation import Validator
+from meshhooks import Json, documents
 from meshhooks.packages.validation.crd import crd_text
 from meshhooks.packages.validation.faults import Fault
-from meshhooks.provisional import Json
 
 
 def faults(expose: Any) -> Iterator[Fault]:
     """List what is of the wrong type or form, or unknown inside a rule."""
-    for problem in _validator().problems(expose):
+    for problem in _expose_problems()(expose):
         yield Fault(problem.path, problem.cause)
 
 
 def backend_faults(backends: Any) -> Iterator[Fault]:
     """List what is wrong in an entry's `backends`."""
-    for problem in _backend_validator().problems(backends):
+    for problem in _backend_problems()(backends):
         yield Fault(problem.path, problem.cause)
 
 
 @cache
-def _backend_validator() -> Validator:
+def _backend_problems() -> documents.Problems:
     """The CRD is looser, since an entry with a `service` may hold anything there."""
     entry = of_expose()["items"]["properties"]
     known = {key: entry[key] for key in ("service", "port", "targetPort", "selector")}
     known["weight"] = {"type": "integer", "minimum": 0, "maximum": 1_000_000}
     backend = {"properties": known, "required": ["service", "port"], "additionalProperties": False}
-    return Validator({"minItems": 1, "maxItems": 16, "items": backend})
+    return documents.validator({"minItems": 1, "maxItems": 16, "items": backend})
 
 
 @cache
 def of_expose() -> Json:
     """Read the schema of the list of entries."""
-    crd = yaml_values.parse(crd_text(), unique_keys=True)[0].value
+    crd = documents.parse_yaml(crd_text())
     spec = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
     expose: Json = spec["properties"]["network"]["properties"]["expose"]
     # Dropping a condition or a filter that we do not know would route more than was asked for.
@@ -46,8 +44,8 @@ def of_expose() -> Json:
 
 
 @cache
-def _validator() -> Validator:
-    return Validator(of_expose())
+def _expose_problems() -> documents.Problems:
+    return documents.validator(of_expose())
 
 
 def _close(schema: Json) -> None:

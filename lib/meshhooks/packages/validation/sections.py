@@ -4,19 +4,16 @@ A key that is unknown or has no value is refused, since leaving it out would ope
 meant. Costly to import, so never import it at the top.
 """
 
-import json
-import os
 from collections.abc import Iterator
 from functools import cache
 from ipaddress import ip_network
 from typing import Any
 
-from meshhooks.engine.validation import Validator
+from meshhooks import Json, documents
 from meshhooks.packages.model import Package
 from meshhooks.packages.spec import backends_of, is_udp
 from meshhooks.packages.validation import slips
 from meshhooks.packages.validation.faults import Fault, Path, quoted, size_faults
-from meshhooks.provisional import Json
 
 ALLOW, MESH = ("spec", "network", "allow"), ("spec", "network", "serviceMesh")
 MONITOR = ("spec", "monitor")
@@ -136,12 +133,11 @@ def _is_range(text: str) -> bool:
 
 def _shape_faults(name: str, value: Any, path: Path) -> Iterator[Fault]:
     yield from size_faults(value, path)
-    for problem in _validator(name).problems(value):
+    for problem in _problems(name)(value):
         yield Fault((*path, *problem.path), problem.cause)
 
 
 @cache
-def _validator(name: str) -> Validator:
-    with open(os.path.join(os.path.dirname(__file__), "sections.json"), encoding="utf-8") as file:
-        definitions = json.load(file)["definitions"]
-    return Validator({**definitions[name], "definitions": definitions})
+def _problems(name: str) -> documents.Problems:
+    definitions = documents.read_json(__file__, "sections.json")["definitions"]
+    return documents.validator({**definitions[name], "definitions": definitions})

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
+from meshhooks import Json, dig
 from meshhooks.packages.model import Package
 from meshhooks.packages.validation import schema
 from meshhooks.packages.validation.faults import Fault, Path
 from meshhooks.packages.validation.fields import members
-from meshhooks.provisional import Json, dig
 
 EXPOSE = ("spec", "network", "expose")
 

@@ -3,9 +3,9 @@
 import re
 from decimal import Decimal
 
+from meshhooks import Json
 from meshhooks.packages.routes.gateway_api import InexpressibleError
 from meshhooks.packages.routes.gateway_api.matches import MAX_LISTED, MAX_PATH, METHODS, NAME
-from meshhooks.provisional import Json
 
 _HOSTNAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 _ORIGIN = re.compile(r"https?://([A-Za-z0-9-]+\.)*[A-Za-z0-9-]+(:[0-9]{1,5})?")

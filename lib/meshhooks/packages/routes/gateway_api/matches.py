@@ -8,8 +8,8 @@ import re
 from collections.abc import Sequence
 from itertools import combinations, product
 
+from meshhooks import Json
 from meshhooks.packages.routes.gateway_api import InexpressibleError
-from meshhooks.provisional import Json
 
 METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE", "CONNECT", "OPTIONS", "TRACE", "PATCH")
 NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,256}")

@@ -1,10 +1,11 @@
 """An HTTPRoute, or for passthrough a TLSRoute, for each host of a gateway on Gateway API."""
 
+from meshhooks import Json, children
 from meshhooks.packages.model import GATEWAY_API, KUBERNETES_ROUTES, SHARE_WITH, TLS_ROUTE, Child
+from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes import logins, matching, moves
 from meshhooks.packages.routes.gateway_api import InexpressibleError
 from meshhooks.packages.routes.model import DesiredObject, Route, Routes
-from meshhooks.provisional import KEY, Json
 
 _MAX_REFERENCES = 32
 
@@ -51,7 +52,7 @@ def _with_spec(routes: Routes, wanted: DesiredObject, *, is_shared: bool) -> Des
             f"{wanted} is not written: the cluster has no {wanted.kind} at v1, or the hook may not "
             f"watch it. Have the CRDs of Gateway API {since} or later installed, or that mended."
         )
-        routes.find("error", "GatewayApiMissing", message)
+        routes.findings.append(Reason.GatewayApiMissing(message))
         return wanted.withheld()
     route = wanted.route
     try:
@@ -86,7 +87,9 @@ def _secure_listeners(routes: Routes, wanted: DesiredObject) -> list[str]:
     if listeners and (secure := listeners.secure(wanted.kind, wanted.route.host)):
         return [listener.name for listener in secure[:_MAX_REFERENCES]]
     own = routes.cluster.inventory.own(routes.package, (wanted.kind,))
-    stored = next((each.parents for each in own if each.annotation(KEY) == wanted.route.key), ())
+    stored = next(
+        (each.parents for each in own if each.annotation(children.KEY) == wanted.route.key), ()
+    )
     here = [each for each in stored if (each["namespace"], each["name"]) == parent[:2]]
     return [each["listener"] for each in here if each["listener"]]
 
@@ -96,7 +99,7 @@ def _unless_taken(routes: Routes, wanted: DesiredObject) -> DesiredObject:
     route = wanted.route
     if not wanted.is_granted or not (rival := routes.cluster.parents.rival(*route[:2])):
         return wanted
-    routes.find("error", "HostConflict", rival)
+    routes.findings.append(Reason.HostConflict(rival))
     return wanted if wanted.observed else wanted._replace(grant="lost")
 
 
@@ -104,7 +107,7 @@ def _refused(routes: Routes, wanted: DesiredObject, field: str, cause: str) -> D
     message = (
         f"On Gateway API, {field} {cause}. So {wanted} keeps the route that it has there, if any."
     )
-    routes.find("error", "NotExpressible", message)
+    routes.findings.append(Reason.NotExpressible(message))
     return wanted.withheld()
 
 
@@ -117,4 +120,4 @@ def _warn_of_preflights(routes: Routes, route: Route) -> None:
                 "does not allow is answered by the gateway, and not passed on. "
                 "Write `unmatchedPreflights: IGNORE` to accept that."
             )
-            routes.find("warning", "PreflightsNotForwarded", message)
+            routes.findings.append(Reason.PreflightsNotForwarded(message))

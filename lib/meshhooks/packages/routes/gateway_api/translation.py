@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from meshhooks import Json
 from meshhooks.packages.routes.gateway_api import InexpressibleError, filters, matches
 from meshhooks.packages.routes.http_rules import precedence
 from meshhooks.packages.spec import Expose
-from meshhooks.provisional import Json
 
 _MAX_RULES, _MAX_MATCHES, _MAX_IN_ALL = 16, 64, 128
 

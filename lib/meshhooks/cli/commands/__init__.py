@@ -1,0 +1,1 @@
+"""One file for each command. Its function takes the arguments, and returns the exit status."""

@@ -1,0 +1,76 @@
+"""The `Inspection` that a hook's checks and commands are given."""
+
+from argparse import Namespace
+from collections.abc import Iterable
+from datetime import datetime
+
+from meshhooks.cli.inputs import Inputs
+from meshhooks.cli.output.terminal import say, warn
+from meshhooks.cli.settings import Setup
+from meshhooks.engine import startup
+from meshhooks.engine.settings import nested
+from meshhooks.errors import InputError
+from meshhooks.previews import preview
+from meshhooks.previews.preview import Preview
+from meshhooks.previews.simulation import MAX_RUNS, Simulation, holding, writes_of
+from meshhooks.previews.sources import Source
+from meshhooks.protocol import operations
+from meshhooks.protocol.bindings import Binding
+from meshhooks.protocol.context import Snapshots
+from meshhooks.protocol.objects import Json
+from meshhooks.protocol.selectors import Selector
+from meshhooks.sdk import clock
+from meshhooks.sdk.commands import Command, Findings
+from meshhooks.sdk.hook import Hook
+
+
+class Inspector:
+    def __init__(self, hook: Hook, source: Source, setup: Setup, now: datetime):
+        self._hook, self._source, self._given = hook, source, setup.given
+        self.title, self.origin, self.now = source.title, setup.origin, now
+        self.settings, self.say = hook.settings(setup.given), say
+        self.served, self.covers, self.get = source.served, source.covers, source.get
+
+    def objects(
+        self, api_version: str, kind: str, namespace: str = "", labels: Selector = ()
+    ) -> list[Json]:
+        binding = Binding("", api_version, kind, "", labels, (namespace,) if namespace else ())
+        return list(self._source.selected(binding))
+
+    def records(self, binding: Binding) -> list[Json]:
+        present, _ = startup.resolve([binding], self.served)
+        return [record for each in present for record in self._source.records(each)]
+
+    def snapshots(self, settings: Json) -> Snapshots:
+        view = preview.look(self._hook, self._source, nested(self._hook.path, settings))
+        forbidden = [finding.message for _, finding in view.gaps if finding.severity != "info"]
+        if view.results is None:
+            raise InputError("; ".join(forbidden))
+        for message in forbidden:
+            warn(message)
+        return Snapshots(view.results)
+
+    def findings(self) -> Findings | None:
+        run = self._run(self._source)
+        return None if run.view.results is None else run.findings
+
+    def settle(self, objects: Iterable[Json]) -> tuple[list[Json], Findings]:
+        cluster = Simulation(clock.stamp(self.now), holding(objects))
+        last = cluster.until_quiet(lambda: self._run(cluster.world))[-1]
+        if writes := writes_of(last):
+            target = operations.target(writes[0])
+            raise InputError(
+                f"the objects are not all there after {MAX_RUNS} runs, so none is printed: "
+                f"{target} waits for too many others; nest fewer selectors within each other"
+            )
+        return cluster.objects(), last.findings
+
+    def _run(self, source: Source) -> Preview:
+        return preview.of([self._hook], source, self._given, self.now)[0]
+
+
+def run_command(hook: Hook, command: Command, args: Namespace) -> int:
+    """Run a command of a hook's own."""
+    inputs, now = Inputs(args), clock.now(args.now)
+    setup = inputs.setup()
+    return command.run(Inspector(hook, inputs.source(), setup, now), args)

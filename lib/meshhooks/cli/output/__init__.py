@@ -1,0 +1,1 @@
+"""What the commands print: page (a plan's content) -> summary, markup -> display -> terminal."""

@@ -1,0 +1,110 @@
+"""The settings that a command works with, and where they came from."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from meshhooks.cli import releases
+from meshhooks.cli.live import Cluster
+from meshhooks.cli.output.terminal import warn
+from meshhooks.cli.releases import Release
+from meshhooks.cluster.api import ApiError
+from meshhooks.documents import reader
+from meshhooks.engine import rights, settings
+from meshhooks.errors import InputError
+from meshhooks.previews import hooks
+from meshhooks.protocol.objects import Json, dig
+from meshhooks.sdk.hook import Hook
+from meshhooks.sdk.settings import merged
+
+# The top level of the chart's values, which shares no key with that of the settings.
+CHART_KEYS = {
+    *("settings", "image", "crds", "rbac", "resources", "patcher", "metrics", "networkPolicy"),
+    *("podLabels", "podAnnotations", "priorityClassName", "nodeSelector", "tolerations"),
+    *("affinity", "global", "fullnameOverride", "commonLabels", "serviceAccount", "logLevel"),
+    *("podSecurityContext", "securityContext", "extraEnv", "extraVolumes", "extraVolumeMounts"),
+}
+
+
+class Setup(NamedTuple):
+    given: Json
+    origin: str  # follows "Settings:"
+    hooks: Mapping[str, Hook]  # all that the command knows, on or off
+    release: Release | None = None
+
+    def chosen(self, names: Sequence[str] | None = None) -> list[Hook]:
+        """Return the hooks that were named, or else all that are switched on."""
+        return hooks.chosen(names, self.given, self.hooks)
+
+
+class Loader:
+    """Finds the settings, and checks them against the hooks that the command knows."""
+
+    def __init__(self, own_hooks: Collection[Hook] = ()):
+        self._has_own = bool(own_hooks)
+        self._hooks = hooks.HOOKS | {hook.name: hook for hook in own_hooks}
+
+    def local(self, path: str | None) -> Setup | None:
+        """Read the file that `--config` or else the variable names, if either does."""
+        if path:
+            return self._of_file(path, path)
+        if path := os.environ.get(settings.VARIABLE):
+            return self._of_file(path, f"{path} (${settings.VARIABLE})")
+        return None
+
+    def defaults(self, why: str = "") -> Setup:
+        given = self._checked({}, "the settings") if self._has_own else {}
+        return self._setup(given, f"the defaults, since {why}" if why else "the defaults")
+
+    def of_release(self, cluster: Cluster, release: Release) -> Setup:
+        """Take the settings of a release."""
+        name = str(release.settings)
+        document, text = settings.document(release.settings_file(cluster.api), name)
+        given = self._checked(document, name, text)
+        return self._setup(given, f"from the release {release.path}")._replace(release=release)
+
+    def of_cluster(self, cluster: Cluster) -> Setup:
+        """Take the settings of the one release that is installed, or else the defaults."""
+        try:
+            installed = releases.find(cluster.api)
+            running = [release for release in installed if release.wanted] or installed
+            if len(running) > 1:
+                fix = "choose one with --release, or give --config"
+                raise InputError(f"there are several releases, {releases.listed(running)}; {fix}")
+            if running:
+                return self.of_release(cluster, running[0])
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            warn(f"the default settings are used, and a release may have others: {error}")
+            return self.defaults("those of a release may not be read")
+        return self.defaults("no release is installed")
+
+    def _of_file(self, path: str, shown: str) -> Setup:
+        document, text = settings.document(reader.read(path), path)
+        if not _is_values_file(document):
+            return self._setup(self._checked(document, path, text), f"from {shown}")
+        given = self._checked(document.get("settings") or {}, path, text, "settings")
+        for hook in self._hooks.values():  # the chart's own rule
+            if hook.needs_setting and not dig(given, *hook.path, hook.needs_setting):
+                if dig(given, *hook.path, "enabled"):
+                    switch = f"settings.{hooks.switch_of(hook)}"
+                    raise InputError(f"{path}: {switch} needs a {hook.needs_setting} beside it")
+                given = merged(given, settings.nested(hook.path, {"enabled": False}))
+        return self._setup(given, f"from the chart's values in {shown}")
+
+    def _checked(self, document: Any, name: str, text: str = "", *under: str) -> Json:
+        return settings.checked(document, name, self._hooks.values(), text, under)
+
+    def _setup(self, given: Json, origin: str) -> Setup:
+        """What the schema cannot check shows when the bindings are made."""
+        for hook in self._hooks.values():
+            for binding in hook.bindings(hook.settings(given)):
+                rights.check(binding)
+        return Setup(given, origin, self._hooks)
+
+
+def _is_values_file(document: Any) -> bool:
+    if not isinstance(document, dict) or not document.keys() & CHART_KEYS:
+        return False
+    return not document.keys() & settings.schema(())["properties"].keys()

@@ -1,0 +1,281 @@
+"""The reasons that its findings can have."""
+
+from meshhooks import Reasons
+
+
+class Reason(Reasons):
+    AccountIgnored = (
+        "warning",
+        "An egress rule names a service account, but egress goes by labels.",
+        "Remove the account.",
+    )
+    AddressUnknown = (
+        "warning",
+        "No address is known for `KubeAPI` or `KubeNodes`, so the rule opens nothing new.",
+        "Set `packages.policies.kubeApiCIDRs` or `nodeCIDRs`.",
+    )
+    AuthserviceNotHandled = (
+        "error",
+        "The Package expects a login from Authservice, so it gets no new rule. A host whose pods "
+        "lack that login is withdrawn.",
+        "Protect it another way, then set `packages.exposeWithoutAuthservice`.",
+    )
+    AwaitingGateway = "info", "A Gateway of Gateway API has not judged the route yet."
+    BackendNotFound = (
+        "warning",
+        "An entry's Service does not exist, or lacks the port.",
+        "Create it, or correct the entry.",
+    )
+    BackendNotOpen = (
+        "info",
+        "A route waits until the policies let its gateway reach the new backend.",
+    )
+    BackendNotSelected = (
+        "warning",
+        "It is not known which pods serve an entry, so nothing new is opened.",
+        "Give the entry a `selector`.",
+    )
+    CallNotAdmitted = (
+        "warning",
+        "A Package may call pods whose own Package does not let it in. Only previews give this.",
+        "Add an ingress rule to the other Package.",
+    )
+    CallersNotToldApart = (
+        "warning",
+        "A rule for labels in any namespace leaves out callers whom another rule lets reach the "
+        "same pods.",
+        "Name the callers' namespace or account.",
+    )
+    ChangeNotConfirmed = (
+        "error",
+        "The settings alone would take hosts from, or open, more than three Packages. They keep "
+        "what they have.",
+        "Correct the settings, or add the line that the message gives.",
+        "settings",
+    )
+    DenyWaiting = (
+        "warning",
+        "A write is refused, and the Package's default deny must follow it, so some pods are open.",
+        "End the refusal.",
+    )
+    DomainMismatch = (
+        "error",
+        "Adopting an object of UDS Core would change its host.",
+        "Set `packages.domain` and `packages.adminDomain` to what UDS Core used.",
+    )
+    DomainNotAllowed = (
+        "error",
+        "An entry names a domain that the settings do not allow.",
+        "Use another, or add it to `packages.allowedDomains`.",
+    )
+    GatewayApiMissing = (
+        "error",
+        "The CRD of HTTPRoute or of TLSRoute is missing at `v1`, or the hook may not watch them.",
+        "Install them, or grant the rights.",
+    )
+    GatewayInNamespace = (
+        "error",
+        "A gateway runs in the Package's namespace, and policies would cut it off.",
+        "Move one of the two, or leave that namespace out.",
+    )
+    GatewayNotAllowed = (
+        "error",
+        "The Package's namespace may not use this gateway.",
+        "Use another, or change `packages.gateways`.",
+    )
+    GatewayNotFound = (
+        "warning",
+        "The Gateway object does not exist, so the host gets no request.",
+        "Create it, or name the right one in `packages.gateways`.",
+    )
+    HostAlsoRouted = (
+        "warning",
+        "A hand-written route in the same namespace serves this host too.",
+        "Delete it, or annotate it with `meshhooks.dev/adopt-by`.",
+    )
+    HostConflict = (
+        "error",
+        "Another Package, a hand-written object or another's listener holds this host.",
+        "Use another host, or have its owner free or share it.",
+    )
+    HostContested = (
+        "warning",
+        "The Package holds this host, but an object of someone else names it too.",
+        "Ask its owner to remove it.",
+    )
+    HostNotAdmitted = (
+        "warning",
+        "No server or listener of the Gateway takes this host from this namespace.",
+        "Use a host that it lists, or add this one to it.",
+    )
+    HostRepeatsDomain = (
+        "warning",
+        "The `host` already ends in the domain, which is added again.",
+        "Write only the part before the domain.",
+    )
+    HostReserved = "error", "The host is in `packages.reservedHosts`.", "Use another host."
+    HostUnderWildcard = (
+        "warning",
+        "The host takes requests from another namespace's wildcard.",
+        "Check that this is meant.",
+    )
+    InvalidMonitors = (
+        "error",
+        "The `monitor` section is invalid, so the monitors and their open ports stay as they are.",
+        "Correct the field that the message names.",
+    )
+    InvalidPackage = (
+        "error",
+        "An entry is invalid, so the Package keeps its last good objects.",
+        "Correct the field that the message names.",
+    )
+    InvalidPolicies = (
+        "error",
+        "A section that the policies read is invalid, so they stay as they are.",
+        "Correct the field that the message names.",
+    )
+    IstioMissing = "warning", "Istio's CRDs are not installed.", "Install Istio.", "unfinished"
+    LoginUnknown = (
+        "warning",
+        "The Package asks for a login, and the hook may not see whether there is one.",
+        "Grant `list` and `watch` on AuthorizationPolicies.",
+    )
+    MatchReplaced = (
+        "warning",
+        "An entry has both `match` and `advancedHTTP.match`, and the first wins.",
+        "Keep one.",
+    )
+    MeshModeDiffers = (
+        "warning",
+        "The labels of the namespace, or of a pod in it, disagree with `serviceMesh.mode`.",
+        "Set the label or the mode that the message names.",
+    )
+    MonitorKindMissing = (
+        "warning",
+        "The Prometheus operator's CRDs are missing, or the hook may not watch them.",
+        "Install them, or switch `packages.monitors` off.",
+    )
+    MonitorPortDiffers = (
+        "warning",
+        "A monitor's `targetPort` is not the port to which its Service leads.",
+        "Correct `targetPort`.",
+    )
+    MonitorsLeftBehind = (
+        "warning",
+        "Monitors are off, and the hook may no longer see those that it wrote.",
+        "Set the chart's `rbac.clearAway` for one upgrade.",
+    )
+    MoveWaiting = "info", "A host keeps its old route until the other API serves it."
+    NamespaceLeftOpen = (
+        "error",
+        "An allow-all policy from before an upgrade cannot go without shutting callers out.",
+        "Mend or unpause the namespace's Packages.",
+    )
+    NamespaceNotReady = (
+        "info",
+        "The Package's own policies are stored, but others in its namespace are not as asked.",
+    )
+    NotAdopted = (
+        "warning",
+        "An object of the Package is not wanted, but meshhooks neither wrote nor adopted it.",
+        "Delete it by hand.",
+    )
+    NotExpressible = (
+        "error",
+        "Gateway API cannot say what a field says, so the host keeps what it has.",
+        "Change the field, or keep that gateway on Istio's API.",
+    )
+    NotHandled = (
+        "warning",
+        "A part of the Package, such as `sso`, is not in force.",
+        "Provide it another way, or correct its spelling.",
+    )
+    PackagePaused = "info", "Its spec is not acted on.", "Remove `meshhooks.dev/paused` to resume."
+    PoliciesHeld = (
+        "error",
+        "Another Package in the namespace is invalid, paused or released, and the first policy "
+        "would shut its callers out.",
+        "Mend or delete that Package.",
+    )
+    PoliciesLeftBehind = (
+        "warning",
+        "Policies are off, but stay: the hook may no longer see them, or another Package beside "
+        "them is paused.",
+        "Set the chart's `rbac.clearAway` for one upgrade, or end that pause.",
+    )
+    PolicyKindMissing = (
+        "error",
+        "A kind of policy is not installed, or the hook may not watch it.",
+        "Mend that, or switch the layer off.",
+    )
+    PolicyLayerOff = (
+        "warning",
+        "One of the two layers of policy is off. The message says what is then open.",
+        "Switch it on, or accept that.",
+    )
+    PolicyNotAdopted = (
+        "warning",
+        "A policy of UDS Core matches no rule that is handled here, or one with our name has no "
+        "owner. It stays in force.",
+        "Delete it once you no longer need it.",
+    )
+    PreflightsNotForwarded = (
+        "warning",
+        "On Gateway API the gateway answers the preflights of other origins itself.",
+        "Write `unmatchedPreflights: IGNORE`.",
+    )
+    Recovering = "info", "What made the Package fail is gone. This is only an Event."
+    RootNamespace = (
+        "error",
+        "A policy in Istio's root namespace would bind the whole mesh, so none is written.",
+        "Move the Package, or leave that namespace out.",
+    )
+    RouteNotAccepted = (
+        "warning",
+        "A Gateway of Gateway API refuses the route.",
+        "Mend the cause in the message, such as the listener's `allowedRoutes`.",
+    )
+    RouteRejected = (
+        "error",
+        "A stored route has a value that Envoy rejects, which freezes its whole gateway.",
+        "Fix the Package, or delete that route.",
+    )
+    ServiceEntryOmitted = "info", "A wildcard covers a reserved host, so it gets no ServiceEntry."
+    StoredDifferently = "info", "The API server adds or prunes fields of an object that we write."
+    StricterPolicy = (
+        "error",
+        "A rule would let callers past a hand-written ALLOW policy that demands more of them.",
+        "Make that policy a DENY, or narrow the entry.",
+    )
+    TakeOverRefused = (
+        "error",
+        "The route to adopt serves other hosts or gateways too.",
+        "Split it first.",
+    )
+    TargetPortUnknown = (
+        "warning",
+        "The Service leads to a named port, and no running pod shows its number. Nothing new is "
+        "opened.",
+        "Wait for a pod, or give the entry a `targetPort`.",
+    )
+    UnreachableRule = (
+        "warning",
+        "Other rules for the host take all of this entry's requests.",
+        "Narrow those, or remove it.",
+    )
+    ValidationWaiting = "info", "Its namespace has more new specs than one run checks."
+    WaypointInUse = (
+        "error",
+        "A waypoint serves the namespace, and policies would refuse the calls that pass it.",
+        "Do without the waypoint, or leave that namespace out.",
+    )
+    WeightDropped = (
+        "warning",
+        "`advancedHTTP.weight` has no effect.",
+        "Remove it. To split traffic, use `backends`.",
+    )
+    WildcardServiceEntry = (
+        "warning",
+        "The mesh's calls to every name under the wildcard go to the gateway.",
+        "Add names that are served elsewhere to `packages.reservedHosts`.",
+    )

@@ -1,0 +1,1 @@
+"""What a hook is written with. `meshhooks` gives its names, and `engine` runs it."""
