@@ -3,6 +3,7 @@
 import gzip
 import os
 import subprocess
+from urllib.parse import parse_qsl
 
 import pytest
 
@@ -53,6 +54,15 @@ def test_both_refuse(name, site, kubectl):
     assert site.server.seen == []
 
 
+@pytest.mark.parametrize("name", cases.REFUSED_BY_US)
+def test_what_only_kubectl_accepts_is_refused_by_name(name, site, kubectl):
+    build, cause = cases.REFUSED_BY_US[name]
+    assert kubectl(build(site)) == 0
+    with pytest.raises(InputError, match=cause):
+        ours(build(site))
+    assert len(site.server.seen) == 1
+
+
 @pytest.mark.parametrize(("address", "exceptions", "used"), cases.PROXIED)
 def test_both_take_the_same_route(address, exceptions, used, site, kubectl, monkeypatch):
     proxy, paths = cases.behind_proxy(site, monkeypatch, address, exceptions)
@@ -82,6 +92,8 @@ def test_a_plugin_is_run_in_the_same_way(informed, site, kubectl):
     their_call = (site.folder / "call").read_text()
     ours(paths)
     theirs, own = site.plugin_runs()
+    if informed:  # the package passes on every field of the cluster
+        del own["spec"]["cluster"]["certificate-authority"], own["spec"]["cluster"]["extensions"]
     assert own == theirs
     assert (site.folder / "call").read_text() == their_call
 
@@ -92,14 +104,16 @@ def test_an_oidc_token_is_renewed_and_saved_in_the_same_way(site, kubectl):
     assert kubectl(site.config(site.oidc(issuer, answer))) == 0
     their_file = site.saved_oidc()
     ours(site.config(site.oidc(issuer, answer)))
-    asked = [(seen.path, seen.identity, seen.body) for seen in issuer.seen]
+    asked = [(seen.path, seen.identity) for seen in issuer.seen]
     assert asked[2:] == asked[:2]
+    their_form, own_form = (dict(parse_qsl(seen.body.decode())) for seen in issuer.seen[1::2])
+    assert own_form == their_form | {"client_id": "cli", "client_secret": SECRET}
     assert site.saved_oidc() == their_file
 
 
 def test_kubectl_goes_on_with_the_file_that_we_saved(site, kubectl):
     issuer = site.serve()
-    answer = Answer(body={"id_token": jwt(2**33), "refresh_token": "1e3"})
+    answer = Answer(body={"access_token": "a", "id_token": jwt(2**33), "refresh_token": "1e3"})
     paths = site.config(site.oidc(issuer, answer) | {"as": "y"})
     ours(paths)
     assert kubectl(paths) == 0

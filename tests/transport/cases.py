@@ -7,6 +7,7 @@ import json
 
 import yaml
 
+from tests.transport.servers import Answer
 from tests.transport.sites import FUTURE, SECRET, V1, data, jwt, pem
 
 ALICE = {"client-certificate": "alice.crt", "client-key": "client.key"}
@@ -169,12 +170,12 @@ REFUSED = {
     "token as an alias": (text(lambda t: t.replace(SECRET, f"*{SECRET}")), "YAML at line 15"),
     "token with a tag": (text(lambda t: t.replace(SECRET, f"!!int {SECRET}")), "is not YAML text"),
     "binary": (text(lambda t: b"\xff" + t.encode()), "is not YAML text"),
-    "only a token": (text(lambda t: SECRET), "the whole file must be a mapping"),
+    "only a token": (text(lambda t: SECRET), "config must be a mapping"),
     "another kind": (top({"apiVersion": "v1", "kind": "Pod"}), "its kind must be Config"),
     "two of one name": (top({"users": _TWINS}), "has two users named 'test'"),
     "unknown context": (top({"current-context": "x"}), "no context 'x'; choose one"),
     "undefined user": (top({"users": []}), "needs the user 'test', which is not defined"),
-    "token as a list": (user({"token": [SECRET]}), "users.0.user.token must be text"),
+    "token as a list": (user({"token": [SECRET]}), "token must be text"),
     "quoted flag": (cluster({"insecure-skip-tls-verify": "false"}), "must be true or false"),
     "token of two lines": (user({"token": f"{SECRET}\nx"}), "token has a line break"),
     "absent tokenFile": (user({"tokenFile": SECRET}), "tokenFile cannot be read"),
@@ -182,6 +183,9 @@ REFUSED = {
     "UTF-16 tokenFile": (user({"tokenFile": "t"}, t=SECRET.encode("utf-16")), "is not text"),
     "token and password": (user(TOKEN | {"username": "u", "password": SECRET}), "are both set"),
     "groups with no user": (user(TOKEN | {"as-groups": ["g"]}), "need a user; set `as`"),
+    "extra as text": (user(TOKEN | {"as": "u", "as-user-extra": {"a": "bc"}}), "must be a list"),
+    "users as text": (top({"users": [SECRET]}), "each user must be a mapping"),
+    "arguments as text": (plugin(TOKEN, args=SECRET), "args must be a list"),
     "line break in a group": (user(TOKEN | {"as": "u", "as-groups": ["a\nb"]}), "line break"),
     "certificate with no key": (user({"client-certificate": "alice.crt"}), "has no key"),
     "wrong key": (user(ALICE | {"client-key": "server.key"}), "give a matching pair"),
@@ -198,22 +202,36 @@ REFUSED = {
         cluster({"tls-server-name": "api.test"}, "common-name-only"),
         "Hostname mismatch",
     ),
-    "failing plugin": (plugin(TOKEN, 3), "plugin exited with 3"),
+    "failing plugin": (plugin(TOKEN, 3), "plugin failed"),
     "absent plugin": (plugin(TOKEN, command="./absent", installHint="ask ops"), "; ask ops"),
     "empty exec": (user({"exec": {}}), "exec has no command"),
     "old plugin": (plugin(TOKEN, apiVersion=f"{V1}alpha1"), "exec.apiVersion must be"),
     "plugin that needs a terminal": (plugin(TOKEN, interactiveMode="Always"), "in a terminal"),
     "unknown mode": (plugin(TOKEN, interactiveMode="never"), "interactiveMode must be"),
     "variable with no name": (plugin(TOKEN, env=[{"value": SECRET}]), "has no name"),
-    "NUL in an argument": (plugin(TOKEN, args=[f"{SECRET}\0"]), "has a NUL"),
-    "plugin's bare token": (plugin(SECRET), "printed no ExecCredential"),
-    "plugin's other version": (plugin(_OTHER_VERSION), "printed no ExecCredential"),
-    "plugin's empty status": (plugin({}), "neither a token nor a certificate"),
-    "plugin's lone key": (plugin(TOKEN | {"clientKeyData": SECRET}), "only one of"),
-    "plugin's bad time": (plugin(TOKEN | {"expirationTimestamp": SECRET}), "is not a time"),
+    "NUL in an argument": (plugin(TOKEN, args=[f"{SECRET}\0"]), "with its args and env"),
+    "plugin's bare token": (plugin(SECRET), "printed no valid ExecCredential"),
+    "plugin's other version": (plugin(_OTHER_VERSION), "printed no valid ExecCredential"),
+    "plugin's empty status": (plugin({}), "must print a token"),
+    "plugin's lone key": (plugin(TOKEN | {"clientKeyData": SECRET}), "a certificate and its key"),
+    "plugin's bad time": (
+        plugin(TOKEN | {"expirationTimestamp": SECRET}),
+        "no valid ExecCredential",
+    ),
     "plugin and provider": (plugin(TOKEN, beside={"auth-provider": {}}), "are both set"),
     "gcp": (user({"auth-provider": {"name": "gcp"}}), "gke-gcloud-auth-plugin"),
     "azure": (user({"auth-provider": {"name": "azure"}}), "kubelogin"),
+}
+
+RENEWED = Answer(body={"access_token": "a", "id_token": FRESH, "refresh_token": "new"})
+
+# What kubectl accepts and we do not, and what our message must say.
+REFUSED_BY_US = {
+    "variable with a dash": (plugin(TOKEN, env=[{"name": "a-b", "value": SECRET}]), "rename it"),
+    "issuer in the clear": (
+        lambda site: site.config(site.oidc(site.serve(None), RENEWED)),
+        "idp-issuer-url is not https://",
+    ),
 }
 
 # HTTPS_PROXY, NO_PROXY, and whether the proxy is used for a server at 0.0.0.0. That address leads

@@ -8,13 +8,14 @@ import sys
 import pytest
 
 from meshhooks.cli.live import Cluster
-from meshhooks.cluster import credentials, tls
+from meshhooks.cluster import credentials
 from meshhooks.cluster.api import Api, ApiError, UnavailableError
 from meshhooks.errors import InputError
 from tests.transport import cases, sites
 from tests.transport.sites import SECRET, pem
 
 site = sites.site
+REFUSED = cases.REFUSED | cases.REFUSED_BY_US
 
 
 @pytest.fixture
@@ -38,14 +39,14 @@ def test_the_server_sees_the_identity(name, site, monkeypatch):
     assert identity(site, Cluster(None, None).api) == expected
 
 
-@pytest.mark.parametrize("name", cases.REFUSED)
-def test_a_refusal_names_its_cause_and_no_secret(name, site, monkeypatch):
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_refusal_names_its_cause_and_no_secret(name, site, monkeypatch, capfd, caplog):
     monkeypatch.setattr(os, "isatty", lambda _: False)
-    build, cause = cases.REFUSED[name]
+    build, cause = REFUSED[name]
     with pytest.raises((InputError, UnavailableError)) as refusal:
         Cluster(build(site), None).api.request("GET", "/probe")
     assert cause in str(refusal.value)
-    assert SECRET not in str(refusal.value)
+    assert SECRET not in str(refusal.value) + capfd.readouterr().err + caplog.text
     assert site.server.seen == []
 
 
@@ -58,7 +59,7 @@ def test_a_refusal_names_its_cause_and_no_secret(name, site, monkeypatch):
         (cases.listed("prod/inside", "staging"), "inside cannot be read"),
         (cases.top({"clusters": []}), "needs the cluster 'test'"),
         (cases.user({"as": " "}), "`as` is blank"),
-        (cases.user({"as": "u", "as-groups": [None]}), "as-groups.0 must be text"),
+        (cases.user({"as": "u", "as-groups": [None]}), "an as- field is not text"),
         (cases.address(""), "is missing or not a URL"),
         (cases.address("ftp://127.0.0.1:{}"), "not a URL"),
         (cases.address("https://127.0.0.1:x"), "not a URL"),
@@ -129,7 +130,7 @@ def test_strict_checks_are_off_even_where_python_turns_them_on(monkeypatch):
     strict = ssl.create_default_context()
     strict.verify_flags |= ssl.VERIFY_X509_STRICT
     monkeypatch.setattr(ssl, "create_default_context", lambda cafile: strict)
-    assert not tls.context(None).verify_flags & ssl.VERIFY_X509_STRICT
+    assert not credentials.tls_context(None).verify_flags & ssl.VERIFY_X509_STRICT
 
 
 @pytest.mark.parametrize("authority", ["intermediate", "bare-ca"])

@@ -1,21 +1,25 @@
 """Credentials that expire: those of exec plugins, and OIDC tokens."""
 
+import json
+import logging
 import os
 import subprocess
 import sys
 import time
+from pathlib import Path
+from urllib.parse import parse_qsl
 
 import pytest
 
+from meshhooks.cluster import credentials
 from meshhooks.cluster.api import ApiError, UnavailableError
 from meshhooks.errors import InputError
 from tests.transport import sites
-from tests.transport.cases import BOB, FRESH, TOKEN, bearer
+from tests.transport.cases import BOB, FRESH, RENEWED, TOKEN, bearer
 from tests.transport.servers import Answer
 from tests.transport.sites import PAST, SECRET, V1, data, jwt, pem
 
 site = sites.site
-RENEWED = Answer(body={"id_token": FRESH, "refresh_token": "new"})
 
 
 @pytest.mark.parametrize("expiry", [None, "1970-01-01T00:01:00Z"])
@@ -54,7 +58,7 @@ def test_a_rejected_token_is_replaced(status, token, site):
 def test_a_plugin_that_fails_in_mid_run_stops_the_request(site):
     api = site.api(site.plugin(TOKEN | {"expirationTimestamp": PAST}))
     site.plugin(TOKEN, exit_status=1)
-    with pytest.raises(UnavailableError, match=r"no credentials for .* exited with 1") as failure:
+    with pytest.raises(UnavailableError, match=r"no credentials for .*plugin failed") as failure:
         api.request("GET", "/probe")
     assert SECRET not in str(failure.value)
     assert site.server.seen == []
@@ -74,25 +78,58 @@ def test_a_bare_command_is_looked_up_on_the_path(site, monkeypatch):
     assert ("Authorization", f"Bearer {SECRET}") in site.api(user).headers()
 
 
-@pytest.mark.parametrize(
-    ("mode", "terminal", "interactive"),
-    [(None, True, True), (None, False, False), ("Never", True, False), ("Always", True, True)],
-)
-def test_a_plugin_is_told_whether_it_may_ask(mode, terminal, interactive, site, monkeypatch):
-    monkeypatch.setattr(os, "isatty", lambda descriptor: terminal and descriptor == 0)
+def test_what_a_failed_plugin_says_is_shown_but_is_not_in_the_error(site, capfd):
+    user = site.plugin(TOKEN, command="sh", args=["-c", "echo session over >&2; exit 3"])
+    with pytest.raises(InputError, match="plugin sh failed") as failure:
+        site.api(user)
+    assert "session over" not in str(failure.value)
+    assert "returned 3. session over" in capfd.readouterr().err
+
+
+def test_a_plugin_that_fails_in_a_terminal_is_refused(site, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setattr(sys, "stdin", None)
+    with pytest.raises(InputError, match="plugin failed"):
+        site.api(site.plugin(TOKEN, exit_status=1))
+    assert site.plugin_runs()[0]["spec"]["interactive"]
+
+
+def test_a_plugins_prompt_reaches_the_terminal_when_our_output_is_piped(site):
+    script = (
+        "import fcntl, sys, termios; fcntl.ioctl(2, termios.TIOCSCTTY, 0);"
+        "from meshhooks.cluster import credentials; credentials.of_kubeconfig(sys.argv[1], None)"
+    )
+    user = site.plugin(TOKEN, command="sh", args=["-c", "echo enter the code >&2; cat output"])
+    command = [sys.executable, "-c", script, site.config(user)]
+    ours, theirs = os.openpty()
+    with open(ours, "rb", buffering=0) as screen, open(theirs, "wb") as terminal:
+        subprocess.check_output(command, stderr=terminal, cwd=site.folder, start_new_session=True)
+        os.write(theirs, b"the end")
+        assert b"enter the code" in screen.read(1000)
+
+
+@pytest.mark.parametrize(("mode", "interactive"), [(None, True), (None, False), ("Always", True)])
+def test_a_plugin_is_told_whether_it_may_ask(mode, interactive, site, monkeypatch):
+    monkeypatch.setattr(os, "isatty", lambda descriptor: interactive and descriptor < 2)
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: interactive)
+    monkeypatch.setattr(sys, "stdin", None)
     site.api(site.plugin(TOKEN, interactiveMode=mode))
     spec = {"interactive": interactive}
     assert site.plugin_runs() == [{"apiVersion": V1, "kind": "ExecCredential", "spec": spec}]
 
 
-@pytest.mark.parametrize(("terminal", "read"), [(True, "typed"), (False, "")])
-def test_a_plugin_reads_our_input_only_from_a_terminal(terminal, read, site):
+@pytest.mark.parametrize(
+    ("mode", "terminal", "read"), [(None, True, "typed"), (None, False, ""), ("Never", True, "")]
+)
+def test_a_plugin_reads_our_input_only_from_a_terminal(mode, terminal, read, site):
     """Other input is a user's manifests, which `-f -` has yet to read."""
     script = (
-        f"import os, sys; os.isatty = lambda _: {terminal};"
+        f"import os, sys; os.isatty = lambda descriptor: {terminal} and descriptor == 0;"
         "from meshhooks.cluster import credentials; credentials.of_kubeconfig(sys.argv[1], None)"
     )
-    user = site.plugin(TOKEN, command="sh", args=["-c", "cat >read; cat output"])
+    user = site.plugin(
+        TOKEN, command="sh", args=["-c", "cat >read; cat output"], interactiveMode=mode
+    )
     command = [sys.executable, "-c", script, site.config(user)]
     subprocess.run(command, input=b"typed", cwd=site.folder, check=True)
     assert (site.folder / "read").read_text() == read
@@ -105,6 +142,8 @@ def test_a_plugin_may_ask_for_the_cluster(site):
         "server": site.server.url,
         "certificate-authority-data": data("ca.crt"),
         "config": {"audience": "a"},
+        "certificate-authority": str(site.folder / "ca.crt"),
+        "extensions": [extension],
     }
 
 
@@ -113,7 +152,12 @@ def test_an_oidc_token_is_renewed_once_and_saved(site):
     site.api(site.oidc(issuer, RENEWED)).request("GET", "/probe")
     discovery, renewal = issuer.seen
     assert discovery.path == "/.well-known/openid-configuration"
-    assert renewal.body == f"grant_type=refresh_token&refresh_token=old-{SECRET}".encode()
+    assert dict(parse_qsl(renewal.body.decode())) == {
+        "grant_type": "refresh_token",
+        "refresh_token": f"old-{SECRET}",
+        "client_id": "cli",
+        "client_secret": SECRET,
+    }
     assert renewal.identity == {"authorization": ["Basic Y2xpOnMzY3IzdA=="]}
     assert site.server.seen[0].identity == bearer(FRESH)
     assert site.saved_oidc()["id-token"] == FRESH
@@ -123,8 +167,8 @@ def test_an_oidc_token_is_renewed_once_and_saved(site):
 
 def test_a_public_client_with_no_id_token_gets_one_and_keeps_its_refresh_token(site):
     issuer, changes = site.serve(), {"client-secret": None, "id-token": None}
-    site.api(site.oidc(issuer, Answer(body={"id_token": FRESH}), changes))
-    assert issuer.seen[1].body.endswith(b"&client_id=cli")
+    site.api(site.oidc(issuer, Answer(body={"access_token": "a", "id_token": FRESH}), changes))
+    assert b"&client_id=cli" in issuer.seen[1].body
     assert site.saved_oidc()["refresh-token"] == f"old-{SECRET}"
 
 
@@ -163,21 +207,59 @@ def test_a_refresh_token_is_not_spent_if_the_file_cannot_be_written(site, monkey
     assert issuer.seen == []
 
 
-def test_the_issuer_is_reached_through_the_proxy(site, monkeypatch):
-    proxy = site.serve(None)
-    monkeypatch.setenv("HTTP_PROXY", f"me:pass@127.0.0.1:{proxy.server_port}")
-    issuer = f"http://0.0.0.0:{proxy.server_port}"
-    site.api(site.oidc(proxy, RENEWED, {"idp-issuer-url": issuer}))
-    assert proxy.seen[0].path == f"{issuer}/.well-known/openid-configuration"
-    assert proxy.seen[0].headers["Proxy-Authorization"] == "Basic bWU6cGFzcw=="
+def test_an_issuer_behind_a_proxy_is_left_to_kubectl(site, monkeypatch):
+    proxy, issuer = site.serve(None), site.serve()
+    monkeypatch.setenv("HTTPS_PROXY", proxy.url)
+    changes = {"idp-issuer-url": f"https://0.0.0.0:{issuer.server_port}"}
+    with pytest.raises(InputError, match="behind a proxy; run a kubectl command"):
+        site.api(site.oidc(issuer, RENEWED, changes))
+    assert proxy.seen == issuer.seen == []
+
+
+@pytest.mark.parametrize("changes", [{}, {"idp-certificate-authority-data": None}])
+def test_a_refresh_token_goes_to_no_untrusted_endpoint(changes, site, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(site.folder / "ca.crt"))
+    issuer, stranger = site.serve(), site.serve("under-bare-ca")
+    user = site.oidc(issuer, RENEWED, changes)
+    issuer.answers = [Answer(body={"token_endpoint": stranger.url})]
+    with pytest.raises(InputError, match="certificate is not trusted"):
+        site.api(user)
+    assert len(issuer.seen) == 1
+    assert stranger.seen == []
+
+
+def test_a_refused_discovery_is_an_error_and_leaves_the_file_alone(site):
+    issuer = site.serve()
+    user = site.oidc(issuer, RENEWED)
+    issuer.answers = [Answer(404)]
+    with pytest.raises(InputError, match="the issuer refused"):
+        site.api(user)
+    assert site.saved_oidc() == user["auth-provider"]["config"]
+
+
+def test_a_renewal_changes_only_the_users_own_file(site):
+    own = {"users": site.document(site.oidc(site.serve(), RENEWED))["users"], "other": "kept"}
+    first = site.write("first", "# a comment\n" + json.dumps(site.document() | {"users": []}))
+    before = Path(first).read_text()
+    credentials.of_kubeconfig(f"{first}:{site.write('config', own)}", None)
+    assert Path(first).read_text() == before
+    assert site.saved_oidc()["refresh-token"] == "new"
+    assert "other: kept" in (site.folder / "config").read_text()
+
+
+def test_a_renewal_logs_no_secret(site, caplog):
+    caplog.set_level(logging.DEBUG)
+    site.api(site.oidc(site.serve(), RENEWED))
+    assert "/token" in caplog.text
+    assert SECRET not in caplog.text
 
 
 @pytest.mark.parametrize(
     ("answer", "changes", "cause"),
     [
-        (Answer(400, {"error": SECRET}), {}, "the issuer answered HTTP 400; log in again"),
-        (Answer(body={"access_token": SECRET}), {}, "the issuer gave no id_token"),
-        (RENEWED, {"idp-certificate-authority-data": None}, "verify failed"),
+        (Answer(400, {"error": SECRET}), {}, "was not renewed .*OAuth2Error"),
+        (Answer(body={"access_token": SECRET}), {}, "was not renewed .*run a kubectl command"),
+        (RENEWED, {"idp-certificate-authority-data": None}, "certificate is not trusted"),
         (RENEWED, {"refresh-token": None}, "there is no refresh-token"),
         (RENEWED, {"id-token": SECRET}, "is not a JWT"),
     ],

@@ -5,11 +5,9 @@ import ssl
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from meshhooks.cluster import tls, tokens
 from meshhooks.errors import InputError
 
 if TYPE_CHECKING:
-    from meshhooks.cluster.kubeconfig import Selection
     from meshhooks.cluster.proxy import Proxy
 
 _ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
@@ -43,45 +41,69 @@ def of_service_account() -> Credentials:
     host = os.environ["KUBERNETES_SERVICE_HOST"]
     port = os.environ.get("KUBERNETES_SERVICE_PORT", "443")
     try:
-        context = tls.context(f"{_ACCOUNT}/ca.crt")
+        context = tls_context(f"{_ACCOUNT}/ca.crt")
     except OSError as error:
         message = f"cannot use the service account in {_ACCOUNT}: {error}; mount its token"
         raise InputError(message) from None
-    token = tokens.TokenFile(f"{_ACCOUNT}/token", f"{_ACCOUNT}/token")
+    token = TokenFile(f"{_ACCOUNT}/token", f"{_ACCOUNT}/token")
     server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
     return Credentials(server, lambda: context, token.authorization)
 
 
 def of_kubeconfig(paths: str, context: str | None) -> Credentials:
     """Connect as kubectl would. `paths` is a list, as in $KUBECONFIG."""
-    from meshhooks.cluster import kubeconfig
+    from meshhooks.cluster import kubeconfig, login
 
     kubeconfig.require_names(paths)
     try:
-        found = _of_selection(kubeconfig.select(paths, context))
+        found = login.credentials(*kubeconfig.select(paths, context))
         found.authorization()  # a login that prompts or fails does so now, outside any deadline
     except InputError as error:
         raise InputError(f"cannot use the kubeconfig {paths}: {error}") from None
     return found
 
 
-def _of_selection(selection: "Selection") -> Credentials:
-    from meshhooks.cluster import identity, proxy
+def tls_context(authority: str | None) -> ssl.SSLContext:
+    """Trust the file `authority`, or else the system's CAs, as Go and so kubectl does."""
+    tls = ssl.create_default_context(cafile=authority)
+    # Python 3.13 turned strict checks on, which a CA with no key identifiers fails.
+    tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    # Any certificate in the file is an anchor, even one that is not self-signed.
+    tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    tls.hostname_checks_common_name = False
+    return tls
 
-    server, context, cluster, user = selection
-    if server.startswith("https://"):
-        who = identity.of(user, cluster)
-    else:  # kubectl sends no credential in the clear
-        who = identity.Identity(lambda: tls.context(None), lambda: None)
-    return Credentials(
-        server=server,
-        tls=who.tls,
-        authorization=who.authorization,
-        context=context.name,
-        namespace=context.fields.get("namespace", ""),
-        tls_name=cluster.fields.get("tls-server-name", ""),
-        proxy=proxy.choose(server, cluster.fields.get("proxy-url", "")),
-        impersonation=identity.impersonation(user.fields),
-        compression="disable-compression" not in cluster.fields,
-        rejected=who.rejected,
-    )
+
+def bearer(token: str, origin: str) -> str:
+    """Return the Authorization header for a token. Errors name its `origin`, and never show it."""
+    token = token.strip()
+    if not token:
+        raise InputError(f"{origin} is empty; put a token in it")
+    if not token.isprintable():
+        raise InputError(f"{origin} has a line break or a control character; give only the token")
+    return f"Bearer {token}"
+
+
+class TokenFile:
+    """A token that another program rotates, so it is read for each request."""
+
+    def __init__(self, path: str, origin: str, known: str = ""):
+        self._path, self._origin, self._known = path, origin, known
+
+    def authorization(self) -> str:
+        """Return the header for the file's token, or the last good one if the file has none now."""
+        try:
+            self._known = bearer(self._read(), self._origin)
+        except InputError:
+            if not self._known:
+                raise
+        return self._known
+
+    def _read(self) -> str:
+        try:
+            with open(self._path, encoding="utf-8") as file:
+                return file.read()
+        except OSError as error:
+            raise InputError(f"{self._origin} cannot be read: {error.strerror}") from None
+        except ValueError:
+            raise InputError(f"{self._origin} is not text; save it as UTF-8") from None
