@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from meshhooks.cluster import credentials
+from meshhooks.cluster import connect
 from meshhooks.cluster.api import Api, ApiError
 from meshhooks.protocol.objects import Ref
 
@@ -58,7 +58,7 @@ def ref_of(item):
 class Kube:
     def __init__(self):
         self.folder = Path(os.environ["CLUSTER_DIR"])
-        self.api = Api(credentials.of_kubeconfig(str(self.folder / "kubeconfig"), None), timeout=30)
+        self.api = Api(connect.of_kubeconfig(str(self.folder / "kubeconfig"), None), timeout=30)
 
     def create(self, item):
         return self.api.request("POST", self.api.path(ref_of(item)._replace(name="")), item)

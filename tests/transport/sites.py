@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import pytest
 import yaml
 
-from meshhooks.cluster import credentials
+from meshhooks.cluster import connect
 from meshhooks.cluster.api import Api
 from tests.transport.servers import CERTIFICATES, Answer, Server
 
@@ -79,7 +79,7 @@ class Site:
 
     def api(self, user=None, cluster=None):
         """Write a kubeconfig, and connect by it."""
-        return Api(credentials.of_kubeconfig(self.config(user, cluster), None), 30)
+        return Api(connect.of_kubeconfig(self.config(user, cluster), None), 30)
 
     def plugin(self, status, exit_status=0, **fields):
         """Write a plugin that prints this status, or this text. Return a user who runs it."""

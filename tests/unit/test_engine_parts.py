@@ -13,7 +13,6 @@ from meshhooks.engine.execute import Policy, execute
 from meshhooks.engine.limits import Budget, Lane
 from meshhooks.engine.retries import Backlog, Past, step_key
 from meshhooks.errors import OutOfTimeError
-from meshhooks.packages.model import PAUSED
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.stops import Attempt, Method, Stop
 from meshhooks.sdk.steps import Step, Write
@@ -449,7 +448,7 @@ def test_a_pause_holds_a_reporters_writes_and_ends_the_wait():
     plan.about(REF).wait(Finding("info", "Soon", "More will follow."))
     reporting, waiting, switch = run_of(plan, pauses=["all"]).reports
     assert reporting.writes == []
-    assert reporting.verdict == f"left alone: {PAUSED}"
+    assert reporting.verdict == "left alone: the hook is paused"
     assert waiting.pending is False
     assert waiting.checks == (("the hook is free to act", False, "the hook is paused"),)
     assert switch.verdict == "pauses this hook"

@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from meshhooks.documents import as_yaml, reader
+from meshhooks.documents.model import MAX_BYTES
 from tests.builders import entry, package
 from tests.unit.world import container, ended, pod
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from meshhooks.cli.live import Cluster
-from meshhooks.cluster import credentials
+from meshhooks.cluster import connect, credentials
 from meshhooks.cluster.api import Api, ApiError, UnavailableError
 from meshhooks.errors import InputError
 from tests.transport import cases, sites
@@ -69,7 +69,7 @@ def test_a_refusal_names_its_cause_and_no_secret(name, site, monkeypatch, capfd,
 )
 def test_what_leads_nowhere_is_refused(build, cause, site):
     with pytest.raises(InputError, match=r"^cannot use the kubeconfig ") as refusal:
-        credentials.of_kubeconfig(build(site), None)
+        connect.of_kubeconfig(build(site), None)
     assert cause in str(refusal.value)
     assert SECRET not in str(refusal.value)
 
@@ -102,7 +102,7 @@ def test_a_plain_server_needs_no_user_to_be_defined(site):
 
 def test_one_file_may_have_a_tilde_and_a_colon(site):
     site.write("a:b", site.document())
-    assert credentials.of_kubeconfig("~/site/a:b", None).context == "test"
+    assert connect.of_kubeconfig("~/site/a:b", None).context == "test"
 
 
 def test_the_servers_path_comes_before_each_request(site):
@@ -114,7 +114,7 @@ def test_a_hook_of_apply_is_the_same_to_the_same_server(site, monkeypatch):
     cluster = Cluster(cases.listed("prod", "sub/user", "staging")(site), "staging")
     monkeypatch.setenv("KUBE_CONFIG", cluster.kubeconfig)
     monkeypatch.setenv("KUBE_CONTEXT", cluster.api.credentials.context)
-    assert identity(site, Api(credentials.of_runtime())) == cases.AS_ALICE
+    assert identity(site, Api(connect.of_runtime())) == cases.AS_ALICE
 
 
 def test_a_token_file_is_read_again_and_may_be_missing_for_a_while(site):
@@ -138,7 +138,7 @@ def test_a_pod_trusts_what_a_kubeconfig_would(authority, site, pod, monkeypatch)
     site.server = site.serve(f"under-{authority}")
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(site.server.server_port))
     site.write("ca.crt", pem(f"{authority}.crt"))
-    assert identity(site, Api(credentials.of_runtime())) == cases.bearer("pod")
+    assert identity(site, Api(connect.of_runtime())) == cases.bearer("pod")
 
 
 def test_a_pod_with_no_ca_is_told_to_mount_it(site, pod):
@@ -188,9 +188,9 @@ def test_a_pod_does_not_ignore_an_option(options, pod):
 
 def test_a_service_account_imports_nothing_heavy(site, pod):
     script = (
-        "import sys; from meshhooks.cluster import api, credentials;"
+        "import sys; from meshhooks.cluster import api, connect, credentials;"
         "credentials._ACCOUNT = sys.argv[1];"
-        "api.Api(credentials.of_runtime()).request('GET', '/probe'); print(*sys.modules)"
+        "api.Api(connect.of_runtime()).request('GET', '/probe'); print(*sys.modules)"
     )
     imported = subprocess.check_output([sys.executable, "-c", script, site.folder], text=True)
     assert not {"kubernetes", "yaml", "jsonschema", "subprocess"} & set(imported.split())

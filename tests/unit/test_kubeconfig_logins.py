@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from meshhooks.cluster import credentials
+from meshhooks.cluster import connect
 from meshhooks.cluster.api import ApiError, UnavailableError
 from meshhooks.errors import InputError
 from tests.transport import sites
@@ -97,7 +97,7 @@ def test_a_plugin_that_fails_in_a_terminal_is_refused(site, monkeypatch):
 def test_a_plugins_prompt_reaches_the_terminal_when_our_output_is_piped(site):
     script = (
         "import fcntl, sys, termios; fcntl.ioctl(2, termios.TIOCSCTTY, 0);"
-        "from meshhooks.cluster import credentials; credentials.of_kubeconfig(sys.argv[1], None)"
+        "from meshhooks.cluster import connect; connect.of_kubeconfig(sys.argv[1], None)"
     )
     user = site.plugin(TOKEN, command="sh", args=["-c", "echo enter the code >&2; cat output"])
     command = [sys.executable, "-c", script, site.config(user)]
@@ -125,7 +125,7 @@ def test_a_plugin_reads_our_input_only_from_a_terminal(mode, terminal, read, sit
     """Other input is a user's manifests, which `-f -` has yet to read."""
     script = (
         f"import os, sys; os.isatty = lambda descriptor: {terminal} and descriptor == 0;"
-        "from meshhooks.cluster import credentials; credentials.of_kubeconfig(sys.argv[1], None)"
+        "from meshhooks.cluster import connect; connect.of_kubeconfig(sys.argv[1], None)"
     )
     user = site.plugin(
         TOKEN, command="sh", args=["-c", "cat >read; cat output"], interactiveMode=mode
@@ -241,7 +241,7 @@ def test_a_renewal_changes_only_the_users_own_file(site):
     own = {"users": site.document(site.oidc(site.serve(), RENEWED))["users"], "other": "kept"}
     first = site.write("first", "# a comment\n" + json.dumps(site.document() | {"users": []}))
     before = Path(first).read_text()
-    credentials.of_kubeconfig(f"{first}:{site.write('config', own)}", None)
+    connect.of_kubeconfig(f"{first}:{site.write('config', own)}", None)
     assert Path(first).read_text() == before
     assert site.saved_oidc()["refresh-token"] == "new"
     assert "other: kept" in (site.folder / "config").read_text()

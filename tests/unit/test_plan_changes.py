@@ -146,7 +146,9 @@ def test_a_manifest_is_applied_as_kubectl_would():
     assert after["metadata"]["uid"] == live["metadata"]["uid"]
     assert after["metadata"]["generation"] == 2
     assert after["status"] == {"phase": "Ready"}
-    assert patches.applied(live, package(entry("a")))["metadata"]["generation"] == 1
+    assert (
+        patches.applied(live, package(entry("a")), counts_edits=True)["metadata"]["generation"] == 1
+    )
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from meshhooks.cli import releases
 from meshhooks.cli.output import terminal
-from meshhooks.cluster import credentials, live
+from meshhooks.cluster import connect, credentials, live
 from meshhooks.cluster.api import Api, ApiError
 from meshhooks.engine import pause
 from meshhooks.errors import InputError
@@ -27,7 +27,7 @@ class Cluster:
         if not (kubeconfig or context) and self._falls_back_to_pod(paths):
             self.kubeconfig, found = "", credentials.of_service_account()
         elif named or os.path.exists(default):
-            self.kubeconfig, found = paths, credentials.of_kubeconfig(paths, context)
+            self.kubeconfig, found = paths, connect.of_kubeconfig(paths, context)
         else:
             fix = "name one with --kubeconfig, or give files to read"
             raise InputError(f"there is no kubeconfig: {fix}")

@@ -26,13 +26,6 @@ class Credentials(NamedTuple):
     rejected: Callable[[], None] = lambda: None  # called after a 401
 
 
-def of_runtime() -> Credentials:
-    """Connect as shell-operator does, and never by the user's default kubeconfig."""
-    if path := os.environ.get("KUBE_CONFIG"):
-        return of_kubeconfig(path, os.environ.get("KUBE_CONTEXT"))
-    return of_service_account()
-
-
 def of_service_account() -> Credentials:
     """Connect as the pod's service account.
 
@@ -48,19 +41,6 @@ def of_service_account() -> Credentials:
     token = TokenFile(f"{_ACCOUNT}/token", f"{_ACCOUNT}/token")
     server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
     return Credentials(server, lambda: context, token.authorization)
-
-
-def of_kubeconfig(paths: str, context: str | None) -> Credentials:
-    """Connect as kubectl would. `paths` is a list, as in $KUBECONFIG."""
-    from meshhooks.cluster import kubeconfig, login
-
-    kubeconfig.require_names(paths)
-    try:
-        found = login.credentials(*kubeconfig.select(paths, context))
-        found.authorization()  # a login that prompts or fails does so now, outside any deadline
-    except InputError as error:
-        raise InputError(f"cannot use the kubeconfig {paths}: {error}") from None
-    return found
 
 
 def tls_context(authority: str | None) -> ssl.SSLContext:

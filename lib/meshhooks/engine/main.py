@@ -114,11 +114,11 @@ def _run(hook: Hook, module: str) -> None:
 @cache
 def _connect(timeout: float) -> "Cluster":
     """Only a run that has a question for the cluster pays for these imports."""
-    from meshhooks.cluster import credentials
+    from meshhooks.cluster import connect
     from meshhooks.cluster.api import Api
     from meshhooks.cluster.live import LiveCluster
 
-    return LiveCluster(Api(credentials.of_runtime(), timeout))
+    return LiveCluster(Api(connect.of_runtime(), timeout))
 
 
 def _next_sweep(crontab: str, run_cache: RunCache, now: datetime) -> int:

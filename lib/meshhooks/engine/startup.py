@@ -220,7 +220,7 @@ def _may_clear_away(watch: Watch, is_dry_run: bool) -> bool:
 
 
 def _api() -> "Api":
-    from meshhooks.cluster import credentials
+    from meshhooks.cluster import connect
     from meshhooks.cluster.api import Api
 
-    return Api(credentials.of_runtime(), timeout=3)
+    return Api(connect.of_runtime(), timeout=3)

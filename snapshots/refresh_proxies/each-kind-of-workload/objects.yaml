@@ -7,6 +7,7 @@ metadata:
   labels: {istio.io/rev: default}
   name: istio-sidecar-injector
   namespace: istio-system
+  resourceVersion: '1'
   uid: 00000000-0000-0000-0000-000000000003
 ---
 apiVersion: v1
@@ -18,6 +19,7 @@ metadata:
   labels: {istio.io/rev: new}
   name: istio-sidecar-injector-new
   namespace: istio-system
+  resourceVersion: '1'
   uid: 00000000-0000-0000-0000-000000000004
 ---
 apiVersion: v1
@@ -29,6 +31,7 @@ metadata:
   labels: {istio.io/rev: old}
   name: istio-sidecar-injector-old
   namespace: istio-system
+  resourceVersion: '1'
   uid: 00000000-0000-0000-0000-000000000005
 ---
 apiVersion: apps/v1
@@ -207,7 +210,7 @@ metadata:
   generation: 2
   labels: {istio.io/rev: new, istio.io/tag: stable}
   name: istio-revision-tag-stable
-  uid: 00000000-0000-0000-0000-000000000017
+  uid: 00000000-0000-0000-0000-000000000019
 webhooks:
 - admissionReviewVersions: [v1]
   clientConfig: {}
@@ -268,7 +271,7 @@ metadata:
   generation: 1
   labels: {istio.io/rev: default}
   name: istio-sidecar-injector
-  uid: 00000000-0000-0000-0000-000000000018
+  uid: 00000000-0000-0000-0000-00000000001a
 webhooks:
 - admissionReviewVersions: [v1]
   clientConfig: {}
@@ -377,7 +380,7 @@ metadata:
   generation: 1
   labels: {istio.io/rev: new}
   name: istio-sidecar-injector-new
-  uid: 00000000-0000-0000-0000-000000000019
+  uid: 00000000-0000-0000-0000-00000000001b
 webhooks:
 - admissionReviewVersions: [v1]
   clientConfig: {}
@@ -438,7 +441,7 @@ metadata:
   generation: 1
   labels: {istio.io/rev: old}
   name: istio-sidecar-injector-old
-  uid: 00000000-0000-0000-0000-00000000001a
+  uid: 00000000-0000-0000-0000-00000000001c
 webhooks:
 - admissionReviewVersions: [v1]
   clientConfig: {}
@@ -496,9 +499,31 @@ apiVersion: v1
 kind: Namespace
 metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
+  labels: {kubernetes.io/metadata.name: billing}
+  name: billing
+  uid: 00000000-0000-0000-0000-000000000009
+spec:
+  finalizers: [kubernetes]
+status: {phase: Active}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  labels: {kubernetes.io/metadata.name: blog}
+  name: blog
+  uid: 00000000-0000-0000-0000-00000000000a
+spec:
+  finalizers: [kubernetes]
+status: {phase: Active}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: d8-istio}
   name: d8-istio
-  uid: 00000000-0000-0000-0000-000000000009
+  uid: 00000000-0000-0000-0000-00000000000b
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -509,7 +534,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: default}
   name: default
-  uid: 00000000-0000-0000-0000-00000000000a
+  uid: 00000000-0000-0000-0000-00000000000c
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -520,7 +545,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: istio-system}
   name: istio-system
-  uid: 00000000-0000-0000-0000-00000000000b
+  uid: 00000000-0000-0000-0000-00000000000d
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -531,7 +556,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: istio-tenant-gateway}
   name: istio-tenant-gateway
-  uid: 00000000-0000-0000-0000-00000000000c
+  uid: 00000000-0000-0000-0000-00000000000e
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -542,7 +567,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: kube-node-lease}
   name: kube-node-lease
-  uid: 00000000-0000-0000-0000-00000000000d
+  uid: 00000000-0000-0000-0000-00000000000f
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -553,7 +578,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: kube-public}
   name: kube-public
-  uid: 00000000-0000-0000-0000-00000000000e
+  uid: 00000000-0000-0000-0000-000000000010
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -564,7 +589,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: kube-system}
   name: kube-system
-  uid: 00000000-0000-0000-0000-00000000000f
+  uid: 00000000-0000-0000-0000-000000000011
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -575,7 +600,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: shop}
   name: shop
-  uid: 00000000-0000-0000-0000-000000000010
+  uid: 00000000-0000-0000-0000-000000000012
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -588,7 +613,7 @@ metadata:
   labels: {beta.kubernetes.io/arch: amd64, beta.kubernetes.io/os: linux, kubernetes.io/arch: amd64,
     kubernetes.io/hostname: node1, kubernetes.io/os: linux}
   name: node1
-  uid: 00000000-0000-0000-0000-000000000011
+  uid: 00000000-0000-0000-0000-000000000013
 spec: {}
 status:
   addresses:
@@ -614,14 +639,11 @@ status:
   daemonEndpoints:
     kubeletEndpoint: {Port: 10250}
   images:
-  - names: ['localhost/meshhooks:test']
-    sizeBytes: 321691359
-  - names: ['localhost/cloud-sql-proxy:test', 'localhost/proxyv2:1.28.0', 'localhost/proxyv2:1.29.0',
-      'localhost/proxyv2:1.30.0', 'localhost/standin:test']
+  - names: ['localhost/cloud-sql-proxy:test', 'localhost/standin:test']
     sizeBytes: 50258641
   - names: ['localhost/no-shell:test']
     sizeBytes: 9063070
-  nodeInfo: {architecture: amd64, bootID: 00000000-0000-0000-0000-00000000001b, containerRuntimeVersion: 'containerd://1.6.20',
+  nodeInfo: {architecture: amd64, bootID: 00000000-0000-0000-0000-00000000001d, containerRuntimeVersion: 'containerd://1.6.20',
     kernelVersion: 7.3.0-fc-v793, kubeProxyVersion: '', kubeletVersion: v1.34.3, machineID: 3d1219c7c4c5404aaa1f6d2a48adfda4,
     operatingSystem: linux, osImage: Debian GNU/Linux 12 (bookworm), systemUUID: 3d1219c7c4c5404aaa1f6d2a48adfda4}
 ---
@@ -636,8 +658,8 @@ metadata:
   namespace: istio-system
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: istiod-default-5799d8499, uid: 00000000-0000-0000-0000-00000000001c}
-  uid: 00000000-0000-0000-0000-00000000001d
+    name: istiod-default-5799d8499, uid: 00000000-0000-0000-0000-00000000001e}
+  uid: 00000000-0000-0000-0000-00000000001f
 spec:
   containers:
   - command: [standin, idle]
@@ -674,8 +696,8 @@ metadata:
   namespace: istio-system
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: istiod-new-68dd8f5566, uid: 00000000-0000-0000-0000-00000000001e}
-  uid: 00000000-0000-0000-0000-00000000001f
+    name: istiod-new-68dd8f5566, uid: 00000000-0000-0000-0000-000000000020}
+  uid: 00000000-0000-0000-0000-000000000021
 spec:
   containers:
   - command: [standin, idle]
@@ -712,8 +734,8 @@ metadata:
   namespace: istio-system
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: istiod-old-c445dd9bc, uid: 00000000-0000-0000-0000-000000000020}
-  uid: 00000000-0000-0000-0000-000000000021
+    name: istiod-old-c445dd9bc, uid: 00000000-0000-0000-0000-000000000022}
+  uid: 00000000-0000-0000-0000-000000000023
 spec:
   containers:
   - command: [standin, idle]
@@ -753,7 +775,7 @@ metadata:
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: DaemonSet,
     name: agent, uid: 00000000-0000-0000-0000-000000000001}
-  uid: 00000000-0000-0000-0000-000000000012
+  uid: 00000000-0000-0000-0000-000000000014
 spec:
   affinity:
     nodeAffinity:
@@ -808,8 +830,8 @@ metadata:
   namespace: shop
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: cart-858bf5959f, uid: 00000000-0000-0000-0000-000000000013}
-  uid: 00000000-0000-0000-0000-000000000014
+    name: cart-858bf5959f, uid: 00000000-0000-0000-0000-000000000015}
+  uid: 00000000-0000-0000-0000-000000000016
 spec:
   containers:
   - command: [standin, idle]
@@ -857,8 +879,8 @@ metadata:
   namespace: shop
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: StatefulSet,
-    name: ledger, uid: 00000000-0000-0000-0000-000000000015}
-  uid: 00000000-0000-0000-0000-000000000016
+    name: ledger, uid: 00000000-0000-0000-0000-000000000017}
+  uid: 00000000-0000-0000-0000-000000000018
 spec:
   containers:
   - command: [standin, idle]
@@ -907,7 +929,7 @@ metadata:
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
     name: istiod-default, uid: 00000000-0000-0000-0000-000000000006}
-  uid: 00000000-0000-0000-0000-00000000001c
+  uid: 00000000-0000-0000-0000-00000000001e
 spec:
   replicas: 1
   selector:
@@ -941,7 +963,7 @@ metadata:
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
     name: istiod-new, uid: 00000000-0000-0000-0000-000000000007}
-  uid: 00000000-0000-0000-0000-00000000001e
+  uid: 00000000-0000-0000-0000-000000000020
 spec:
   replicas: 1
   selector:
@@ -975,7 +997,7 @@ metadata:
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
     name: istiod-old, uid: 00000000-0000-0000-0000-000000000008}
-  uid: 00000000-0000-0000-0000-000000000020
+  uid: 00000000-0000-0000-0000-000000000022
 spec:
   replicas: 1
   selector:
@@ -1009,7 +1031,7 @@ metadata:
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
     name: cart, uid: 00000000-0000-0000-0000-000000000002}
-  uid: 00000000-0000-0000-0000-000000000013
+  uid: 00000000-0000-0000-0000-000000000015
 spec:
   replicas: 1
   selector:
@@ -1036,7 +1058,7 @@ metadata:
   labels: {meshhooks.dev/refresh-proxies: 'true'}
   name: ledger
   namespace: shop
-  uid: 00000000-0000-0000-0000-000000000015
+  uid: 00000000-0000-0000-0000-000000000017
 spec:
   persistentVolumeClaimRetentionPolicy: {whenDeleted: Retain, whenScaled: Retain}
   podManagementPolicy: OrderedReady

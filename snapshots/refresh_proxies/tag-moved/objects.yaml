@@ -7,6 +7,7 @@ metadata:
   labels: {istio.io/rev: default}
   name: istio-sidecar-injector
   namespace: istio-system
+  resourceVersion: '1'
   uid: 00000000-0000-0000-0000-000000000004
 ---
 apiVersion: v1
@@ -18,6 +19,7 @@ metadata:
   labels: {istio.io/rev: new}
   name: istio-sidecar-injector-new
   namespace: istio-system
+  resourceVersion: '1'
   uid: 00000000-0000-0000-0000-000000000005
 ---
 apiVersion: v1
@@ -29,6 +31,7 @@ metadata:
   labels: {istio.io/rev: old}
   name: istio-sidecar-injector-old
   namespace: istio-system
+  resourceVersion: '1'
   uid: 00000000-0000-0000-0000-000000000006
 ---
 apiVersion: apps/v1
@@ -242,7 +245,7 @@ metadata:
   generation: 2
   labels: {istio.io/rev: new, istio.io/tag: stable}
   name: istio-revision-tag-stable
-  uid: 00000000-0000-0000-0000-000000000019
+  uid: 00000000-0000-0000-0000-00000000001b
 webhooks:
 - admissionReviewVersions: [v1]
   clientConfig: {}
@@ -303,7 +306,7 @@ metadata:
   generation: 1
   labels: {istio.io/rev: default}
   name: istio-sidecar-injector
-  uid: 00000000-0000-0000-0000-00000000001a
+  uid: 00000000-0000-0000-0000-00000000001c
 webhooks:
 - admissionReviewVersions: [v1]
   clientConfig: {}
@@ -412,7 +415,7 @@ metadata:
   generation: 1
   labels: {istio.io/rev: new}
   name: istio-sidecar-injector-new
-  uid: 00000000-0000-0000-0000-00000000001b
+  uid: 00000000-0000-0000-0000-00000000001d
 webhooks:
 - admissionReviewVersions: [v1]
   clientConfig: {}
@@ -473,7 +476,7 @@ metadata:
   generation: 1
   labels: {istio.io/rev: old}
   name: istio-sidecar-injector-old
-  uid: 00000000-0000-0000-0000-00000000001c
+  uid: 00000000-0000-0000-0000-00000000001e
 webhooks:
 - admissionReviewVersions: [v1]
   clientConfig: {}
@@ -531,9 +534,31 @@ apiVersion: v1
 kind: Namespace
 metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
+  labels: {kubernetes.io/metadata.name: billing}
+  name: billing
+  uid: 00000000-0000-0000-0000-00000000000a
+spec:
+  finalizers: [kubernetes]
+status: {phase: Active}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
+  labels: {kubernetes.io/metadata.name: blog}
+  name: blog
+  uid: 00000000-0000-0000-0000-00000000000b
+spec:
+  finalizers: [kubernetes]
+status: {phase: Active}
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: d8-istio}
   name: d8-istio
-  uid: 00000000-0000-0000-0000-00000000000a
+  uid: 00000000-0000-0000-0000-00000000000c
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -544,7 +569,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: default}
   name: default
-  uid: 00000000-0000-0000-0000-00000000000b
+  uid: 00000000-0000-0000-0000-00000000000d
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -555,7 +580,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: istio-system}
   name: istio-system
-  uid: 00000000-0000-0000-0000-00000000000c
+  uid: 00000000-0000-0000-0000-00000000000e
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -566,7 +591,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: istio-tenant-gateway}
   name: istio-tenant-gateway
-  uid: 00000000-0000-0000-0000-00000000000d
+  uid: 00000000-0000-0000-0000-00000000000f
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -577,7 +602,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: kube-node-lease}
   name: kube-node-lease
-  uid: 00000000-0000-0000-0000-00000000000e
+  uid: 00000000-0000-0000-0000-000000000010
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -588,7 +613,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: kube-public}
   name: kube-public
-  uid: 00000000-0000-0000-0000-00000000000f
+  uid: 00000000-0000-0000-0000-000000000011
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -599,7 +624,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: kube-system}
   name: kube-system
-  uid: 00000000-0000-0000-0000-000000000010
+  uid: 00000000-0000-0000-0000-000000000012
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -610,7 +635,7 @@ metadata:
   creationTimestamp: '2026-03-02T08:00:00Z'
   labels: {kubernetes.io/metadata.name: shop}
   name: shop
-  uid: 00000000-0000-0000-0000-000000000011
+  uid: 00000000-0000-0000-0000-000000000013
 spec:
   finalizers: [kubernetes]
 status: {phase: Active}
@@ -623,7 +648,7 @@ metadata:
   labels: {beta.kubernetes.io/arch: amd64, beta.kubernetes.io/os: linux, kubernetes.io/arch: amd64,
     kubernetes.io/hostname: node1, kubernetes.io/os: linux}
   name: node1
-  uid: 00000000-0000-0000-0000-000000000012
+  uid: 00000000-0000-0000-0000-000000000014
 spec: {}
 status:
   addresses:
@@ -649,14 +674,11 @@ status:
   daemonEndpoints:
     kubeletEndpoint: {Port: 10250}
   images:
-  - names: ['localhost/meshhooks:test']
-    sizeBytes: 321691359
-  - names: ['localhost/cloud-sql-proxy:test', 'localhost/proxyv2:1.28.0', 'localhost/proxyv2:1.29.0',
-      'localhost/proxyv2:1.30.0', 'localhost/standin:test']
+  - names: ['localhost/cloud-sql-proxy:test', 'localhost/standin:test']
     sizeBytes: 50258641
   - names: ['localhost/no-shell:test']
     sizeBytes: 9063070
-  nodeInfo: {architecture: amd64, bootID: 00000000-0000-0000-0000-00000000001d, containerRuntimeVersion: 'containerd://1.6.20',
+  nodeInfo: {architecture: amd64, bootID: 00000000-0000-0000-0000-00000000001f, containerRuntimeVersion: 'containerd://1.6.20',
     kernelVersion: 7.3.0-fc-v793, kubeProxyVersion: '', kubeletVersion: v1.34.3, machineID: 3d1219c7c4c5404aaa1f6d2a48adfda4,
     operatingSystem: linux, osImage: Debian GNU/Linux 12 (bookworm), systemUUID: 3d1219c7c4c5404aaa1f6d2a48adfda4}
 ---
@@ -671,8 +693,8 @@ metadata:
   namespace: istio-system
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: istiod-default-5799d8499, uid: 00000000-0000-0000-0000-00000000001e}
-  uid: 00000000-0000-0000-0000-00000000001f
+    name: istiod-default-5799d8499, uid: 00000000-0000-0000-0000-000000000020}
+  uid: 00000000-0000-0000-0000-000000000021
 spec:
   containers:
   - command: [standin, idle]
@@ -709,8 +731,8 @@ metadata:
   namespace: istio-system
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: istiod-new-68dd8f5566, uid: 00000000-0000-0000-0000-000000000020}
-  uid: 00000000-0000-0000-0000-000000000021
+    name: istiod-new-68dd8f5566, uid: 00000000-0000-0000-0000-000000000022}
+  uid: 00000000-0000-0000-0000-000000000023
 spec:
   containers:
   - command: [standin, idle]
@@ -747,8 +769,8 @@ metadata:
   namespace: istio-system
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: istiod-old-c445dd9bc, uid: 00000000-0000-0000-0000-000000000022}
-  uid: 00000000-0000-0000-0000-000000000023
+    name: istiod-old-c445dd9bc, uid: 00000000-0000-0000-0000-000000000024}
+  uid: 00000000-0000-0000-0000-000000000025
 spec:
   containers:
   - command: [standin, idle]
@@ -786,8 +808,8 @@ metadata:
   namespace: shop
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: cart-858bf5959f, uid: 00000000-0000-0000-0000-000000000013}
-  uid: 00000000-0000-0000-0000-000000000014
+    name: cart-858bf5959f, uid: 00000000-0000-0000-0000-000000000015}
+  uid: 00000000-0000-0000-0000-000000000016
 spec:
   containers:
   - command: [standin, idle]
@@ -834,8 +856,8 @@ metadata:
   namespace: shop
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: search-8495ff75b5, uid: 00000000-0000-0000-0000-000000000015}
-  uid: 00000000-0000-0000-0000-000000000016
+    name: search-8495ff75b5, uid: 00000000-0000-0000-0000-000000000017}
+  uid: 00000000-0000-0000-0000-000000000018
 spec:
   containers:
   - command: [standin, idle]
@@ -882,8 +904,8 @@ metadata:
   namespace: shop
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: ReplicaSet,
-    name: web-747886447, uid: 00000000-0000-0000-0000-000000000017}
-  uid: 00000000-0000-0000-0000-000000000018
+    name: web-747886447, uid: 00000000-0000-0000-0000-000000000019}
+  uid: 00000000-0000-0000-0000-00000000001a
 spec:
   containers:
   - command: [standin, idle]
@@ -931,7 +953,7 @@ metadata:
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
     name: istiod-default, uid: 00000000-0000-0000-0000-000000000007}
-  uid: 00000000-0000-0000-0000-00000000001e
+  uid: 00000000-0000-0000-0000-000000000020
 spec:
   replicas: 1
   selector:
@@ -965,7 +987,7 @@ metadata:
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
     name: istiod-new, uid: 00000000-0000-0000-0000-000000000008}
-  uid: 00000000-0000-0000-0000-000000000020
+  uid: 00000000-0000-0000-0000-000000000022
 spec:
   replicas: 1
   selector:
@@ -999,7 +1021,7 @@ metadata:
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
     name: istiod-old, uid: 00000000-0000-0000-0000-000000000009}
-  uid: 00000000-0000-0000-0000-000000000022
+  uid: 00000000-0000-0000-0000-000000000024
 spec:
   replicas: 1
   selector:
@@ -1033,7 +1055,7 @@ metadata:
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
     name: cart, uid: 00000000-0000-0000-0000-000000000001}
-  uid: 00000000-0000-0000-0000-000000000013
+  uid: 00000000-0000-0000-0000-000000000015
 spec:
   replicas: 1
   selector:
@@ -1065,7 +1087,7 @@ metadata:
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
     name: search, uid: 00000000-0000-0000-0000-000000000002}
-  uid: 00000000-0000-0000-0000-000000000015
+  uid: 00000000-0000-0000-0000-000000000017
 spec:
   replicas: 1
   selector:
@@ -1097,7 +1119,7 @@ metadata:
   ownerReferences:
   - {apiVersion: apps/v1, blockOwnerDeletion: true, controller: true, kind: Deployment,
     name: web, uid: 00000000-0000-0000-0000-000000000003}
-  uid: 00000000-0000-0000-0000-000000000017
+  uid: 00000000-0000-0000-0000-000000000019
 spec:
   replicas: 1
   selector:
