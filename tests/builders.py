@@ -215,3 +215,8 @@ def login(namespace="shop", **spec):
     """The policy by which UDS Core puts Authservice before pods."""
     spec = {"action": "CUSTOM", "provider": {"name": "authservice"}, "rules": [{}], **spec}
     return manifest("security.istio.io/v1", "AuthorizationPolicy", namespace, "login", spec=spec)
+
+
+def pause_switch(namespace, **hooks):
+    labels = {"meshhooks.dev/pause": "true"}
+    return manifest("v1", "ConfigMap", namespace, "pause", labels=labels, data=hooks)

@@ -68,7 +68,7 @@ class Cluster(Simulation):
 
     def run(self, hook: Hook, settings: Json | None = None, kill_after: int | None = None) -> Run:
         """Run a hook once, and apply its operations: all, or so many before the runtime dies."""
-        run = self._decide(hook, _given(hook, settings))
+        run = self._decide(hook, _checked(hook, settings))
         for operation in run.operations[:kill_after]:
             self.write(operation)
         if kill_after is not None:
@@ -77,22 +77,22 @@ class Cluster(Simulation):
 
     def settle(self, hook: Hook, settings: Json | None = None, pause: float = 0) -> list[Run]:
         """Run a hook every `pause` seconds, until it writes nothing. Return all the runs."""
-        given = _given(hook, settings)
-        return _ended(hook, self.until_quiet(lambda: self._decide(hook, given), pause))
+        raw_settings = _checked(hook, settings)
+        return _ended(hook, self.until_quiet(lambda: self._decide(hook, raw_settings), pause))
 
     def restart(self) -> None:
         """Restart the runtime, which loses its run cache and lists every kind anew."""
         self._caches = {}
         self.catch_up()
 
-    def _decide(self, hook: Hook, given: Json) -> Run:
+    def _decide(self, hook: Hook, raw_settings: Json) -> Run:
         cache = self._caches.setdefault(hook.name, RunCache())
-        view = preview.look(hook, self.watched(), given)
-        snapshots = _snapshots(hook, given, view, cache.get("notes"))
+        view = preview.look(hook, self.watched(), raw_settings)
+        snapshots = _snapshots(hook, raw_settings, view, cache.get("notes"))
         run = flow.run(
             hook,
             snapshots,
-            hook.settings(given),
+            hook.settings(raw_settings),
             clock.now(self.now),
             cache=cache,
             connect=lambda: self,
@@ -113,8 +113,8 @@ class Settled(NamedTuple):
 
 def plan(hook: Hook, objects: Objects, *, now: str, settings: Json | None = None) -> Json:
     """Return one run's operations, stops and findings, for these objects or this file or folder."""
-    given = _given(hook, settings)
-    return preview.as_json(preview.of([hook], Files(_read(objects)), given, clock.now(now)))
+    raw_settings = _checked(hook, settings)
+    return preview.as_json(preview.of([hook], Files(_read(objects)), raw_settings, clock.now(now)))
 
 
 def settle(hook: Hook, objects: Objects, *, now: str, settings: Json | None = None) -> Settled:
@@ -123,20 +123,20 @@ def settle(hook: Hook, objects: Objects, *, now: str, settings: Json | None = No
     It fails the test on an exception, an unknown binding, a refused write, or writes with no end.
     No other controller runs: a deleted pod is not replaced, and no sidecar ends.
     """
-    given, cluster = _given(hook, settings), Cluster(objects, now=now)
-    own = hook.settings(given)
+    raw_settings, cluster = _checked(hook, settings), Cluster(objects, now=now)
+    hook_settings = hook.settings(raw_settings)
 
     def decide() -> preview.Preview:
         for operation, cause in cluster.failed:
             raise AssertionError(f"the API server would refuse {operation}: {cause}")
-        view = preview.look(hook, cluster.world, given)
-        snapshots = _snapshots(hook, given, view)
-        run = flow.run(hook, snapshots, own, clock.now(now), read=view.read, preview=True)
+        view = preview.look(hook, cluster.world, raw_settings)
+        snapshots = _snapshots(hook, raw_settings, view)
+        run = flow.run(hook, snapshots, hook_settings, clock.now(now), read=view.read, preview=True)
         for case in _without_exceptions(hook, run).cases:
             for result in case.results:
                 if result.state == "refused":
                     raise AssertionError(result.cause)
-        return preview.Preview(hook, view, run.reports, own["dryRun"])
+        return preview.Preview(hook, view, run.reports, hook_settings["dryRun"])
 
     runs = _ended(hook, cluster.until_quiet(decide))
     sent = [dict(operation) for run in runs for operation in writes_of(run)]
@@ -145,10 +145,12 @@ def settle(hook: Hook, objects: Objects, *, now: str, settings: Json | None = No
 
 
 def _snapshots(
-    hook: Hook, given: Json, view: preview.View, notes: dict[str, str] | None = None
+    hook: Hook, raw_settings: Json, view: preview.View, notes: dict[str, str] | None = None
 ) -> Snapshots:
-    own = hook.settings(given)
-    names = [binding.name for binding in (*hook.bindings(own), *hook.previewed(own))]
+    hook_settings = hook.settings(raw_settings)
+    names = [
+        binding.name for binding in (*hook.bindings(hook_settings), *hook.previewed(hook_settings))
+    ]
 
     class Strict(Snapshots):
         def __getitem__(self, name: str) -> list[Json]:
@@ -172,7 +174,7 @@ def _ended(hook: Hook, runs: list[AnyRun]) -> list[AnyRun]:
     return runs
 
 
-def _given(hook: Hook, settings: Json | None) -> Json:
+def _checked(hook: Hook, settings: Json | None) -> Json:
     return checked(settings or {}, "settings", [*HOOKS.values(), hook])
 
 

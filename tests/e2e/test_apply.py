@@ -6,7 +6,7 @@ import pytest
 
 from meshhooks.cli import rights
 from meshhooks.previews.hooks import HOOKS
-from tests.builders import entry, manifest, package
+from tests.builders import entry, package, pause_switch
 from tests.e2e.command import at_the_prompt, meshhooks
 from tests.e2e.kube import kubectl
 from tests.e2e.routes import expose, hosts
@@ -112,16 +112,7 @@ def test_it_honours_a_pause_warns_of_a_release_and_keeps_to_its_namespace(
     kube.create(package(entry("app"), entry("theirs"), namespace=theirs, name="a"))
     kube.create(package(entry("app"), entry("ours"), namespace=ours, name="b"))
     kube.create(deployment(home, "meshhooks", labels={"app.kubernetes.io/name": "meshhooks"}))
-    switch = kube.create(
-        manifest(
-            "v1",
-            "ConfigMap",
-            home,
-            "pause",
-            labels={"meshhooks.dev/pause": "true"},
-            data={"all": "true"},
-        )
-    )
+    switch = kube.create(pause_switch(home, all="true"))
     (tmp_path / "settings.yaml").write_text("packages: {domain: uds.dev}")
     command = (
         "apply",

@@ -244,7 +244,7 @@ def test_hooks_with_no_rights_are_left_out_until_they_get_them(kube, ns, release
     kube.empty(release.home, ["Pod"])
 
     eventually(lambda: release.metrics().count('hook_left_out{cause="rights"') == 2)
-    assert "stop_sidecars is left out: it must list and watch pods" in release.log()
+    assert "stop_sidecars is disabled: it must list and watch pods" in release.log()
     doctor = meshhooks("doctor")
     assert doctor.returncode == 1
     assert "list pods" in doctor.stdout

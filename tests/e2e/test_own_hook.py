@@ -7,12 +7,13 @@ import pytest
 import yaml
 
 from meshhooks.sdk.settings import merged
+from tests import copies
 from tests.builders import manifest
 from tests.charts import granted, render
 from tests.e2e import releases
 from tests.e2e.command import meshhooks
 from tests.e2e.kube import eventually, kubectl
-from tests.e2e.workloads import completes_once, container, istio, job
+from tests.e2e.workloads import completes_once, container, deployment, istio, job
 
 release = releases.release
 
@@ -96,9 +97,22 @@ def test_with_a_right_missing_the_other_hooks_go_on(kube, new_namespace, reposit
 
     completes_once(kube, kube.create(job(ns, "stuck", istio())))
     eventually(lambda: 'hook_left_out{cause="rights",hook="tidy.py"} 1' in release.metrics())
-    assert "tidy is left out: it must list and watch pods in sandbox" in release.log()
+    assert "tidy is disabled: it must list and watch pods in sandbox" in release.log()
     assert kube.fresh(evicted)
 
     release.install(with_rights, wait=False)
     eventually(lambda: not kube.fresh(evicted), 90)
     kubectl("-n", release.home, "rollout", "status", "deploy/meshhooks", "--timeout=60s")
+
+
+def test_doctor_and_apply_treat_a_copy_of_stop_sidecars_as_the_original(kube, ns, tmp_path):
+    options = "--hooks-dir", copies.copy_stop_sidecars(tmp_path / "hooks")
+    kube.create(deployment(ns, "kubitzer"))
+    doctor = meshhooks("doctor", *options).stdout
+    assert f"has every right that {copies.NAME} needs" in doctor
+    assert f"kubitzer ({ns}/kubitzer) does the job of {copies.NAME}, stop_sidecars" in doctor
+
+    stuck = kube.create(job(ns, "stuck", istio()))
+    apply = "apply", *options, "--hook", copies.NAME, "-n", ns, "--yes"
+    eventually(lambda: "accepted" in meshhooks(*apply).stdout)
+    completes_once(kube, stuck)

@@ -100,7 +100,7 @@ def test_a_bad_expression_leaves_out_its_hook_and_no_other(kube, ns, start):
 
     completes_once(kube, kube.create(job(ns, "stuck", istio())))
     eventually(lambda: hooks.metric("meshhooks_hook_left_out", cause="settings") == 1)
-    assert hooks.logged("punch_operator is left out", "punch.rules.upstream.stuck cannot be used")
+    assert hooks.logged("punch_operator is disabled", "punch.rules.upstream.stuck cannot be used")
 
 
 @pytest.mark.runtime("apply has no start-up")

@@ -1,6 +1,6 @@
 """The hooks side by side: one's trouble is not the others', and a settled cluster gets no write."""
 
-from tests.builders import entry, istio_operator, manifest, package
+from tests.builders import entry, istio_operator, package, pause_switch
 from tests.e2e import crds
 from tests.e2e.kube import eventually
 from tests.e2e.routes import reaches, refuses
@@ -88,14 +88,7 @@ def test_a_settled_cluster_gets_no_writes(kube, mesh, new_namespace, start):
 
 
 def test_a_dry_run_needs_no_write_verb_and_a_pause_stops_one_hook(kube, ns, start):
-    switch = manifest(
-        "v1",
-        "ConfigMap",
-        ns,
-        "pause",
-        labels={"meshhooks.dev/pause": "true"},
-        data={"expose_packages": "true"},
-    )
+    switch = pause_switch(ns, expose_packages="true")
     web, stuck = kube.create(package(entry(), namespace=ns)), kube.create(job(ns, "stuck", istio()))
     rehearsal = start("stop_sidecars", "expose_packages", settings={"dryRun": True})
     eventually(lambda: "istio-proxy" in rehearsal.log() and "web-tenant-app" in rehearsal.log())

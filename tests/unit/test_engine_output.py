@@ -12,6 +12,7 @@ from meshhooks.engine import emit, flow
 from meshhooks.engine.cache import RunCache
 from meshhooks.engine.limits import deferred
 from meshhooks.protocol.stops import Attempt, Method, Stop
+from meshhooks.sdk.case import Decision
 from meshhooks.sdk.steps import Step, Write
 
 NOW = clock.now("2026-03-02T10:00:00Z")
@@ -38,7 +39,7 @@ STOP_LINE = AUDIT | {
 
 
 def report(*results, subject=POD, findings=()):
-    return flow.Report(subject, "", (), findings, (), False, "the traceback", results)
+    return Decision(subject, "", findings=findings, traceback="the traceback", results=results)
 
 
 def json_lines(text):

@@ -83,10 +83,10 @@ def test_an_interrupt_is_no_fault_of_a_case(case):
 
 
 def test_each_delete_is_an_act_and_a_pods_due_stops_are_one():
-    assert WRITING.acts == 0
-    assert Step(writes=DELETING.writes * 2).acts == 2
-    assert Step(stops=(STOP, STOP)).acts == 1
-    assert Step(stops=(STOP._replace(waits=True),)).acts == 0
+    assert WRITING.disruptions == 0
+    assert Step(writes=DELETING.writes * 2).disruptions == 2
+    assert Step(stops=(STOP, STOP)).disruptions == 1
+    assert Step(stops=(STOP._replace(waits=True),)).disruptions == 0
 
 
 def checked(step, cluster, *, deadline=float("inf")):
@@ -295,11 +295,14 @@ def test_a_step_is_known_by_its_content_and_not_its_time():
     assert key_at(0, stop=STOP._replace(container="other")) != key_at(0)
 
 
-def executed(steps, cluster, cache=None, *, at=0, acts=100):
+def executed(steps, cluster, cache=None, *, at=0, disruptions=100):
     """Execute steps of one object, one at a time, and return their results."""
     cache, now = cache or RunCache(), NOW + timedelta(seconds=at)
     decision = Case(REF, now).freeze()._replace(steps=tuple(steps))
-    backlog, policy = Backlog(cache, now), Policy((), acts, 1000, 1, 5, time.monotonic() + 600)
+    backlog, policy = (
+        Backlog(cache, now),
+        Policy((), disruptions, 1000, 1, 5, time.monotonic() + 600),
+    )
     cluster.default_to([THING])
     [results] = execute([decision], policy, backlog, lambda: cluster)
     backlog.save()
@@ -350,13 +353,13 @@ def test_no_like_write_is_trusted_while_a_refused_one_waits():
 
 
 @pytest.mark.parametrize(("step", "third"), [(DELETING, "refused"), (WRITING, "allowed")])
-def test_only_an_act_is_not_sent_a_third_time(step, third):
+def test_only_a_disruptive_action_is_not_sent_a_third_time(step, third):
     cache = RunCache()
     results = [executed([step], Scripted(), cache)[0] for _ in range(3)]
     assert states(results) == ["allowed", "allowed", third]
 
 
-def test_an_act_that_was_sent_twice_and_is_gone_is_only_stale():
+def test_a_disruptive_action_that_was_sent_twice_and_is_gone_is_only_stale():
     cache = RunCache()
     executed([DELETING], Scripted(), cache)
     executed([DELETING], Scripted(), cache)

@@ -294,7 +294,7 @@ def test_only_a_definite_no_leaves_a_hook_out(served, permitted, cause):
     found = ""
     try:
         startup.require([Binding("a", "v1", "Pod", "")], lambda *_: served, lambda _: permitted)
-    except startup.LeftOutError as error:
+    except startup.DisabledError as error:
         found = error.cause
     assert found == cause
 

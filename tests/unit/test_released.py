@@ -3,6 +3,8 @@
 import copy
 import json
 import runpy
+import shutil
+import subprocess
 import sys
 import time
 from datetime import datetime, timedelta
@@ -501,3 +503,12 @@ def test_someone_elses_hook_runs(tmp_path):
 def test_someone_elses_hook_obeys_a_dry_run(tmp_path):
     result = execute(FIFTH / "tidy_previews.py", FIFTH / "context.json", {"dryRun": True}, tmp_path)
     assert result.operations == []
+
+
+def test_the_hook_that_new_wrote_passes_its_own_tests(tmp_path):
+    folder = shutil.copytree(FIFTH.parent / "format-2/new-hook", tmp_path / "tidy")
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest"], cwd=folder, capture_output=True, text=True
+    )
+    assert "2 passed" in done.stdout
+    assert done.returncode == 0

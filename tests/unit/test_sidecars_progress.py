@@ -6,6 +6,7 @@ from meshhooks.cluster.api import UnavailableError
 from meshhooks.engine.cache import RunCache
 from meshhooks.protocol.stops import NO_KILL
 from meshhooks.sidecars import HOOK
+from meshhooks.sidecars.progress import Tries
 from tests.builders import manifest, stored
 from tests.unit.harness import Run, edit, later
 from tests.unit.scripted import Scripted, refusing
@@ -381,3 +382,13 @@ def test_no_answer_is_no_attempt(status):
     run = at(0, [pod(DONE, PROXY)], UnavailableError(status, "not now"))
     assert run.operations == []
     assert "not now" in run.message("WorkHeld")
+
+
+def test_a_record_with_only_words_gives_the_causes_that_they_name():
+    error = f"SIGTERM by exec: {NO_KILL}; POST :1/quit: no answer in 4 s; exec `a`: exit 1"
+    assert Tries(error=error).failures == {
+        "SIGTERM by exec": "noKill",
+        "POST :1/quit": "noAnswer",
+        "exec `a`": "other",
+    }
+    assert Tries(error=error, causes={"exec `a`": "other"}).failures == {"exec `a`": "other"}

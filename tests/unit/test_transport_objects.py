@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from meshhooks.cluster import live, writes
+from meshhooks.cluster import live
 from meshhooks.cluster.api import ApiError
 from meshhooks.cluster.live import LiveCluster
 from meshhooks.protocol.objects import Ref
@@ -53,7 +53,7 @@ def invalid(field):
 )
 def test_an_operation_is_one_request(operation, method, path, media, body, site):
     site.server.answers = [Answer(body={"stored": True})]
-    assert writes.send(site.api(), operation) == {"stored": True}
+    assert live.send(site.api(), operation) == {"stored": True}
     [seen] = site.server.seen
     assert seen.method == method
     assert seen.path == path
@@ -63,7 +63,7 @@ def test_an_operation_is_one_request(operation, method, path, media, body, site)
 
 @pytest.mark.parametrize("operation", [MERGE, PATCH])
 def test_a_patch_goes_to_its_subresource(operation, site):
-    writes.send(site.api(), operation | {"subresource": "status"})
+    live.send(site.api(), operation | {"subresource": "status"})
     assert site.server.seen[0].path == f"{PODS}/web/status"
 
 
@@ -100,7 +100,7 @@ def test_a_dry_run_keeps_to_the_time_that_it_is_given(site):
 )
 def test_these_errors_mean_that_the_view_is_outdated(operation, answer, site):
     site.server.answers = [answer]
-    assert writes.send(site.api(), operation) is None
+    assert live.send(site.api(), operation) is None
 
 
 @pytest.mark.parametrize(
@@ -119,7 +119,7 @@ def test_these_errors_mean_that_the_view_is_outdated(operation, answer, site):
 def test_any_other_error_is_raised(operation, answer, site):
     site.server.answers = [answer]
     with pytest.raises(ApiError) as raised:
-        writes.send(site.api(), operation)
+        live.send(site.api(), operation)
     assert raised.value.status == answer.status
 
 

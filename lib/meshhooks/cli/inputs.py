@@ -55,7 +55,7 @@ class Inputs:
         if chosen is None and self.is_live:
             chosen = self.loader.of_cluster(self.cluster)
         chosen = chosen or self.loader.defaults()
-        for name in sorted(chosen.given.get("hooks", {}).keys() - chosen.hooks.keys()):
+        for name in sorted(chosen.raw_settings.get("hooks", {}).keys() - chosen.hooks.keys()):
             fix = "Give its folder as --hooks-dir, or correct the name"
             self.notify(Notice(f"The settings name the hook {name}, which is left out. {fix}."))
         if chosen.release:

@@ -26,9 +26,9 @@ from meshhooks.sdk.hook import Hook
 
 class Inspector:
     def __init__(self, hook: Hook, source: Source, setup: Setup, now: datetime):
-        self._hook, self._source, self._given = hook, source, setup.given
+        self._hook, self._source, self._raw_settings = hook, source, setup.raw_settings
         self.title, self.origin, self.now = source.title, setup.origin, now
-        self.settings, self.say = hook.settings(setup.given), say
+        self.settings, self.say = hook.settings(setup.raw_settings), say
         self.served, self.covers, self.get = source.served, source.covers, source.get
 
     def objects(
@@ -66,7 +66,7 @@ class Inspector:
         return cluster.objects(), last.findings
 
     def _run(self, source: Source) -> Preview:
-        return preview.of([self._hook], source, self._given, self.now)[0]
+        return preview.of([self._hook], source, self._raw_settings, self.now)[0]
 
 
 def run_command(hook: Hook, command: Command, args: Namespace) -> int:

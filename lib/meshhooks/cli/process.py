@@ -21,12 +21,16 @@ class Result(NamedTuple):
 
 
 def run(
-    command: Sequence[str], folder: Path, context: list[Json], given: Json, env: Mapping[str, str]
+    command: Sequence[str],
+    folder: Path,
+    context: list[Json],
+    raw_settings: Json,
+    env: Mapping[str, str],
 ) -> Result:
     """Nothing inherited may choose the cluster, the clock or the settings: only `env` does."""
     contents = {
         "BINDING_CONTEXT_PATH": json.dumps(context),
-        settings.VARIABLE: json.dumps(given),
+        settings.VARIABLE: json.dumps(raw_settings),
         "KUBERNETES_PATCH_PATH": "",
         "METRICS_PATH": "",
     }

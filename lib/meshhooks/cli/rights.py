@@ -23,22 +23,24 @@ class Grant(NamedTuple):
     is_direct: bool  # and not through a group, as every account has it
 
 
-def watched(hook: Hook, given: Json) -> list[Binding]:
+def watched(hook: Hook, raw_settings: Json) -> list[Binding]:
     """List the bindings that a hook asks rights for."""
-    return [each for each in hook.bindings(hook.settings(given)) if not each.opportunistic]
+    return [each for each in hook.bindings(hook.settings(raw_settings)) if not each.opportunistic]
 
 
-def needed(hook: Hook, given: Json) -> set[Right]:
+def needed(hook: Hook, raw_settings: Json) -> set[Right]:
     """Return every right that a hook uses under these settings."""
-    bindings, dry_run = watched(hook, given), hook.settings(given)["dryRun"]
+    bindings, dry_run = watched(hook, raw_settings), hook.settings(raw_settings)["dryRun"]
     found = _of(bindings, dry_run=dry_run)
     return found if dry_run else found.union(*map(rights.to_look_up, bindings))
 
 
-def dispensable(hook: Hook, given: Json) -> set[Right]:
+def dispensable(hook: Hook, raw_settings: Json) -> set[Right]:
     """Return the rights that the hook runs without: those that only feed checks, and lookups."""
-    essential = [each for each in watched(hook, given) if not each.only_feeds_checks]
-    return needed(hook, given) - _of(essential, dry_run=hook.settings(given)["dryRun"])
+    essential = [each for each in watched(hook, raw_settings) if not each.only_feeds_checks]
+    return needed(hook, raw_settings) - _of(
+        essential, dry_run=hook.settings(raw_settings)["dryRun"]
+    )
 
 
 def _of(bindings: Iterable[Binding], *, dry_run: bool) -> set[Right]:
@@ -94,7 +96,7 @@ def lacked(grants: Sequence[Grant], wanted: Iterable[Right]) -> list[Right]:
 def spare(grants: Sequence[Grant], wanted: Iterable[Right]) -> list[Right]:
     """List what an account was given and has no use for, in any namespace."""
     uses = {right._replace(namespace="") for right in wanted}
-    given = {
+    raw_settings = {
         Right(verb, group, resource, namespace)
         for namespace, rule, is_direct in grants
         if is_direct
@@ -102,7 +104,7 @@ def spare(grants: Sequence[Grant], wanted: Iterable[Right]) -> list[Right]:
             rule["verbs"], rule.get("apiGroups", ()), rule.get("resources", ())
         )
     }
-    return sorted(right for right in given if right._replace(namespace="") not in uses)
+    return sorted(right for right in raw_settings if right._replace(namespace="") not in uses)
 
 
 def lacked_by_caller(api: Api, wanted: Sequence[Right]) -> list[Right]:

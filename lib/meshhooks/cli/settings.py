@@ -27,14 +27,14 @@ CHART_KEYS = {
 
 
 class Setup(NamedTuple):
-    given: Json
+    raw_settings: Json
     origin: str  # follows "Settings:"
     hooks: Mapping[str, Hook]  # all that the command knows, on or off
     release: Release | None = None
 
     def chosen(self, names: Sequence[str] | None = None) -> list[Hook]:
         """Return the hooks that were named, or else all that are switched on."""
-        return hooks.chosen(names, self.given, self.hooks)
+        return hooks.chosen(names, self.raw_settings, self.hooks)
 
 
 class Loader:
@@ -53,15 +53,17 @@ class Loader:
         return None
 
     def defaults(self, why: str = "") -> Setup:
-        given = self._checked({}, "the settings") if self._has_own else {}
-        return self._setup(given, f"the defaults, since {why}" if why else "the defaults")
+        raw_settings = self._checked({}, "the settings") if self._has_own else {}
+        return self._setup(raw_settings, f"the defaults, since {why}" if why else "the defaults")
 
     def of_release(self, cluster: Cluster, release: Release) -> Setup:
         """Take the settings of a release."""
         name = str(release.settings)
         document, text = settings.document(release.settings_file(cluster.api), name)
-        given = self._checked(document, name, text)
-        return self._setup(given, f"from the release {release.path}")._replace(release=release)
+        raw_settings = self._checked(document, name, text)
+        return self._setup(raw_settings, f"from the release {release.path}")._replace(
+            release=release
+        )
 
     def of_cluster(self, cluster: Cluster) -> Setup:
         """Take the settings of the one release that is installed, or else the defaults."""
@@ -84,24 +86,24 @@ class Loader:
         document, text = settings.document(reader.read(path), path)
         if not _is_values_file(document):
             return self._setup(self._checked(document, path, text), f"from {shown}")
-        given = self._checked(document.get("settings") or {}, path, text, "settings")
+        raw_settings = self._checked(document.get("settings") or {}, path, text, "settings")
         for hook in self._hooks.values():  # the chart's own rule
-            if hook.needs_setting and not dig(given, *hook.path, hook.needs_setting):
-                if dig(given, *hook.path, "enabled"):
+            if hook.needs_setting and not dig(raw_settings, *hook.path, hook.needs_setting):
+                if dig(raw_settings, *hook.path, "enabled"):
                     switch = f"settings.{hooks.switch_of(hook)}"
                     raise InputError(f"{path}: {switch} needs a {hook.needs_setting} beside it")
-                given = merged(given, settings.nested(hook.path, {"enabled": False}))
-        return self._setup(given, f"from the chart's values in {shown}")
+                raw_settings = merged(raw_settings, settings.nested(hook.path, {"enabled": False}))
+        return self._setup(raw_settings, f"from the chart's values in {shown}")
 
     def _checked(self, document: Any, name: str, text: str = "", *under: str) -> Json:
         return settings.checked(document, name, self._hooks.values(), text, under)
 
-    def _setup(self, given: Json, origin: str) -> Setup:
+    def _setup(self, raw_settings: Json, origin: str) -> Setup:
         """What the schema cannot check shows when the bindings are made."""
         for hook in self._hooks.values():
-            for binding in hook.bindings(hook.settings(given)):
+            for binding in hook.bindings(hook.settings(raw_settings)):
                 rights.check(binding)
-        return Setup(given, origin, self._hooks)
+        return Setup(raw_settings, origin, self._hooks)
 
 
 def _is_values_file(document: Any) -> bool:

@@ -8,7 +8,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from http.client import HTTPConnection, HTTPException, HTTPResponse
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode, urlsplit
 
 from meshhooks.cluster.credentials import Credentials
@@ -72,6 +72,13 @@ class _ExpiredError(ApiError):
         self.token = token
 
 
+class _Request(NamedTuple):
+    method: str
+    target: str
+    data: bytes
+    headers: list[tuple[str, str]]
+
+
 class Api:
     def __init__(self, credentials: Credentials, timeout: float = 5):
         self.credentials, self.timeout = credentials, timeout
@@ -104,15 +111,16 @@ class Api:
         data = b"" if body is None else json.dumps(body).encode()
         if method != "GET" or data:
             headers.append(("Content-Length", str(len(data))))
+        request = _Request(method, target, data, headers)
         deadline = time.monotonic() + (self.timeout if seconds is None else seconds)
         for _ in range(_RETRIES):
             try:
-                return self._attempt(method, target, data, headers, deadline)
+                return self._attempt(request, deadline)
             except UnavailableError as error:
                 if not 0 < error.retry_after < deadline - time.monotonic():
                     raise
                 time.sleep(error.retry_after)
-        return self._attempt(method, target, data, headers, deadline)
+        return self._attempt(request, deadline)
 
     def plural(self, api_version: str, kind: str) -> str | None:
         """Return a kind's plural, or None when the server says that it has no such kind."""
@@ -241,34 +249,23 @@ class Api:
         name = self.credentials.tls_name or host
         return self.credentials.tls().wrap_socket(plain, server_hostname=name)
 
-    def _attempt(
-        self,
-        method: str,
-        target: str,
-        data: bytes,
-        headers: list[tuple[str, str]],
-        deadline: float,
-    ) -> Json:
+    def _attempt(self, request: _Request, deadline: float) -> Json:
         try:
-            response, answer = self._exchange(method, target, data, headers, deadline)
+            response, answer = self._exchange(request, deadline)
             if response.status < 300:
                 return _object(answer)
         except (OSError, HTTPException, ValueError, zlib.error) as error:
             raise self._no_answer(error) from None
         if response.status == 401:
             self.credentials.rejected()
-        if authorization := dict(headers).get("Authorization"):  # a gateway's page may echo it
+        if authorization := dict(request.headers).get(
+            "Authorization"
+        ):  # a gateway's page may echo it
             answer = answer.replace(authorization.encode(), b"(hidden)")
         raise ApiError.of(response.status, answer, response.getheader("Retry-After", ""))
 
-    def _exchange(
-        self,
-        method: str,
-        target: str,
-        data: bytes,
-        headers: list[tuple[str, str]],
-        deadline: float,
-    ) -> tuple[HTTPResponse, bytes]:
+    def _exchange(self, request: _Request, deadline: float) -> tuple[HTTPResponse, bytes]:
+        method, target, data, headers = request
         connection = HTTPConnection(self._url.netloc)
         connection.sock = sock = self.take_socket(_remaining(deadline))
         try:

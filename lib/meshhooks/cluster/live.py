@@ -1,13 +1,13 @@
-"""The real cluster, as the engine asks it: live reads, dry runs, stops, its kinds, our rights."""
+"""What we ask of the real cluster: live reads, writes and their dry runs, its kinds, our rights."""
 
 import time
 from collections.abc import Callable, Sequence
 
-from meshhooks.cluster import writes
 from meshhooks.cluster.api import Api, ApiError
+from meshhooks.protocol import operations
 from meshhooks.protocol.bindings import Watch
 from meshhooks.protocol.objects import Json, Ref, dig, group_of
-from meshhooks.protocol.operations import Operation
+from meshhooks.protocol.operations import Delete, Operation
 from meshhooks.protocol.stops import Attempt, Stop
 
 _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
@@ -27,7 +27,7 @@ class LiveCluster:
         self.api.connect()
 
     def dry_run(self, operation: Operation, seconds: float) -> Json | None:
-        return writes.send(self.api, operation, dry_run=True, seconds=seconds)
+        return send(self.api, operation, dry_run=True, seconds=seconds)
 
     def stop(
         self, pod: Ref, live: Json, stops: Sequence[Stop], deadline: float
@@ -93,3 +93,40 @@ def _patiently(ask: Callable[[], bool], patience: float) -> bool | None:
             if time.monotonic() >= deadline:
                 return None
             time.sleep(0.5)
+
+
+def send(
+    api: Api, operation: Operation, *, dry_run: bool = False, seconds: float | None = None
+) -> Json | None:
+    """Return what the server stored, or None if the operation rests on an outdated view."""
+    ref = operations.target(operation)
+    query = {"dryRun": "All"} if dry_run else {}
+    body: object
+    if isinstance(operation, Delete) or operations.deleted(operation):
+        method, path, media = "DELETE", api.path(ref), "json"
+        # Once a delete has a body, the server ignores the options in its URL.
+        body, query = {"propagationPolicy": "Background", "dryRun": list(query.values())}, {}
+    elif operation["operation"] == operations.CREATE:
+        method, path, media = "POST", api.path(ref._replace(name="")), "json"
+        body = operation["object"]
+    elif operation["operation"] == "MergePatch":
+        path = api.path(ref, str(operation.get("subresource", "")))
+        method, media, body = "PATCH", "merge-patch+json", operation["mergePatch"]
+    else:
+        path = api.path(ref, operation.get("subresource", ""))
+        method, media, body = "PATCH", "json-patch+json", operation["jsonPatch"]
+    try:
+        return api.request(method, path, body, media, seconds=seconds, **query)
+    except ApiError as error:
+        if _outdated(operation, error):
+            return None
+        raise
+
+
+def _outdated(operation: Operation, error: ApiError) -> bool:
+    if operation["operation"] == operations.CREATE:
+        return error.status == 409
+    failed_test = "jsonPatch" in operation and "the server rejected our request" in str(error)
+    causes = error.details.get("causes", ())
+    other_uid = any(cause.get("field") == "metadata.uid" for cause in causes)
+    return error.status in (404, 409) or (error.status == 422 and (failed_test or other_uid))

@@ -24,7 +24,7 @@ _INTEGER = re.compile(
     r"[-+]?(?:(0[0-7]{1,22})|0|[1-9][0-9]{0,19}|0x[0-9a-fA-F]{1,16}|0o[0-7]{1,22}|0b[01]{1,64})"
 )
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
-_SLIPS = {
+_TYPOS = {
     r" *\t": "not valid YAML: indent with spaces, not tabs",
     r" *```": "a Markdown fence is not part of the file; remove the lines with ```",
     r" *//": "neither JSON nor YAML has // comments; remove this one",
@@ -166,9 +166,9 @@ def _explained(error: yaml.MarkedYAMLError, text: str) -> BrokenError:
     )
     mark = error.context_mark if scanning else error.problem_mark
     line = mark.line + 1 if mark else 1
-    # The parser may stumble a few lines after the slip.
+    # The parser may stumble a few lines after the typo.
     for number, source in reversed(list(enumerate(text.split("\n", line)[:line], 1))[-3:]):
-        for pattern, cause in _SLIPS.items():
+        for pattern, cause in _TYPOS.items():
             if re.match(pattern, source):
                 return BrokenError(number, cause)
     return BrokenError(

@@ -1,7 +1,7 @@
-"""What all hooks share. A run flows one way, and `flow` is the place to start reading.
+"""What runs a hook. A run flows one way, and `flow` is the place to start reading.
 
-plan (builders) -> decision (frozen values) -> execute -> flow (reports) -> emit
+main (the process) -> startup, settings -> flow -> execute -> emit
 
-`execute` takes its order from `backlog`, its limits from `budget`, and asks the cluster through
-`preflight`. `runner` is the process around it all.
+`execute` takes its order from `retries` and its limits from `limits`, and asks the cluster through
+`preflight`.
 """

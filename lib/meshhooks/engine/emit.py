@@ -6,12 +6,13 @@ from datetime import datetime
 from typing import Literal
 
 from meshhooks.engine.cache import RunCache
-from meshhooks.engine.flow import Report, Run
+from meshhooks.engine.flow import Run
 from meshhooks.protocol import output
 from meshhooks.protocol.objects import Ref
 from meshhooks.protocol.operations import Operation
 from meshhooks.protocol.output import Series
 from meshhooks.sdk import records
+from meshhooks.sdk.case import Decision
 from meshhooks.sdk.findings import CommonReason, Severity
 from meshhooks.sdk.steps import Result
 
@@ -42,22 +43,22 @@ def emit(hook: str, run: Run, mode: Mode, cache: RunCache, now: datetime) -> Non
     output.write_gauges(hook, gauges)
 
 
-def emit_left_out(hook: str, cause: str, message: str, cache: RunCache, now: datetime) -> None:
+def emit_disabled(hook: str, cause: str, message: str, cache: RunCache, now: datetime) -> None:
     """Say that a hook does nothing, and why."""
     log = _Log(cache)
     if log.is_new(message):
-        output.log("error", f"{hook} is left out: {message}", reason=CommonReason.HookLeftOut.name)
+        output.log("error", f"{hook} is disabled: {message}", reason=CommonReason.HookLeftOut.name)
     log.save()
     gauges: dict[Series, float] = {("hook_left_out", (("cause", cause),)): 1}
     gauges["last_run_timestamp_seconds", ()] = int(now.timestamp())
     output.write_gauges(hook, gauges)
 
 
-def operations(reports: Sequence[Report]) -> list[Operation]:
+def operations(reports: Sequence[Decision]) -> list[Operation]:
     """List the lines of the patch file. What is slow or in bulk goes last, so none waits for it."""
     counts = Counter(report.subject.tenant for report in reports for _ in report.writes)
 
-    def rank(report: Report) -> tuple[bool, bool]:
+    def rank(report: Decision) -> tuple[bool, bool]:
         return any(each.slow for each in report.results), counts[report.subject.tenant] > _BULK
 
     ordered = sorted(reports, key=rank)
@@ -127,7 +128,7 @@ def _audit_line(target: Ref, reason: str, method: str, outcome: str) -> dict[str
     }
 
 
-def _log_unsent_writes(log: _Log, report: Report, now: datetime) -> None:
+def _log_unsent_writes(log: _Log, report: Decision, now: datetime) -> None:
     from meshhooks.engine.retries import step_key
 
     for result in report.results:
@@ -138,7 +139,7 @@ def _log_unsent_writes(log: _Log, report: Report, now: datetime) -> None:
                 output.audit("would write", **fields, outcome="dry run")
 
 
-def _log_findings(log: _Log, report: Report) -> None:
+def _log_findings(log: _Log, report: Decision) -> None:
     for finding in report.findings:
         fields = {"object": str(report.subject), "reason": finding.reason}
         if finding.reason == CommonReason.Unreadable.name:
@@ -147,7 +148,7 @@ def _log_findings(log: _Log, report: Report) -> None:
             output.log(_LEVELS[finding.severity], finding.message, **fields)
 
 
-def _trouble(reports: Sequence[Report]) -> Counter[Series]:
+def _trouble(reports: Sequence[Decision]) -> Counter[Series]:
     counts: Counter[Series] = Counter()
     for report in reports:
         for finding in report.findings:

@@ -32,7 +32,7 @@ class Policy(NamedTuple):
     """The limits of one call to `execute`."""
 
     switches: Sequence[Switch]
-    acts: float
+    disruptions: float
     writes: float
     concurrency: int
     call_seconds: float
@@ -60,7 +60,7 @@ def execute(
 class _Execution:
     def __init__(self, policy: Policy, backlog: Backlog, connect: "Callable[[], Cluster] | None"):
         self.policy, self.backlog, self.connect = policy, backlog, connect
-        self.budget = Budget(policy.acts, policy.writes)
+        self.budget = Budget(policy.disruptions, policy.writes)
         self.lanes: dict[int, Lane] = {}
         self.results: dict[int, Result] = {}
 

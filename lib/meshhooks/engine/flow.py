@@ -11,12 +11,11 @@ from meshhooks.protocol.bindings import Watch
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Ref
 from meshhooks.protocol.output import Series
-from meshhooks.protocol.stops import Stop
-from meshhooks.sdk.case import Case, Check, Decision
+from meshhooks.sdk.case import Case, Decision
 from meshhooks.sdk.findings import CommonReason, Finding
 from meshhooks.sdk.hook import Hook
 from meshhooks.sdk.settings import HookSettings
-from meshhooks.sdk.steps import Result, Write
+from meshhooks.sdk.steps import Result
 
 if TYPE_CHECKING:
     from meshhooks.engine.preflight import Cluster
@@ -25,35 +24,8 @@ if TYPE_CHECKING:
 _SHARE_FOR_REPORTS = 0.2  # of the deadline
 
 
-class Report(NamedTuple):
-    """The last word on one object: what was decided, and what came of it."""
-
-    subject: Ref
-    verdict: str
-    checks: tuple[Check, ...]
-    findings: tuple[Finding, ...]
-    related: tuple[Ref, ...]
-    pending: bool
-    traceback: str
-    results: tuple[Result, ...]
-    details: tuple[str, ...] = ()
-
-    @property
-    def writes(self) -> list[Write]:
-        return [write for result in self.results for write in result.writes]
-
-    @property
-    def stops(self) -> list[Stop]:
-        allowed = (result for result in self.results if result.state == "allowed")
-        return [stop for result in allowed for stop in result.step.stops]
-
-    @property
-    def busy(self) -> bool:
-        return bool(self.writes or self.stops or self.pending)
-
-
 class Run(NamedTuple):
-    reports: list[Report]
+    reports: list[Decision]
     gauges: dict[Series, float]
 
 
@@ -91,7 +63,7 @@ def run(
             cache,
             connect,
             switches=switches,
-            acts=float("inf") if preview else settings["maxActsPerRun"],
+            disruptions=float("inf") if preview else settings["maxActsPerRun"],
             seconds=settings["deadlineSeconds"] - spent,
         )
     else:  # most runs, which so do without the imports
@@ -120,7 +92,7 @@ def _carry_out(
     connect: "Callable[[], Cluster] | None",
     *,
     switches: Sequence[pause.Switch],
-    acts: float,
+    disruptions: float,
     seconds: float,
 ) -> list[tuple[Decision, tuple[Result, ...], tuple[Result, ...]]]:
     """Return each decision's follow-up, the results of its steps, and those of its records."""
@@ -134,7 +106,7 @@ def _carry_out(
     deadline = time.monotonic() + seconds
     policy = Policy(
         switches=switches,
-        acts=acts,
+        disruptions=disruptions,
         writes=pace.writes if connect else float("inf"),
         concurrency=settings["concurrency"],
         call_seconds=settings["callTimeoutSeconds"],
@@ -143,9 +115,9 @@ def _carry_out(
     )
     results = execute(decisions, policy, backlog, connect)
 
-    # What a reporter writes is a record of the results, so it may not act.
+    # What a reporter writes is a record of the results, so it may not disrupt.
     follow_ups = [_follow_up(*pair, now) for pair in zip(decisions, results, strict=True)]
-    for_reports = policy._replace(acts=0, writes=policy.writes / 4, deadline=deadline)
+    for_reports = policy._replace(disruptions=0, writes=policy.writes / 4, deadline=deadline)
     recorded = execute(follow_ups, for_reports, backlog, connect)
     backlog.save()
     pace.save([result for each in (*results, *recorded) for result in each])
@@ -195,7 +167,7 @@ def _report(
     now: datetime,
     *,
     paused: bool,
-) -> Report:
+) -> Decision:
     final = decision
     if second or paused:
         case = Case.following(decision, now)
@@ -205,17 +177,7 @@ def _report(
             case.check("the hook is free to act", False, f"left alone: {why}", evidence=why)
             case.pending = False
         final = case.freeze()
-    return Report(
-        subject=final.subject,
-        verdict=final.verdict,
-        checks=final.checks,
-        findings=final.findings,
-        related=final.related,
-        pending=final.pending,
-        traceback=decision.traceback,
-        results=first + second,
-        details=final.details,
-    )
+    return final._replace(results=first + second)
 
 
 def _find_what_is_held(case: Case, results: Sequence[Result]) -> None:

@@ -1,4 +1,4 @@
-"""What one run may spend: acts, writes, quotas, and the time that webhooks will take.
+"""What one run may spend: disruptive actions, writes, quotas, and the time that webhooks will take.
 
 The runtime makes one write at a time, and starts no other run of the hook meanwhile. So a write
 that a webhook holds up would hold up every tenant, and the dry runs are used to foresee that.
@@ -66,14 +66,14 @@ class Lane:
 class Budget:
     """Counts what was allowed, and says what no longer fits."""
 
-    def __init__(self, acts: float, writes: float):
-        self.acts, self.writes = acts, writes
+    def __init__(self, disruptions: float, writes: float):
+        self.disruptions, self.writes = disruptions, writes
         self._quotas: dict[str, int] = {}
         self._seconds: dict[str, float] = {}
 
     def copy(self) -> "Budget":
         """Return a budget to draw on for steps whose results are not known yet."""
-        twin = Budget(self.acts, self.writes)
+        twin = Budget(self.disruptions, self.writes)
         twin._quotas, twin._seconds = dict(self._quotas), dict(self._seconds)
         return twin
 
@@ -81,7 +81,7 @@ class Budget:
         """Say why a step whose writes take `seconds` does not fit, or nothing if it does."""
         if step.quota and self._quotas.get(step.quota.name, 0) >= step.quota.room:
             return "quota"
-        if step.acts > self.acts:
+        if step.disruptions > self.disruptions:
             return "cap"
         if step.writes and self.writes <= 0:
             return "turn"
@@ -91,7 +91,7 @@ class Budget:
 
     def spend(self, namespace: str, step: Step, seconds: float) -> None:
         """Count a step that was allowed."""
-        self.acts -= step.acts
+        self.disruptions -= step.disruptions
         self.writes -= len(step.writes)
         self.fill_quota(step)
         payer = _payer(namespace, seconds)

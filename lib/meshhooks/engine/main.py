@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from meshhooks.engine import flow, settings, startup
 from meshhooks.engine.cache import RunCache
-from meshhooks.engine.emit import Mode, emit, emit_left_out
+from meshhooks.engine.emit import Mode, emit, emit_disabled
 from meshhooks.errors import InputError
 from meshhooks.protocol import bindings, context, output
 from meshhooks.protocol.objects import Json, Ref
@@ -73,9 +73,9 @@ def _run(hook: Hook, module: str) -> None:
     if online:
         startup.restart_for_new_kinds(delivered.bindings)
     run_cache, now = RunCache(hook.name if online else ""), clock.now()
-    left_out = bindings.why_left_out(delivered.bindings)
-    if left_out := left_out or _failed_filter(delivered.results or {}):
-        emit_left_out(hook.name, *left_out, run_cache, now)
+    disabled = bindings.why_disabled(delivered.bindings)
+    if disabled := disabled or _failed_filter(delivered.results or {}):
+        emit_disabled(hook.name, *disabled, run_cache, now)
         run_cache.save()
         return
     if delivered.results is None:

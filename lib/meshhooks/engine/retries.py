@@ -60,7 +60,7 @@ class Backlog:
         self._cache, self._now = cache, now
         self._before = cache.get("steps") or {}
         self._after: dict[str, Past] = {}
-        self._last_acts: dict[str, float] = cache.get("lastActs") or {}
+        self._last_disruptions: dict[str, float] = cache.get("lastDisruptions") or {}
         self._last_writes: dict[str, float] = cache.get("lastWrites") or {}
         self._namespaces: set[str] = set()
         self._slow_retry_at: float = cache.get("slowRetryAt") or 0.0
@@ -80,7 +80,7 @@ class Backlog:
         turn = {}
         for task in queued:
             taken[task.namespace] += 1
-            last = self._last_acts if task.step.acts else self._last_writes
+            last = self._last_disruptions if task.step.disruptions else self._last_writes
             turn[task.position] = taken[task.namespace], last.get(task.namespace, 0)
         return sorted(queued, key=lambda task: turn[task.position])
 
@@ -104,7 +104,7 @@ class Backlog:
     def note_sent(self, task: Task) -> None:
         """Remember that a step was allowed."""
         self._after[task.key] = Past(sent=task.past.sent + 1)
-        last = self._last_acts if task.step.acts else self._last_writes
+        last = self._last_disruptions if task.step.disruptions else self._last_writes
         last[task.namespace] = self._now.timestamp()
 
     def note_held(self, task: Task, result: Result, *, slow: bool, tried: bool = True) -> None:
@@ -130,7 +130,10 @@ class Backlog:
         """Leave the entries for the next run."""
         known = {key: records.stored(past) for key, past in self._after.items() if past != Past()}
         self._cache.put("steps", known)
-        for key, last in (("lastActs", self._last_acts), ("lastWrites", self._last_writes)):
+        for key, last in (
+            ("lastDisruptions", self._last_disruptions),
+            ("lastWrites", self._last_writes),
+        ):
             self._cache.put(key, {ns: at for ns, at in last.items() if ns in self._namespaces})
 
 

@@ -42,7 +42,7 @@ def declares(bindings: Sequence[Binding]) -> bool:
 
 
 def check(binding: Binding) -> None:
-    """Refuse a declaration that has a slip."""
+    """Refuse a declaration that has a typo."""
     if isinstance(binding.writes, str) or set(binding.writes or ()) - set(_VERBS):
         words = "get, create, patch, status, delete and event"
         raise InputError(f"`writes` of the binding {binding.name} must be a tuple of {words}")

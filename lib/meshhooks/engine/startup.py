@@ -27,7 +27,7 @@ Permitted = Callable[[Watch], bool | None]
 _PATIENCE_SECONDS = 3
 
 
-class LeftOutError(Exception):
+class DisabledError(Exception):
     """The hook cannot run. If it asked for its watches all the same, it would block every hook."""
 
     def __init__(
@@ -45,21 +45,23 @@ def config(hook: Hook, *, module: bool, online: bool) -> Json:
     """Answer `--config`. Only a fault that every hook shares is raised."""
     try:
         return _config(hook, module=module, online=online)
-    except LeftOutError as error:
-        log("error", f"{hook.name} is left out: {error}", reason=CommonReason.HookLeftOut.name)
-        return bindings.left_out(hook.name, error.cause, str(error), error.absent, error.forbidden)
+    except DisabledError as error:
+        log("error", f"{hook.name} is disabled: {error}", reason=CommonReason.HookLeftOut.name)
+        return bindings.disabled(hook.name, error.cause, str(error), error.absent, error.forbidden)
 
 
 def _config(hook: Hook, *, module: bool, online: bool) -> Json:
     try:
-        given = settings.of_file(hook)
+        raw_settings = settings.of_file(hook)
     except settings.OwnSettingsError as error:
-        raise LeftOutError("settings", str(error)) from None
-    own: HookSettings = hook.settings(given)
+        raise DisabledError("settings", str(error)) from None
+    hook_settings: HookSettings = hook.settings(raw_settings)
     # A module's values may yet switch the hook on, so only the file can rule it out.
-    if dig(given, *hook.path, "enabled") is False or not (module or own["enabled"]):
+    if dig(raw_settings, *hook.path, "enabled") is False or not (
+        module or hook_settings["enabled"]
+    ):
         return bindings.switched_off()
-    wanted = _bindings_of(hook, own)
+    wanted = _bindings_of(hook, hook_settings)
     if namespace := os.environ.get(pause.HOME_VARIABLE):
         wanted.append(pause.binding(namespace))
     extra = [binding for binding in wanted if binding.opportunistic]
@@ -74,23 +76,30 @@ def _config(hook: Hook, *, module: bool, online: bool) -> Json:
         present, skipped = skip_forbidden(present, _review(_PATIENCE_SECONDS))
     if online and extra:
         served, _ = resolve(extra, _discovery(patience=0))
-        present += [binding for binding in served if _may_clear_away(binding.watch, own["dryRun"])]
+        present += [
+            binding for binding in served if _may_clear_away(binding.watch, hook_settings["dryRun"])
+        ]
     return bindings.config(
-        hook.name, present, own["schedule"], absent, skipped, own["minIntervalSeconds"]
+        hook.name,
+        present,
+        hook_settings["schedule"],
+        absent,
+        skipped,
+        hook_settings["minIntervalSeconds"],
     )
 
 
-def _bindings_of(hook: Hook, own: HookSettings) -> list[Binding]:
+def _bindings_of(hook: Hook, hook_settings: HookSettings) -> list[Binding]:
     from meshhooks.engine import rights
 
     try:
-        wanted = list(hook.bindings(own))
+        wanted = list(hook.bindings(hook_settings))
         for binding in wanted:
             rights.check(binding)
     except InputError as error:
-        raise LeftOutError("settings", str(error)) from None
+        raise DisabledError("settings", str(error)) from None
     except Exception as error:
-        raise LeftOutError("bindings", f"its bindings failed with {error!r}") from None
+        raise DisabledError("bindings", f"its bindings failed with {error!r}") from None
     import jq
 
     for binding in wanted:
@@ -99,12 +108,12 @@ def _bindings_of(hook: Hook, own: HookSettings) -> list[Binding]:
         except ValueError as error:
             problem = str(error).splitlines()[0]
             message = f"the filter of its binding {binding.name} is not valid: {problem}"
-            raise LeftOutError("filter", message) from None
+            raise DisabledError("filter", message) from None
     return [binding.for_the_runtime() for binding in wanted]
 
 
 def require(essential: Sequence[Binding], served: Served, permitted: Permitted) -> None:
-    """Leave the hook out if the cluster says that it cannot have one of these watches."""
+    """Disable the hook if the cluster says that it cannot have one of these watches."""
     absent, forbidden = [], []
     for watch, binding in {binding.watch: binding for binding in essential}.items():
         # The runtime also takes a plural or a short name, which we cannot look up.
@@ -120,10 +129,10 @@ def require(essential: Sequence[Binding], served: Served, permitted: Permitted) 
             forbidden.append(watch)
     if absent:
         kinds = ", ".join(f"{binding.kind} in {binding.api_version}" for binding in absent)
-        raise LeftOutError("kind", f"the cluster has no {kinds}", absent)
+        raise DisabledError("kind", f"the cluster has no {kinds}", absent)
     if forbidden:
         grants = "; ".join(f"{watch.qualified} {watch.where}" for watch in forbidden)
-        raise LeftOutError("rights", f"it must list and watch {grants}", forbidden=forbidden)
+        raise DisabledError("rights", f"it must list and watch {grants}", forbidden=forbidden)
 
 
 def resolve(wanted: Sequence[Binding], served: Served) -> tuple[list[Binding], list[Binding]]:

@@ -9,7 +9,6 @@ from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
-from meshhooks.engine.flow import Report
 from meshhooks.previews import preview
 from meshhooks.previews.overlay import Overlay
 from meshhooks.previews.preview import Preview
@@ -18,6 +17,7 @@ from meshhooks.previews.sources import Key, Source, key_of
 from meshhooks.protocol import operations
 from meshhooks.protocol.objects import Json, Ref, dig, group_of
 from meshhooks.sdk import clock
+from meshhooks.sdk.case import Decision
 from meshhooks.sdk.commands import Comparison, Effect
 from meshhooks.sdk.findings import CommonReason, Finding
 from meshhooks.sdk.hook import Hook
@@ -46,7 +46,7 @@ class Outcome(NamedTuple):
     def narrowed(self, keeps: Callable[[Ref], bool]) -> "Outcome":
         """Leave out all that is about other objects. A pause is about them all."""
 
-        def is_kept(case: Report) -> bool:
+        def is_kept(case: Decision) -> bool:
             reasons = [finding.reason for finding in case.findings]
             return keeps(case.subject) or CommonReason.Paused.name in reasons
 
@@ -62,7 +62,7 @@ class Outcome(NamedTuple):
 
 class Planner(NamedTuple):
     hooks: Sequence[Hook]
-    given: Json
+    raw_settings: Json
     now: datetime
     namespaces: tuple[str, ...] = ()  # none means all
 
@@ -103,7 +103,7 @@ class Planner(NamedTuple):
         return self._outcome(before, news, world, followed)._replace(older_findings=older)
 
     def _run(self, hook: Hook, source: Source) -> Preview:
-        return preview.of([hook], source, self.given, self.now, self.namespaces)[0]
+        return preview.of([hook], source, self.raw_settings, self.now, self.namespaces)[0]
 
     def _run_all(self, source: Source) -> list[Preview]:
         return [self._run(hook, source) for hook in self.hooks]
@@ -111,7 +111,7 @@ class Planner(NamedTuple):
     def _lay(self, world: Overlay, manifests: Sequence[Json]) -> set[Key]:
         """Apply manifests, and name the objects that change."""
         # Where no hook writes a kind's status, the cluster's defaults would pass for an edit.
-        bindings = (each for h in self.hooks for each in h.bindings(h.settings(self.given)))
+        bindings = (each for h in self.hooks for each in h.bindings(h.settings(self.raw_settings)))
         kinds = {each.kind for each in bindings if "status" in (each.writes or ())}
         return {key_of(m) for m in manifests if world.lay(m, counts_edits=m["kind"] in kinds)}
 
@@ -137,7 +137,7 @@ class Planner(NamedTuple):
         for start, each, runs in zip(before, shown, followed, strict=True):
             hook, busy = each.hook, {case.subject for case in each.cases if case.busy}
             if each.view.results is not None:
-                states = start.snapshots, runs[-1].snapshots, hook.settings(self.given)
+                states = start.snapshots, runs[-1].snapshots, hook.settings(self.raw_settings)
                 effects += hook.effects(Comparison(*states, self.now, each.findings, busy))
             previews.append(_with_restless(each, runs[-1]) if hook.settles else each)
         later = _writes(run for runs in followed for run in runs[1:])
@@ -170,7 +170,7 @@ def _writes(runs: Iterable[Preview]) -> list[LaterWrite]:
     return [LaterWrite(hook, case.subject, write) for hook, case in cases for write in case.writes]
 
 
-def _revised(run: Preview, findings_of: Callable[[Key, Report], Iterable[Finding]]) -> Preview:
+def _revised(run: Preview, findings_of: Callable[[Key, Decision], Iterable[Finding]]) -> Preview:
     cases = [c._replace(findings=tuple(findings_of(Key.of(c.subject), c))) for c in run.cases]
     return run._replace(cases=cases)
 

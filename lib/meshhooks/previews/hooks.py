@@ -71,17 +71,17 @@ def _load(file: Path) -> Hook | None:
 
 
 def chosen(
-    names: Sequence[str] | None, given: Json, known: Mapping[str, Hook] = HOOKS
+    names: Sequence[str] | None, raw_settings: Json, known: Mapping[str, Hook] = HOOKS
 ) -> list[Hook]:
     """The hooks that were named, or else all that the settings switch on."""
     if not names:
-        return [hook for hook in known.values() if is_enabled(hook, given)]
-    hooks = [_named(name, given, known) for listed in names for name in listed.split(",")]
+        return [hook for hook in known.values() if is_enabled(hook, raw_settings)]
+    hooks = [_named(name, raw_settings, known) for listed in names for name in listed.split(",")]
     return list(dict.fromkeys(hooks))
 
 
-def is_enabled(hook: Hook, given: Json) -> bool:
-    return bool(hook.settings(given)["enabled"])
+def is_enabled(hook: Hook, raw_settings: Json) -> bool:
+    return bool(hook.settings(raw_settings)["enabled"])
 
 
 def switch_of(hook: Hook) -> str:
@@ -89,14 +89,14 @@ def switch_of(hook: Hook) -> str:
     return ".".join((*hook.path, "enabled"))
 
 
-def _named(name: str, given: Json, known: Mapping[str, Hook]) -> Hook:
+def _named(name: str, raw_settings: Json, known: Mapping[str, Hook]) -> Hook:
     hook = known.get(name) or known.get(name.removesuffix(".py").replace("-", "_"))
     if hook is None:
         close = get_close_matches(name, known, n=1, cutoff=0.6)
         others = f"use one of {', '.join(known)}, or give its folder as --hooks-dir"
         fix = f"did you mean {close[0]}?" if close else others
         raise InputError(f"there is no hook {name!r}: {fix}")
-    if not is_enabled(hook, given):
+    if not is_enabled(hook, raw_settings):
         raise InputError(
             f"{hook.name} is switched off; set {switch_of(hook)} to true in the settings (--config)"
         )

@@ -11,11 +11,11 @@ from typing import NamedTuple
 from meshhooks.cluster.api import ApiError
 from meshhooks.engine import flow, lookups, pause, startup
 from meshhooks.engine.cache import RunCache
-from meshhooks.engine.flow import Report
 from meshhooks.previews.sources import Source
 from meshhooks.protocol.bindings import Watch
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Json, Ref
+from meshhooks.sdk.case import Decision
 from meshhooks.sdk.findings import CommonReason, Finding
 from meshhooks.sdk.hook import Hook
 from meshhooks.sdk.settings import HookSettings
@@ -31,7 +31,7 @@ class View(NamedTuple):
 class Preview(NamedTuple):
     hook: Hook
     view: View
-    cases: list[Report]
+    cases: list[Decision]
     dry_run: bool
 
     @property
@@ -46,7 +46,7 @@ class Preview(NamedTuple):
 def look(
     hook: Hook,
     source: Source,
-    given: Json,
+    raw_settings: Json,
     namespaces: Sequence[str] = (),
     *,
     forecast: bool = False,
@@ -55,7 +55,7 @@ def look(
 
     `namespaces` narrow only the bindings that no decision about another namespace reads.
     """
-    hook_settings = hook.settings(given)
+    hook_settings = hook.settings(raw_settings)
     present, absent = startup.resolve(hook.bindings(hook_settings), source.served)
     extra = hook.previewed(hook_settings) if forecast else []
     gaps = [
@@ -93,9 +93,7 @@ def look(
                 gaps.append((binding.watch, flow.skip_finding(hook, binding.watch)))
                 continue
             essential = binding.name != pause.SNAPSHOT
-            effect = (
-                f"{hook.name} was left out" if essential else "A pause switch would not be seen"
-            )
+            effect = f"{hook.name} is disabled" if essential else "A pause switch would not be seen"
             gaps.append((binding.watch, CommonReason.KindForbidden(f"{effect}: {error}")))
             if blocked := essential:
                 break
@@ -109,27 +107,29 @@ def look(
 
 
 def look_within(
-    hook: Hook, source: Source, given: Json, namespace: str, *, forecast: bool = False
+    hook: Hook, source: Source, raw_settings: Json, namespace: str, *, forecast: bool = False
 ) -> View:
     """Like `look`, but decisions about other namespaces stay true too, or are not made at all."""
-    local = all(binding.local for binding in hook.bindings(hook.settings(given)))
-    return look(hook, source, given, [namespace] if local and namespace else [], forecast=forecast)
+    local = all(binding.local for binding in hook.bindings(hook.settings(raw_settings)))
+    return look(
+        hook, source, raw_settings, [namespace] if local and namespace else [], forecast=forecast
+    )
 
 
-def with_lookups(hook: Hook, view: View, given: Json, now: datetime) -> Snapshots:
+def with_lookups(hook: Hook, view: View, raw_settings: Json, now: datetime) -> Snapshots:
     """Return all that a decision reads, so that it can be made again with no cluster."""
-    snapshots, hook_settings = Snapshots(view.results or {}), hook.settings(given)
+    snapshots, hook_settings = Snapshots(view.results or {}), hook.settings(raw_settings)
     return lookups.decide(hook, snapshots, hook_settings, now, RunCache(), view.read).snapshots
 
 
 def decide(
     hook: Hook,
     view: View,
-    given: Json,
+    raw_settings: Json,
     now: datetime,
     in_scope: Callable[[Ref], bool] = lambda _: True,
 ) -> Preview:
-    hook_settings: HookSettings = hook.settings(given)
+    hook_settings: HookSettings = hook.settings(raw_settings)
     reports = []
     if view.results is not None:
         snapshots = Snapshots(view.results, in_scope)
@@ -142,7 +142,7 @@ def decide(
 def of(
     hooks: Sequence[Hook],
     source: Source,
-    given: Json,
+    raw_settings: Json,
     now: datetime,
     namespaces: Sequence[str] = (),
     *,
@@ -151,7 +151,13 @@ def of(
     """Decide once for each hook, about the objects in these namespaces, or else in all."""
     in_scope = partial(is_in, namespaces)
     return [
-        decide(hook, look(hook, source, given, namespaces, forecast=forecast), given, now, in_scope)
+        decide(
+            hook,
+            look(hook, source, raw_settings, namespaces, forecast=forecast),
+            raw_settings,
+            now,
+            in_scope,
+        )
         for hook in hooks
     ]
 

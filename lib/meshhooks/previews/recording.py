@@ -58,18 +58,18 @@ class Recording(NamedTuple):
         if hook is None:
             fix = "give its folder as --hooks-dir"
             raise InputError(f"{path} is a case of the hook {case['hook']!r}; {fix}")
-        given = settings.checked(case.get("settings", {}), path, [hook])
-        return cls(hook, clock.now(case["now"]), given)
+        raw_settings = settings.checked(case.get("settings", {}), path, [hook])
+        return cls(hook, clock.now(case["now"]), raw_settings)
 
 
 def replay(folder: Path, own_hooks: Iterable[Hook]) -> Preview:
-    hook, now, given = Recording.load(folder, own_hooks)
+    hook, now, raw_settings = Recording.load(folder, own_hooks)
     path = folder / CONTEXT_FILE
     recorded = context.read(str(path))
     gaps = [(watch, flow.skip_finding(hook, watch)) for watch in recorded.skipped]
     view = View(recorded.results or {}, gaps, recorded.skipped)
     try:
-        return preview.decide(hook, view, given, now)
+        return preview.decide(hook, view, raw_settings, now)
     except (LookupError, TypeError, AttributeError) as error:
         raise InputError(
             f"{path}: its snapshots are not what {hook.name} records ({error!r}); record it again"

@@ -12,7 +12,6 @@ from uuid import NAMESPACE_URL, uuid5
 
 from meshhooks.cluster.api import ApiError
 from meshhooks.engine import emit
-from meshhooks.engine.flow import Report
 from meshhooks.previews import patches
 from meshhooks.previews.overlay import Overlay
 from meshhooks.previews.patches import RefusedError
@@ -22,13 +21,14 @@ from meshhooks.protocol.objects import Json, Ref
 from meshhooks.protocol.operations import Operation
 from meshhooks.protocol.stops import Attempt, Stop
 from meshhooks.sdk import clock
+from meshhooks.sdk.case import Decision
 
 MAX_RUNS = 20
 
 
 class HasCases(Protocol):
     @property
-    def cases(self) -> list[Report]: ...
+    def cases(self) -> list[Decision]: ...
 
 
 AnyRun = TypeVar("AnyRun", bound=HasCases)
@@ -188,8 +188,8 @@ class Simulation:
     def _born(self, manifest: Json) -> Json:
         key = key_of(manifest)
         uid = uuid5(NAMESPACE_URL, f"{key}{self._namesakes[key] or ''}")
-        given = {"uid": str(uid), "creationTimestamp": self.now, "generation": 1}
-        return {**manifest, "metadata": given | manifest["metadata"]}
+        fresh = {"uid": str(uid), "creationTimestamp": self.now, "generation": 1}
+        return {**manifest, "metadata": fresh | manifest["metadata"]}
 
     def _remove(self, key: Key) -> str:
         gone = self.world.find(key)

@@ -13,7 +13,7 @@ PACKED = "meshhooksJson"
 
 _EVERY_EVENT = ("Added", "Modified", "Deleted")
 _SPARE_RUNS = 20  # enough for many Jobs that end together
-_LEFT_OUT = "left-out"
+_DISABLED = "disabled"
 _AWAIT = "await"
 _AWAIT_RIGHTS = "await-rights"
 _WITHOUT = " without "
@@ -146,7 +146,7 @@ def config(
     return answer
 
 
-def left_out(
+def disabled(
     hook: str,
     cause: str,
     message: str,
@@ -154,15 +154,15 @@ def left_out(
     forbidden: Sequence[Watch] = (),
 ) -> Json:
     """Watch nothing, and only keep saying why. The schedule's name carries that to each run."""
-    name = f"{_LEFT_OUT} {cause} {message}"
+    name = f"{_DISABLED} {cause} {message}"
     notice = {"name": name, "crontab": "*/5 * * * * *", "queue": hook, "allowFailure": True}
     return {"configVersion": "v1", "schedule": [notice, *_polls(hook, absent, forbidden)]}
 
 
-def why_left_out(binding_names: Sequence[str]) -> tuple[str, str] | None:
-    """Read the cause and the message of `left_out` back."""
+def why_disabled(binding_names: Sequence[str]) -> tuple[str, str] | None:
+    """Read the cause and the message of `disabled` back."""
     for name in binding_names:
-        if name.startswith(f"{_LEFT_OUT} "):
+        if name.startswith(f"{_DISABLED} "):
             _, cause, message = name.split(" ", 2)
             return cause, message
     return None

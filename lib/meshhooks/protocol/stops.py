@@ -1,4 +1,4 @@
-"""A request to stop a container, and its result: the one act that the patch file cannot say."""
+"""A request to stop a container, and its result, which the patch file cannot express."""
 
 from typing import Literal, NamedTuple
 

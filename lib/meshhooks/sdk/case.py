@@ -35,20 +35,34 @@ Reporter = Callable[["Case", Sequence[Result]], None]
 
 
 class Decision(NamedTuple):
-    """All that one hook decided about one object."""
+    """All that one hook decided about one object, and at the end of a run what came of it."""
 
     subject: Ref
     verdict: str
-    checks: tuple[Check, ...]
-    findings: tuple[Finding, ...]
-    steps: tuple[Step, ...]
-    gauges: tuple[tuple[Series, float], ...]
-    related: tuple[Ref, ...]  # other objects that `explain` should find this decision for
-    pending: bool  # more will follow with no one's help, so `apply` should wait
-    note: str  # for the next run's `Snapshots.notes`
-    traceback: str  # of the exception that cut it short
-    reporter: Reporter | None
+    checks: tuple[Check, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    steps: tuple[Step, ...] = ()
+    gauges: tuple[tuple[Series, float], ...] = ()
+    related: tuple[Ref, ...] = ()  # other objects that `explain` should find this decision for
+    pending: bool = False  # more will follow with no one's help, so `apply` should wait
+    note: str = ""  # for the next run's `Snapshots.notes`
+    traceback: str = ""  # of the exception that cut it short
+    reporter: Reporter | None = None
     details: tuple[str, ...] = ()
+    results: tuple[Result, ...] = ()
+
+    @property
+    def writes(self) -> list[Write]:
+        return [write for result in self.results for write in result.writes]
+
+    @property
+    def stops(self) -> list[Stop]:
+        allowed = (result for result in self.results if result.state == "allowed")
+        return [stop for result in allowed for stop in result.step.stops]
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.writes or self.stops or self.pending)
 
 
 class StepBuilder:
@@ -63,15 +77,15 @@ class StepBuilder:
         self.step = self.step._replace(preconditions=(*self.step.preconditions, precondition))
 
     def write(self, operation: Operation) -> None:
-        """Add an operation. A delete is an act, as if it were given to `destroy`."""
+        """Add an operation. A delete is a disruptive action, as if it were given to `destroy`."""
         self.add(_write(self._subject, operation))
 
     def destroy(self, target: Ref, operation: Operation, reason: str) -> None:
-        """Add an act: a delete or a restart of `target`."""
+        """Add a disruptive action: a delete or a restart of `target`."""
         self.add(Write(_known(operation), target, reason))
 
     def add(self, write: Write) -> None:
-        """Add a write, and for an act the live check of what it destroys."""
+        """Add a write, and for a disruptive one the live check of what it destroys."""
         if write.destroys:
             self.require(write.destroys)
         self.step = self.step._replace(writes=(*self.step.writes, write))
@@ -177,11 +191,11 @@ class Case:
         self._gauges += (((gauge, tuple(labels.items())), amount),)
 
     def write(self, operation: Operation) -> None:
-        """Add an operation. A delete is an act, as if it were given to `destroy`."""
+        """Add an operation. A delete is a disruptive action, as if it were given to `destroy`."""
         self._writes += (_write(self.subject, operation),)
 
     def destroy(self, target: Ref, operation: Operation, reason: str) -> None:
-        """Add an act: a delete or a restart.
+        """Add a disruptive action: a delete or a restart.
 
         It goes only if `target` is live and a dry run passes.
         """
@@ -292,15 +306,15 @@ def _write(subject: Ref, operation: Operation) -> Write:
 def _grouped(writes: Sequence[Write]) -> list[Sequence[Write]]:
     """Part a case's own writes into steps.
 
-    A write goes with the next act, or else with the last.
+    A write goes with the next disruptive action, or else with the last.
     """
     if not writes:
         return []
-    acts = [position for position, write in enumerate(writes) if write.destroys]
-    if not acts:
+    disruptive = [position for position, write in enumerate(writes) if write.destroys]
+    if not disruptive:
         return [[write] for write in writes]
     groups, start = [], 0
-    for position in acts[:-1]:
+    for position in disruptive[:-1]:
         groups.append(writes[start : position + 1])
         start = position + 1
     return [*groups, writes[start:]]

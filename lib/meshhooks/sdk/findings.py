@@ -66,7 +66,7 @@ class CommonReason(Reasons):
     )
     KindForbidden = (
         "warning",
-        "RBAC forbids a watch, so the hook or one of its checks was left out.",
+        "RBAC forbids a watch, so the hook or one of its checks is disabled.",
         "Grant the right that the message names.",
     )
     KindMissing = (

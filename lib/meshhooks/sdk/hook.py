@@ -48,8 +48,8 @@ class Hook(NamedTuple):
 
     def settings(self, raw_settings: Json) -> Any:
         """Pick its own out of the whole settings, and fill in every default."""
-        own = merged(defaults_of(self.whole_schema), dig(raw_settings, *self.path) or {})
-        return {"dryRun": raw_settings.get("dryRun", False), **own}
+        settings = merged(defaults_of(self.whole_schema), dig(raw_settings, *self.path) or {})
+        return {"dryRun": raw_settings.get("dryRun", False), **settings}
 
     def marked(self, mark: Mark) -> set[str]:
         """Name those of its reasons that have this mark."""

@@ -19,7 +19,7 @@ class Answer(NamedTuple):
         "found",
         "unreadable",  # it is gone, or RBAC says no
         "unanswered",  # it is asked again at the next run
-        "offline",  # there is no cluster, so no act will rest on it
+        "offline",  # there is no cluster, so no write will rest on it
     ]
     value: Any = None
     cause: str = ""  # why there is no value

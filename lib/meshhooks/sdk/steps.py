@@ -41,7 +41,7 @@ class Precondition(NamedTuple):
 
 class Write(NamedTuple):
     operation: Operation
-    destroys: Ref | None = None  # such a write is an act: it is capped, and gets an audit line
+    destroys: Ref | None = None  # such a write is disruptive: it is capped, and gets an audit line
     reason: str = ""
 
     @property
@@ -82,7 +82,7 @@ class Step(NamedTuple):
         return any(write.destroys for write in self.writes)
 
     @property
-    def acts(self) -> int:
+    def disruptions(self) -> int:
         """What it takes of the cap: one for each delete or restart, and one for a pod's stops."""
         destructive = [write for write in self.writes if write.destroys]
         return len(destructive) + (1 if self.due_stops else 0)

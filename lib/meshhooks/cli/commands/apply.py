@@ -18,9 +18,8 @@ from meshhooks.cli.live import Cluster
 from meshhooks.cli.output import display
 from meshhooks.cli.output.page import Page
 from meshhooks.cli.output.terminal import say, warn
-from meshhooks.cluster import live, writes
+from meshhooks.cluster import live
 from meshhooks.cluster.api import ApiError, UnavailableError
-from meshhooks.engine.flow import Report
 from meshhooks.engine.main import SCOPE_VARIABLE
 from meshhooks.errors import InputError
 from meshhooks.previews import preview
@@ -29,6 +28,7 @@ from meshhooks.previews.hooks import command_of
 from meshhooks.previews.preview import Preview
 from meshhooks.protocol import operations
 from meshhooks.protocol.objects import Json, dig
+from meshhooks.sdk.case import Decision
 from meshhooks.sdk.hook import Hook
 
 _PAUSE_BETWEEN_PASSES = 0.5
@@ -38,12 +38,12 @@ def run(args: Namespace) -> int:
     inputs = Inputs(args)
     # Whoever can install a release must not decide what an admin's `apply` does.
     setup = inputs.named_setup() or inputs.loader.defaults()
-    given, origin, chosen = setup.given, setup.origin, setup.chosen(args.hook)
+    raw_settings, origin, chosen = setup.raw_settings, setup.origin, setup.chosen(args.hook)
     cluster, namespace = inputs.cluster, inputs.namespace()
     for hook in chosen:
-        if (key := hook.needs_setting) and not dig(given, *hook.path, key):
+        if (key := hook.needs_setting) and not dig(raw_settings, *hook.path, key):
             raise InputError(
-                f"{hook.name} would use the {key} {hook.settings(given).get(key)}; set "
+                f"{hook.name} would use the {key} {hook.settings(raw_settings).get(key)}; set "
                 f"{'.'.join(hook.path)}.{key} in the settings (--config), "
                 "or take a release's (--release)"
             )
@@ -55,9 +55,13 @@ def run(args: Namespace) -> int:
     _warn_of_releases(cluster)
     if live.allowed(cluster.api, {"verb": "list", "resource": "configmaps"}):
         cluster.pause_namespaces = ()  # unlike a release, this also obeys each tenant's own pause
-    hooks = {_within_rights(each, cluster, given): inputs.own_hooks.get(each) for each in chosen}
+    hooks = {
+        _within_rights(each, cluster, raw_settings): inputs.own_hooks.get(each) for each in chosen
+    }
     namespaces = [namespace] if namespace else []
-    shown = preview.of(list(hooks), cluster, given, datetime.now(UTC), namespaces, forecast=False)
+    shown = preview.of(
+        list(hooks), cluster, raw_settings, datetime.now(UTC), namespaces, forecast=False
+    )
     for each in shown:
         say()
         say(*display.heading(each))
@@ -80,7 +84,7 @@ def run(args: Namespace) -> int:
     # A tenant's pause leaves work undone, so the last word must tell of it too.
     scope |= {case.subject.uid for case in _remaining(acting) if case.subject.kind == "ConfigMap"}
     with TemporaryDirectory(prefix="meshhooks-") as folder:
-        passes = _Passes(cluster, given, namespaces, scope, Path(folder))
+        passes = _Passes(cluster, raw_settings, namespaces, scope, Path(folder))
         last = passes.until_done(
             {each.hook: hooks[each.hook] for each in acting if each.view.results is not None},
             args.timeout,
@@ -94,9 +98,14 @@ def run(args: Namespace) -> int:
 
 class _Passes:
     def __init__(
-        self, cluster: Cluster, given: Json, namespaces: list[str], scope: set[str], folder: Path
+        self,
+        cluster: Cluster,
+        raw_settings: Json,
+        namespaces: list[str],
+        scope: set[str],
+        folder: Path,
     ):
-        self.cluster, self.given, self.namespaces = cluster, given, namespaces
+        self.cluster, self.raw_settings, self.namespaces = cluster, raw_settings, namespaces
         self.scope, self.folder = scope, folder
         (folder / "scope.json").write_text(json.dumps(sorted(scope)), encoding="utf-8")
         self.env = {
@@ -126,9 +135,9 @@ class _Passes:
             time.sleep(_PAUSE_BETWEEN_PASSES)
 
     def _decide(self, hook: Hook) -> Preview:
-        view = preview.look(hook, self.cluster, self.given, self.namespaces)
+        view = preview.look(hook, self.cluster, self.raw_settings, self.namespaces)
         return preview.decide(
-            hook, view, self.given, datetime.now(UTC), lambda ref: ref.uid in self.scope
+            hook, view, self.raw_settings, datetime.now(UTC), lambda ref: ref.uid in self.scope
         )
 
     def _pass(self, current: Preview, file: Path | None) -> None:
@@ -137,7 +146,7 @@ class _Passes:
         hook = current.hook
         command = command_of(hook, file)
         context = current.snapshots.as_context(hook.name)
-        result = process.run(command, self.folder, context, self.given, self.env)
+        result = process.run(command, self.folder, context, self.raw_settings, self.env)
         shown = {finding.reason for _, finding in current.findings}
         for line in result.log:
             if line["msg"] == "audit":
@@ -150,19 +159,19 @@ class _Passes:
                 warn(f"{line.get('object', hook.name)}: {line['msg']}")
         for operation in result.operations:
             try:
-                writes.send(self.cluster.api, operation)
+                live.send(self.cluster.api, operation)
             except ApiError as error:  # like the runtime, go on with the rest
                 warn(f"{operations.target(operation)}: {error}")
 
 
-def _within_rights(hook: Hook, cluster: Cluster, given: Json) -> Hook:
+def _within_rights(hook: Hook, cluster: Cluster, raw_settings: Json) -> Hook:
     """As under the runtime, what is switched off is looked for only if it may be cleared away."""
-    own = hook.settings(given)
+    hook_settings = hook.settings(raw_settings)
     usable = [
         each
-        for each in hook.bindings(own)
+        for each in hook.bindings(hook_settings)
         if not each.opportunistic
-        or own["dryRun"]
+        or hook_settings["dryRun"]
         or live.may_delete(cluster.api, each.watch) is not False
     ]
     return hook._replace(bindings=lambda _: usable)
@@ -192,7 +201,7 @@ def _confirmed(cluster: Cluster) -> bool:
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
-def _remaining(previews: Sequence[Preview]) -> list[Report]:
+def _remaining(previews: Sequence[Preview]) -> list[Decision]:
     found = []
     for each in previews:
         unfinished = each.hook.marked("unfinished")
@@ -203,7 +212,7 @@ def _remaining(previews: Sequence[Preview]) -> list[Report]:
     return found
 
 
-def _harmed(previews: Sequence[Preview]) -> list[Report]:
+def _harmed(previews: Sequence[Preview]) -> list[Decision]:
     found = []
     for each in previews:
         harms = each.hook.marked("harm")
@@ -229,7 +238,7 @@ def _conclude(previews: Sequence[Preview]) -> None:
     _show_cases(_remaining(previews))
 
 
-def _show_cases(cases: Sequence[Report]) -> None:
+def _show_cases(cases: Sequence[Decision]) -> None:
     for case in cases:
         say(*display.verdict(case))
         display.show(display.consequences(case, None, everything=False))

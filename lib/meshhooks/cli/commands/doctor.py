@@ -106,11 +106,11 @@ def _of_release(cluster: Cluster, loader: Loader, release: Release) -> Iterator[
 
 def _of_settings(cluster: Cluster, setup: Setup, *, is_new: bool = False) -> Iterator[Advice]:
     """Check some settings. New ones for a release get their rights when they are installed."""
-    given, enabled = setup.given, setup.chosen()
-    names = [hook.name + " (dry run)" * hook.settings(given)["dryRun"] for hook in enabled]
+    raw_settings, enabled = setup.raw_settings, setup.chosen()
+    names = [hook.name + " (dry run)" * hook.settings(raw_settings)["dryRun"] for hook in enabled]
     yield "ok", f"The settings are valid, and switch on {', '.join(names) or 'no hook'}."
     for hook in enabled:
-        yield from _guarded(f"the kinds of {hook.name}", _kinds(cluster, hook, given))
+        yield from _guarded(f"the kinds of {hook.name}", _kinds(cluster, hook, raw_settings))
     if not is_new:
         yield from _guarded("the rights", check_rights(cluster, setup))
         yield from _guarded("for a pause", _pauses(cluster, setup))
@@ -121,8 +121,8 @@ def _of_settings(cluster: Cluster, setup: Setup, *, is_new: bool = False) -> Ite
             yield from _guarded(subject, lines)
 
 
-def _kinds(cluster: Cluster, hook: Hook, given: Json) -> Iterator[Advice]:
-    present, absent = startup.resolve(rights.watched(hook, given), cluster.served)
+def _kinds(cluster: Cluster, hook: Hook, raw_settings: Json) -> Iterator[Advice]:
+    present, absent = startup.resolve(rights.watched(hook, raw_settings), cluster.served)
     if kinds := ", ".join(dict.fromkeys(b.kind for b in absent if b.skippable)):
         yield "note", f"{hook.name} works without the CRDs that are not installed: {kinds}."
     custom = dict.fromkeys(f"{b.kind} ({b.api_version})" for b in present if b.optional)
@@ -133,7 +133,7 @@ def _kinds(cluster: Cluster, hook: Hook, given: Json) -> Iterator[Advice]:
 
 
 def _pauses(cluster: Cluster, setup: Setup) -> Iterator[Advice]:
-    release, names = setup.release, {**setup.hooks, **setup.given.get("hooks", {})}
+    release, names = setup.release, {**setup.hooks, **setup.raw_settings.get("hooks", {})}
     binding = pause.binding(release.ref.namespace) if release else pause.binding()
     switches = [item for item in cluster.records(binding) if item["hooks"]]
     for switch in switches:
@@ -175,7 +175,7 @@ def _memory(cluster: Cluster, setup: Setup) -> Iterator[Advice]:
     """Count what the hooks watch, and compare what that takes with the release's request."""
     pods = others = 0
     for hook in setup.chosen():
-        for binding in startup.resolve(rights.watched(hook, setup.given), cluster.served)[0]:
+        for binding in startup.resolve(rights.watched(hook, setup.raw_settings), cluster.served)[0]:
             count = sum(1 for _ in cluster.selected(binding))
             if binding.kind == "Pod":
                 pods += count

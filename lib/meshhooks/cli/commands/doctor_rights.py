@@ -14,7 +14,7 @@ from meshhooks.sdk.hook import Hook
 
 def check_rights(cluster: Cluster, setup: Setup) -> Iterator[Advice]:
     """Judge the release's service account, or with no release the caller's."""
-    needed = {hook: rights.needed(hook, setup.given) for hook in setup.chosen()}
+    needed = {hook: rights.needed(hook, setup.raw_settings) for hook in setup.chosen()}
     release = setup.release
     if release is None:
         for hook, own in needed.items():
@@ -28,7 +28,7 @@ def check_rights(cluster: Cluster, setup: Setup) -> Iterator[Advice]:
         yield from _lacking(hook, setup, rights.lacked(grants, own | to_pause))
     spare = rights.spare(grants, to_pause.union(*needed.values()))
     if spare:
-        unknown = setup.given.get("hooks", {}).keys() - setup.hooks.keys()
+        unknown = setup.raw_settings.get("hooks", {}).keys() - setup.hooks.keys()
         doubt = " Your own hooks may: give their folder as --hooks-dir." if unknown else ""
         yield "note", f"No hook needs, under these settings: {_listed(spare)}.{doubt}"
     for hook in needed:
@@ -39,7 +39,7 @@ def check_rights(cluster: Cluster, setup: Setup) -> Iterator[Advice]:
 
 def _lacking(hook: Hook, setup: Setup, lacked: Sequence[Right]) -> Iterator[Advice]:
     who = f"The service account {setup.release.account}" if setup.release else "Your account"
-    dispensable = rights.dispensable(hook, setup.given)
+    dispensable = rights.dispensable(hook, setup.raw_settings)
     if essential := _listed(right for right in lacked if right not in dispensable):
         yield "problem" if setup.release else "note", f"{who} lacks, for {hook.name}: {essential}."
     if others := _listed(right for right in lacked if right in dispensable):
@@ -53,7 +53,7 @@ def _idle(
     cluster: Cluster, hook: Hook, setup: Setup, only_its: Sequence[Right]
 ) -> Iterator[Advice]:
     """A hook for some custom resources has no use for its rights in a cluster that has none."""
-    bindings = hook.bindings(hook.settings(setup.given))
+    bindings = hook.bindings(hook.settings(setup.raw_settings))
     custom = [each for each in bindings if each.optional and not each.skippable]
     if not custom or not only_its:
         return

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from meshhooks.cli.inputs import Inputs
 from meshhooks.cli.output import display
 from meshhooks.cli.output.terminal import say
-from meshhooks.engine.flow import Report
 from meshhooks.errors import InputError
 from meshhooks.previews import hooks, preview
 from meshhooks.previews.manifests import CLUSTER_SCOPED
@@ -18,6 +17,7 @@ from meshhooks.previews.sources import Key, Source, key_of, mismatches, selects
 from meshhooks.protocol.bindings import Binding
 from meshhooks.protocol.objects import Json, Ref, group_of
 from meshhooks.sdk import clock
+from meshhooks.sdk.case import Decision
 from meshhooks.sdk.findings import Finding
 from meshhooks.sdk.hook import Hook
 
@@ -47,16 +47,16 @@ class _Opinion(NamedTuple):
 
     hook: Hook
     gaps: list[Finding]
-    cases: list[Report]  # its own first, then those of the objects that it goes with
+    cases: list[Decision]  # its own first, then those of the objects that it goes with
     has_run: bool
 
 
 def run(args: Namespace) -> int:
     inputs, now = Inputs(args), clock.now(args.now)
     setup, source, namespace = inputs.setup(), inputs.source(), inputs.namespace()
-    target, given, watching = args.object, setup.given, {}
+    target, raw_settings, watching = args.object, setup.raw_settings, {}
     for hook in setup.hooks.values():
-        hook_settings = hook.settings(given)
+        hook_settings = hook.settings(raw_settings)
         watching[hook] = [*hook.bindings(hook_settings), *hook.previewed(hook_settings)]
     manifest = _find(target, source, [each for own in watching.values() for each in own], namespace)
     meta = manifest["metadata"]
@@ -71,10 +71,10 @@ def run(args: Namespace) -> int:
         ]
         if not of_its_kind:
             continue
-        if not hooks.is_enabled(hook, given):
+        if not hooks.is_enabled(hook, raw_settings):
             unseen[hook.name] = f"it is switched off; set {hooks.switch_of(hook)} to true"
         elif any(selects(binding, manifest) for binding in of_its_kind):
-            opinions.append(_ask(hook, ref, source, given, now))
+            opinions.append(_ask(hook, ref, source, raw_settings, now))
         else:
             ways_in = [binding for binding in of_its_kind if not binding.bookkeeping]
             unseen[hook.name] = _common([mismatches(binding, manifest) for binding in ways_in])
@@ -142,11 +142,11 @@ def _common(objections: list[list[str]]) -> str:
     return "; ".join(dict.fromkeys(shared or (each[0] for each in objections)))
 
 
-def _ask(hook: Hook, ref: Ref, source: Source, given: Json, now: datetime) -> _Opinion:
-    previewed = hook.previewed(hook.settings(given))
+def _ask(hook: Hook, ref: Ref, source: Source, raw_settings: Json, now: datetime) -> _Opinion:
+    previewed = hook.previewed(hook.settings(raw_settings))
     forecast = any(binding.kind == ref.kind for binding in previewed)
-    view = preview.look_within(hook, source, given, ref.namespace, forecast=forecast)
-    key, cases = Key.of(ref), preview.decide(hook, view, given, now).cases
+    view = preview.look_within(hook, source, raw_settings, ref.namespace, forecast=forecast)
+    key, cases = Key.of(ref), preview.decide(hook, view, raw_settings, now).cases
     own = [case for case in cases if Key.of(case.subject) == key]
     others = [case for case in cases if case not in own and key in map(Key.of, case.related)]
     gaps = [finding for _, finding in view.gaps]

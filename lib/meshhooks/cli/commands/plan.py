@@ -12,7 +12,6 @@ from meshhooks.cli.output import markup, summary, terminal
 from meshhooks.cli.output.page import Page
 from meshhooks.cli.settings import Setup
 from meshhooks.cluster.api import ApiError
-from meshhooks.engine.flow import Report
 from meshhooks.errors import InputError
 from meshhooks.previews import hooks, recording
 from meshhooks.previews.change import Outcome, Planner
@@ -23,6 +22,7 @@ from meshhooks.protocol.bindings import Binding
 from meshhooks.protocol.objects import Ref, group_of
 from meshhooks.protocol.selectors import Selector
 from meshhooks.sdk import clock
+from meshhooks.sdk.case import Decision
 from meshhooks.sdk.findings import CommonReason, Reasons
 from meshhooks.sdk.hook import Hook
 
@@ -45,7 +45,7 @@ def run(args: Namespace) -> int:
     inputs = Inputs(args, notices.append) if args.output in markup.FORMATS else Inputs(args)
     _check_reasons(args, inputs.own_hooks)
     now, setup = clock.now(args.now), inputs.setup()
-    planner = Planner(setup.chosen(args.hook), setup.given, now, inputs.namespaces())
+    planner = Planner(setup.chosen(args.hook), setup.raw_settings, now, inputs.namespaces())
     files = inputs.read(args.files) if args.files else Manifests([], {}, [])
     outcome, subject = _outcome(planner, inputs, files)
     is_blind = outcome.previews and all(each.view.results is None for each in outcome.previews)
@@ -129,11 +129,11 @@ def _outcome(planner: Planner, inputs: Inputs, files: Manifests) -> tuple[Outcom
 def _switched_off(setup: Setup, files: Manifests) -> list[Preview]:
     """Warn of each hook that is off, though the files hold the custom resources that it is for."""
     kinds = {(key.group, key.kind) for key in files.origins}
-    given, found = setup.given, []
+    raw_settings, found = setup.raw_settings, []
     for hook in setup.hooks.values():
-        if hooks.is_enabled(hook, given):
+        if hooks.is_enabled(hook, raw_settings):
             continue
-        for first in hook.bindings(hook.settings(given))[:1]:
+        for first in hook.bindings(hook.settings(raw_settings))[:1]:
             if first.optional and (group_of(first.api_version), first.kind) in kinds:
                 message = (
                     f"{hook.name} was left out, since the settings switch it off, so nothing is "
@@ -163,7 +163,7 @@ def _with_reasons(outcome: Outcome, wanted: Sequence[str]) -> Outcome:
     if not wanted:
         return outcome
 
-    def narrowed(case: Report) -> Report:
+    def narrowed(case: Decision) -> Decision:
         return case._replace(findings=tuple(f for f in case.findings if f.reason in wanted))
 
     def has_one(ref: Ref) -> bool:

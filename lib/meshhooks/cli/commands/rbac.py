@@ -16,10 +16,10 @@ def run(args: Namespace) -> int:
     setup = inputs.named_setup() or inputs.loader.defaults()
     hooks = setup.chosen(args.hook)
     for hook in hooks:
-        bindings = hook.bindings(hook.settings(setup.given))
+        bindings = hook.bindings(hook.settings(setup.raw_settings))
         if bindings and not declares(bindings):
             warn(f"no binding of {hook.name} has `writes`, so only its watches are listed")
-    needed = {right for hook in hooks for right in rights.needed(hook, setup.given)}
+    needed = {right for hook in hooks for right in rights.needed(hook, setup.raw_settings)}
     print(f"# The rights of {printable(', '.join(hook.name for hook in hooks)) or 'no hook'}.")
     print(f"# Settings: {printable(setup.origin)}")
     if args.output == "values":

@@ -17,20 +17,20 @@ def run(args: Namespace) -> int:
         raise InputError(f"{args.case!r} must be a plain name; choose the folder with --into")
     inputs, now = Inputs(args), clock.now(args.now)
     setup = inputs.setup()
-    given, chosen, source = setup.given, setup.chosen(args.hook), inputs.source()
+    raw_settings, chosen, source = setup.raw_settings, setup.chosen(args.hook), inputs.source()
     folders = {hook: Path(args.into, hook.name, args.case) for hook in chosen}
     if taken := [folder for folder in folders.values() if folder.exists()]:
         raise InputError(f"{taken[0]} exists; choose another name, or delete it first")
     say(f"Settings: {setup.origin}")
     saved = 0
     for hook, folder in folders.items():
-        view = preview.look_within(hook, source, given, inputs.namespace())
+        view = preview.look_within(hook, source, raw_settings, inputs.namespace())
         for _, finding in view.gaps:
             warn(finding.message)
         if view.results is not None:
-            snapshots = preview.with_lookups(hook, view, given, now)
+            snapshots = preview.with_lookups(hook, view, raw_settings, now)
             context = snapshots.as_context(group_name(hook.name, view.skipped))
-            Recording(hook, now, given).save(folder, context)
+            Recording(hook, now, raw_settings).save(folder, context)
             say(f"Recorded {folder}")
             saved += 1
     return 0 if saved else 2

@@ -7,12 +7,12 @@ from typing import Any
 from meshhooks import documents
 from meshhooks.cli.output.terminal import Part, say
 from meshhooks.cluster.api import ApiError
-from meshhooks.engine.flow import Report
 from meshhooks.previews import patches
 from meshhooks.previews.preview import Preview
 from meshhooks.previews.sources import Source
 from meshhooks.protocol import operations
 from meshhooks.protocol.objects import Json, dig
+from meshhooks.sdk.case import Decision
 from meshhooks.sdk.findings import Finding
 from meshhooks.sdk.steps import Write
 
@@ -53,7 +53,7 @@ def hook(preview: Preview, source: Source | None, *, everything: bool) -> Iterat
         yield (("  No matching objects.", "dim"),)
 
 
-def by_verdict(cases: Sequence[Report]) -> Iterator[Line]:
+def by_verdict(cases: Sequence[Decision]) -> Iterator[Line]:
     """Give one line to all the objects that share a verdict."""
     subjects: dict[str, list[str]] = {}
     for case in cases:
@@ -64,12 +64,12 @@ def by_verdict(cases: Sequence[Report]) -> Iterator[Line]:
         yield ((f"  {', '.join(names[:_NAMES_PER_VERDICT])}{more}: {words}", "dim"),)
 
 
-def verdict(case: Report) -> Line:
+def verdict(case: Decision) -> Line:
     """Name an object, with what was decided."""
     return "  ", (str(case.subject), "bold"), f": {case.verdict}"
 
 
-def consequences(case: Report, source: Source | None, *, everything: bool) -> Iterator[Line]:
+def consequences(case: Decision, source: Source | None, *, everything: bool) -> Iterator[Line]:
     """List an object's work and findings."""
     yield from work(case, source, everything=everything)
     for each in case.findings:
@@ -79,7 +79,7 @@ def consequences(case: Report, source: Source | None, *, everything: bool) -> It
         yield (("      " + line, "dim"),)
 
 
-def details(case: Report) -> list[Line]:
+def details(case: Decision) -> list[Line]:
     """Give what a hook adds for previews, such as a table of connections."""
     return [("    ", line) for line in case.details]
 
@@ -89,7 +89,7 @@ def finding(each: Finding) -> Line:
     return (f"{each.severity} {each.reason}: ", STYLES[each.severity]), each.message
 
 
-def work(case: Report, source: Source | None, *, everything: bool) -> Iterator[Line]:
+def work(case: Decision, source: Source | None, *, everything: bool) -> Iterator[Line]:
     """List an object's stops and writes. `everything` adds our Events, statuses and records."""
     for stop in case.stops:
         when = " (after the others)" if stop.waits else ""
@@ -103,7 +103,7 @@ def work(case: Report, source: Source | None, *, everything: bool) -> Iterator[L
             yield "      ", (line, {"+": "green", "-": "red"}.get(line[0], "dim"))
 
 
-def acts(case: Report) -> Iterator[str]:
+def actions(case: Decision) -> Iterator[str]:
     """Name each kind of work, for a tally."""
     for _ in case.stops:
         yield "stop a sidecar"

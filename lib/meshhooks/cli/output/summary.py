@@ -7,9 +7,9 @@ from typing import NamedTuple
 from meshhooks.cli.output import display
 from meshhooks.cli.output.display import STYLES, Line
 from meshhooks.cli.output.page import Item, Page, counted
-from meshhooks.engine.flow import Report
 from meshhooks.previews.preview import Preview
 from meshhooks.previews.sources import Source
+from meshhooks.sdk.case import Decision
 from meshhooks.sdk.commands import Effect
 
 _EXAMPLES = 3
@@ -118,9 +118,11 @@ def _group(group: Group, indent: str, *, everything: bool) -> Iterator[Line]:
         yield ((f"{indent}  and {more:,} more", "dim"),)
 
 
-def _busy(cases: Sequence[Report], source: Source | None) -> Iterator[Line]:
+def _busy(cases: Sequence[Decision], source: Source | None) -> Iterator[Line]:
     """Show the first few objects that get work, those with a stop or a delete before the rest."""
-    ordered = sorted(cases, key=lambda case: not any(each.step.acts for each in case.results))
+    ordered = sorted(
+        cases, key=lambda case: not any(each.step.disruptions for each in case.results)
+    )
     room, shown = _LINES_FOR_CASES, 0
     for case in ordered[:_CASES]:
         own = [display.verdict(case), *display.work(case, source, everything=False)]
@@ -132,8 +134,8 @@ def _busy(cases: Sequence[Report], source: Source | None) -> Iterator[Line]:
             yield (("    and more: see -v", "dim"),)
         room, shown = room - len(own), shown + 1
     if shown < len(cases):
-        acts = Counter(act for case in cases for act in display.acts(case))
-        tally = ", ".join(f"{act} ({count:,})" for act, count in acts.most_common())
+        actions = Counter(each for case in cases for each in display.actions(case))
+        tally = ", ".join(f"{each} ({count:,})" for each, count in actions.most_common())
         more = f"  and {len(cases) - shown:,} more, which -v lists."
         yield ((f"{more} In all: {tally}." if tally else more, "dim"),)
 
