@@ -1,7 +1,7 @@
 """stop_sidecars: stops the sidecars that keep finished Job pods alive.
 
-watch (bindings, filters) -> pod, chosen, catalogue (what it sees) -> decide, forecast, shutdown
--> methods, failure_policy, lessons (what is safe) -> progress (what it stores)
+watch (bindings, filters) -> pod, selection, catalogue (what it sees) -> decide, shutdown
+-> methods, exit_codes (what is safe) -> progress (what it stores)
 """
 
 from datetime import datetime

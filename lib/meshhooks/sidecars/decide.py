@@ -1,6 +1,9 @@
-"""Whether a pod's work is over. `shutdown` then decides what becomes of its sidecars."""
+"""Whether a pod's work is over. `shutdown` then decides what becomes of its sidecars.
 
-from collections.abc import Sequence
+A pod that is still at work, or a Job with no pod yet, is warned while there is still time.
+"""
+
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import partial
 
@@ -16,13 +19,12 @@ from meshhooks import (
     expressions,
     merge_patch,
 )
-from meshhooks.sidecars import forecast, watch
+from meshhooks.sidecars import methods, watch
 from meshhooks.sidecars.catalogue import WORK, Catalogue
-from meshhooks.sidecars.chosen import Chooser
-from meshhooks.sidecars.failure_policy import FailurePolicy
-from meshhooks.sidecars.lessons import Lessons
+from meshhooks.sidecars.exit_codes import FailurePolicy, SeenExits
 from meshhooks.sidecars.pod import (
     ASSIGN_ANNOTATION,
+    OPT_LABEL,
     PROGRESS_ANNOTATION,
     STOPPING_LABEL,
     Container,
@@ -32,6 +34,7 @@ from meshhooks.sidecars.pod import (
 )
 from meshhooks.sidecars.progress import Progress
 from meshhooks.sidecars.reasons import Reason
+from meshhooks.sidecars.selection import Chooser
 from meshhooks.sidecars.settings import Entry, Settings
 from meshhooks.sidecars.shutdown import Shutdown
 
@@ -61,19 +64,19 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
             tried.append(record)
         else:
             untried.append(record)
-    lessons = Lessons(map(Pod.of, tried))
-    examiner = _Examiner(settings, lessons, Lookups(plan, snapshots))
+    seen_exits = SeenExits(map(Pod.of, tried))
+    examiner = _Examiner(settings, seen_exits, Lookups(plan, snapshots), snapshots.notes)
     has_templates = any(name in snapshots for name in watch.TEMPLATES)
     # Most pods are at work, and many are alike. Once one has had nothing to say, the others are
-    # skipped, unless a lesson may set the pods of one owner apart.
+    # skipped, unless an exit code that was seen may set the pods of one owner apart.
     quiet_shapes = set()
     # Pods that were never tried go first, so that those that hang cannot use up every run.
     for record in (*untried, *tried):
         shape = shape_of(record)
-        if shape in quiet_shapes and record["namespace"] not in lessons.namespaces:
+        if shape in quiet_shapes and record["namespace"] not in seen_exits.namespaces:
             continue
         with plan.about(Ref.of("v1", "Pod", record)) as case:
-            examiner.examine(case, Pod.of(record), snapshots.notes.get(record["uid"], ""))
+            examiner.examine(case, Pod.of(record))
         if case.findings:
             _count(plan, case)
         elif case.is_quiet and not snapshots.preview and not has_templates:
@@ -85,21 +88,23 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
 
 
 class _Examiner:
-    def __init__(self, settings: Settings, lessons: Lessons, lookups: Lookups):
-        self.settings, self.lessons, self.lookups = settings, lessons, lookups
+    def __init__(
+        self, settings: Settings, seen_exits: SeenExits, lookups: Lookups, notes: Mapping[str, str]
+    ):
+        self.settings, self.seen_exits = settings, seen_exits
+        self.lookups, self.notes = lookups, notes
         self.catalogue, self.chooser = Catalogue(settings["catalogue"]), Chooser(settings)
-        self.forecaster = forecast.Forecaster(settings, lessons)
 
-    def examine(self, case: Case, pod: Pod, note: str) -> None:
+    def examine(self, case: Case, pod: Pod) -> None:
         deletion_is_known = pod.phase or pod.deleting
         if deletion_is_known and not case.check(
             "it is not being deleted", not pod.deleting, otherwise="left alone: it is being deleted"
         ):
             return
         sidecars = self._sidecars(case, pod) if self.chooser.check(case, pod) else None
-        if sidecars is not None and self._work_ended(case, pod, sidecars, note):
-            progress, policy = Progress.of(pod, note), FailurePolicy(pod, self.lookups)
-            Shutdown(case, progress, sidecars, self.settings, self.lessons, policy).decide()
+        if sidecars is not None and self._work_ended(case, pod, sidecars):
+            progress, policy = Progress.of(pod, self.notes), FailurePolicy(pod, self.lookups)
+            Shutdown(case, progress, sidecars, self.settings, self.seen_exits, policy).decide()
         elif STOPPING_LABEL in pod.labels and not case.reporter:
             unlabel = {"metadata": {"labels": {STOPPING_LABEL: None}}}
             case.write(merge_patch(pod.ref, unlabel))
@@ -120,10 +125,15 @@ class _Examiner:
         if not case.check(
             "its pods will be watched", self.chooser.opts_in(case, pod), otherwise=will_hang
         ):
-            forecast.warn_of_unseen_pods(case, sidecars)
+            message = (
+                f"With manualSelector its pods get no job-name label, so {', '.join(sidecars)} "
+                f"would not be stopped. Label the template {OPT_LABEL}=true, or set "
+                "sidecars.watchAllPods."
+            )
+            case.add(Reason.WillNotStop(message))
         elif case.check(
             "there is a safe way to stop each sidecar",
-            not self.forecaster.warn(case, pod, sidecars),
+            not self._warn_of_unstoppable(case, pod, sidecars),
             otherwise=will_hang,
         ):
             case.verdict = "the sidecars of its template can be stopped"
@@ -136,7 +146,7 @@ class _Examiner:
             case.add(CommonReason.ConditionFailed(f"{error}. Fix `when` in sidecars.catalogue."))
             return None
 
-    def _work_ended(self, case: Case, pod: Pod, sidecars: dict[str, Entry], note: str) -> bool:
+    def _work_ended(self, case: Case, pod: Pod, sidecars: dict[str, Entry]) -> bool:
         work = [container for container in pod.containers if container.name not in sidecars]
         unfinished = [container for container in work if not pod.ended_for_good(container)]
         if not case.check(
@@ -160,12 +170,27 @@ class _Examiner:
             )
         if len(unfinished) < len(work):
             ended = [container for container in work if container not in unfinished]
-            self._report_held(case, pod, ended, unfinished, note)
-        self.forecaster.warn(case, pod, sidecars)
+            self._report_held(case, pod, ended, unfinished)
+        self._warn_of_unstoppable(case, pod, sidecars)
         return False
 
+    def _warn_of_unstoppable(self, case: Case, pod: Pod, sidecars: dict[str, Entry]) -> bool:
+        """Warn of each sidecar that could not be stopped, and say whether there is one."""
+        warned = False
+        for container in pod.containers:
+            entry = sidecars.get(container.name)
+            if not entry or not entry["methods"] or container.state == "ended":
+                continue
+            known = methods.Known(self.seen_exits.about(pod, container))
+            choice = methods.choose(pod, container, entry, self.settings, known)
+            if not choice.methods:
+                message = f"Once the work succeeds, {methods.unstoppable(container, choice)}"
+                case.add(Reason.WillNotStop(message))
+                warned = True
+        return warned
+
     def _report_held(
-        self, case: Case, pod: Pod, ended: list[Container], unfinished: list[Container], note: str
+        self, case: Case, pod: Pod, ended: list[Container], unfinished: list[Container]
     ) -> None:
         assigned = pod.assignments()
         if any(assigned.get(container.name) == WORK for container in unfinished):
@@ -184,7 +209,7 @@ class _Examiner:
             return
         finding = case.add(finding)
         case.count("sidecar_pods_held", namespace=pod.namespace)
-        case.reporter = Progress.of(pod, note).with_event(unfinished[0].name, finding).report
+        case.reporter = Progress.of(pod, self.notes).with_event(unfinished[0].name, finding).report
 
 
 def _roles(pod: Pod, sidecars: dict[str, Entry]) -> str:

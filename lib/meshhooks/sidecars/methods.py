@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from meshhooks import stops
-from meshhooks.sidecars.lessons import Exit
+from meshhooks.sidecars.exit_codes import Exit
 from meshhooks.sidecars.pod import Container, Pod
 from meshhooks.sidecars.settings import Entry, MethodSpec, Settings, Source
 
@@ -56,8 +56,7 @@ def unstoppable(container: Container, choice: Choice) -> str:
 
 def grace_seconds(pod: Pod, container: Container, entry: Entry) -> int:
     """Return how long the sidecar may take to end, once it has been asked."""
-    own = _lookup(pod, container, entry.get("graceFrom", {})) or ""
-    return int(own) if own.isdecimal() else entry.get("graceSeconds", 0)
+    return _number(pod, container, entry.get("graceFrom", {}), entry.get("graceSeconds", 0))
 
 
 def _objection_to_effect(
@@ -86,8 +85,7 @@ def _objection_to_effect(
 def _ways(
     pod: Pod, container: Container, entry: Entry, spec: MethodSpec, settings: Settings
 ) -> list[stops.Method]:
-    moved = _lookup(pod, container, spec.get("portFrom", {})) or ""
-    port = int(moved) if moved.isdecimal() else spec.get("port", 0)
+    port = _number(pod, container, spec.get("portFrom", {}), spec.get("port", 0))
     if spec["type"] == "exec":
         command = tuple(word.replace("{port}", str(port)) for word in spec["command"])
         return [stops.Method("exec", command=command)]
@@ -135,6 +133,11 @@ def _lookup(pod: Pod, container: Container, source: Source) -> str | None:
         or pod.annotations.get(source.get("annotation", ""))
     )
     return str(value) if value else None
+
+
+def _number(pod: Pod, container: Container, source: Source, default: int) -> int:
+    value = _lookup(pod, container, source) or ""
+    return int(value) if value.isdecimal() else default
 
 
 def _switch(pod: Pod, container: Container, entry: Entry, source: Source) -> bool | None:

@@ -57,9 +57,9 @@ class Progress(NamedTuple):
     finished: bool = False  # every sidecar has ended
 
     @classmethod
-    def of(cls, pod: Pod, note: str) -> "Progress":
-        """Read the pod's record, and the newer attempts in the run cache's `note`."""
-        stored, noted = stored_tries(pod), records.loads(note)
+    def of(cls, pod: Pod, notes: Mapping[str, str]) -> "Progress":
+        """Read the pod's record, and the newer attempts in the run cache's `notes`."""
+        stored, noted = stored_tries(pod), records.loads(notes.get(pod.uid, ""))
         # A record that has changed since is either ours, or was reset by hand.
         if noted.get("over") != pod.record:
             return cls(pod, stored, unsaved=False)

@@ -3,9 +3,8 @@
 from functools import partial
 
 from meshhooks import Case, Finding, clock, stops
-from meshhooks.sidecars import lessons, methods
-from meshhooks.sidecars.failure_policy import FailurePolicy
-from meshhooks.sidecars.lessons import Lessons
+from meshhooks.sidecars import methods
+from meshhooks.sidecars.exit_codes import FailurePolicy, SeenExits, exits_of
 from meshhooks.sidecars.pod import PROGRESS_ANNOTATION, Container, last_end
 from meshhooks.sidecars.progress import RECORD_PATH, Progress, Tries
 from meshhooks.sidecars.reasons import Reason
@@ -22,11 +21,11 @@ class Shutdown:
         progress: Progress,
         entries: dict[str, Entry],
         settings: Settings,
-        known_exits: Lessons,
+        seen_exits: SeenExits,
         policy: FailurePolicy,
     ):
         self.case, self.pod, self.entries, self.settings = case, progress.pod, entries, settings
-        self.progress, self.known_exits, self.policy = progress, known_exits, policy
+        self.progress, self.seen_exits, self.policy = progress, seen_exits, policy
         self.stops: list[stops.Stop] = []
         work = [container for container in self.pod.containers if container.name not in entries]
         self.work_failed = any(container.exitCode for container in work)
@@ -100,11 +99,8 @@ class Shutdown:
             return
         waits = self._is_mesh(container) and bool(self.flushing)
         if waits:
-            case.wait(
-                Reason.FlushingFirst(
-                    f"{name} is stopped once {', '.join(self.flushing)} has ended."
-                )
-            )
+            message = f"{name} is stopped once {', '.join(self.flushing)} has ended."
+            case.wait(Reason.FlushingFirst(message))
         self.stops.append(stops.Stop(name, container.id, _after(tries.method, safe), waits))
 
     def _safe_methods(self, container: Container) -> tuple[stops.Method, ...]:
@@ -114,7 +110,7 @@ class Shutdown:
             self._await(container)
             return ()
         known = methods.Known(
-            exits=self.known_exits.about(self.pod, container),
+            exits=self.seen_exits.about(self.pod, container),
             failures=self.progress.tries[name].failures,
             harm=self.policy.harm if self.work_failed else methods.fails_the_pod,
         )
@@ -209,7 +205,7 @@ class Shutdown:
 
     def _report_exit(self, container: Container) -> None:
         name, tries = container.name, self.progress.tries[container.name]
-        exits = lessons.exits(self.pod, container, tries)
+        exits = exits_of(self.pod, container, tries)
         if self.work_failed:  # where the entry names the code, it was weighed beforehand
             foreseen = [spec.get("exitCode") for spec in self.entries[name]["methods"]]
             exits = {method: code for method, code in exits.items() if code not in foreseen}

@@ -4,12 +4,13 @@ A label selector cannot say "or", so each way in has a binding.
 """
 
 from meshhooks import Binding, expressions, filters, selectors
-from meshhooks.sidecars import chosen, pod
+from meshhooks.sidecars import pod, selection
 from meshhooks.sidecars.catalogue import Catalogue, takes_any_name
 from meshhooks.sidecars.settings import Entry, Settings
 
 TEMPLATES = {"jobs": "Job", "cronjobs": "CronJob"}
 
+_CHOSEN = "chosen-pods-{}"  # by its place in `sidecars.choose`
 _JOBS = (("batch/v1", "jobs"),)  # for their podFailurePolicy
 _OWN_ANNOTATIONS = [pod.ASSIGN_ANNOTATION, pod.PROGRESS_ANNOTATION, pod.AOE_ANNOTATION]
 # Its work never ends, and without this a rule with no selector would watch every server.
@@ -18,27 +19,27 @@ _NOT_ALWAYS = (("spec.restartPolicy", "Always"),)
 
 def pod_snapshots(settings: Settings) -> list[str]:
     """Where a pod is in several, the last one counts: it has the newest news of our own writes."""
-    by_rule = [_name_of_rule(index) for index in range(len(settings["choose"]))]
+    by_rule = [_CHOSEN.format(index) for index in range(len(settings["choose"]))]
     by_label = ["job-pods", "batch-job-pods", "opted-in-pods", "kubitzer-pods", "stopping-pods"]
     return ["all-pods", *by_rule, *by_label]
 
 
 def bindings(settings: Settings) -> list[Binding]:
-    program, reads = _definitions(settings) + "pod\n", _reads(settings)
+    catalogue = Catalogue(settings["catalogue"])
+    program, reads = _definitions(settings, catalogue) + "pod\n", _reads(settings, catalogue)
     writes = ("patch", "event", *settings["methods"])
 
     def pods(
-        name: str, *labels: selectors.Requirement, excluding: tuple[tuple[str, str], ...]
+        name: str,
+        *labels: selectors.Requirement,
+        excluding: tuple[tuple[str, str], ...] = filters.UNFINISHED,
     ) -> Binding:
-        binding = _binding(settings, name, "v1", "Pod", program, excluding)
-        return binding._replace(labels=labels, reads=reads, writes=writes, looks_up=_JOBS)
-
-    def unfinished(name: str, *labels: selectors.Requirement) -> Binding:
-        return pods(name, *labels, excluding=filters.UNFINISHED)
+        binding = Binding(name, "v1", "Pod", program, labels, excluding=excluding)
+        return _scoped(binding, settings)._replace(reads=reads, writes=writes, looks_up=_JOBS)
 
     def from_birth(name: str, *labels: selectors.Requirement) -> Binding:
         """Such a pod is in the watch long before its work ends."""
-        return unfinished(name, *labels)._replace(wakes_on=("Modified",))
+        return pods(name, *labels)._replace(wakes_on=("Modified",))
 
     old, new = pod.JOB_LABELS
     narrow = [
@@ -48,54 +49,38 @@ def bindings(settings: Settings) -> list[Binding]:
             selectors.Requirement(new, "Exists"),
             selectors.Requirement(old, "DoesNotExist"),
         ),
-        unfinished("opted-in-pods", selectors.Requirement(pod.OPT_LABEL, "In", ("true",))),
+        pods("opted-in-pods", selectors.Requirement(pod.OPT_LABEL, "In", ("true",))),
         *(
-            pods(_name_of_rule(index), *rule.selector, excluding=filters.UNFINISHED + _NOT_ALWAYS)
-            for index, rule in enumerate(chosen.rules(settings))
+            pods(_CHOSEN.format(index), *rule.selector, excluding=filters.UNFINISHED + _NOT_ALWAYS)
+            for index, rule in enumerate(selection.rules(settings))
         ),
     ]
-    stopping = pods(
-        "stopping-pods", selectors.Requirement(pod.STOPPING_LABEL, "Exists"), excluding=()
-    )
+    kubitzer = selectors.Requirement(pod.KUBITZER_LABEL, "In", ("true",))
+    stopping = selectors.Requirement(pod.STOPPING_LABEL, "Exists")
     return [
-        *([unfinished("all-pods")] if settings["watchAllPods"] else narrow),
-        pods(
-            "kubitzer-pods",
-            selectors.Requirement(pod.KUBITZER_LABEL, "In", ("true",)),
-            excluding=(),
-        ),
-        stopping._replace(bookkeeping=True),
+        *([pods("all-pods")] if settings["watchAllPods"] else narrow),
+        pods("kubitzer-pods", kubitzer, excluding=()),
+        pods("stopping-pods", stopping, excluding=())._replace(bookkeeping=True),
     ]
 
 
 def previewed(settings: Settings) -> list[Binding]:
-    program = _definitions(settings) + filters.read(__file__, "template.jq")
+    definitions = _definitions(settings, Catalogue(settings["catalogue"]))
+    program = definitions + filters.read(__file__, "template.jq")
     return [
-        _binding(settings, name, "batch/v1", kind, program, ())._replace(unknown_in_files=True)
+        _scoped(Binding(name, "batch/v1", kind, program, unknown_in_files=True), settings)
         for name, kind in TEMPLATES.items()
     ]
 
 
-def _name_of_rule(index: int) -> str:
-    return f"chosen-pods-{index}"
-
-
-def _binding(
-    settings: Settings,
-    name: str,
-    api_version: str,
-    kind: str,
-    program: str,
-    excluding: tuple[tuple[str, str], ...],
-) -> Binding:
+def _scoped(binding: Binding, settings: Settings) -> Binding:
     included, excluded = settings["namespaces"]["include"], settings["namespaces"]["exclude"]
-    excluding += tuple(("metadata.namespace", namespace) for namespace in excluded)
-    return Binding(name, api_version, kind, program, (), tuple(included), excluding, local=True)
+    excluding = binding.excluding + tuple(("metadata.namespace", name) for name in excluded)
+    return binding._replace(namespaces=tuple(included), excluding=excluding, local=True)
 
 
-def _definitions(settings: Settings) -> str:
-    catalogue, rules = Catalogue(settings["catalogue"]), chosen.rules(settings)
-    entries = catalogue.entries.values()
+def _definitions(settings: Settings, catalogue: Catalogue) -> str:
+    entries, rules = catalogue.entries.values(), selection.rules(settings)
     names = {name for entry in entries for name in entry.get("containers", ())}
     signs = {flag for entry in entries for flag in entry.get("signs", {}).get("flags", ())}
     selected = sorted({need.key for rule in rules for need in rule.selector})
@@ -123,9 +108,8 @@ def _definitions(settings: Settings) -> str:
     )
 
 
-def _reads(settings: Settings) -> filters.Reads | None:
+def _reads(settings: Settings, catalogue: Catalogue) -> filters.Reads | None:
     """Say what pod.jq reads. A user's condition may read anything."""
-    catalogue = Catalogue(settings["catalogue"])
     if any("when" in each for each in (*catalogue.entries.values(), *settings["choose"])):
         return None
     what_it_runs = ("name", "image", "command", "args", "env", "envFrom")
