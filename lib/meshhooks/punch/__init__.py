@@ -1,11 +1,10 @@
 """punch_operator: restarts an operator that is stuck on an error it never retries.
 
-watch (its rules and bindings) -> decide -> history (what it remembers)
+watch (its settings, rules and bindings) -> decide (its findings, and what it remembers)
 """
 
 from meshhooks import Hook, documents
-from meshhooks.punch.decide import decide
-from meshhooks.punch.reasons import Reason
+from meshhooks.punch.decide import Reason, decide
 from meshhooks.punch.watch import bindings
 
 HOOK = Hook(

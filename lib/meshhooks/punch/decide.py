@@ -4,17 +4,69 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from meshhooks import Case, CommonReason, Json, Plan, Ref, Snapshots, clock, delete, expressions
-from meshhooks.punch.history import ANNOTATION, History
-from meshhooks.punch.reasons import Reason
-from meshhooks.punch.settings import Rule, Settings
-from meshhooks.punch.watch import rules
+from meshhooks import (
+    Case,
+    CommonReason,
+    Json,
+    Operation,
+    Plan,
+    Reasons,
+    Ref,
+    Snapshots,
+    clock,
+    delete,
+    expressions,
+    merge_patch,
+    records,
+)
+from meshhooks.punch.watch import HISTORY_ANNOTATION, Rule, Settings, rules
 
 _LONGEST_BACK_OFF_SECONDS = 6 * 3600
 _MIN_AGE_SECONDS = 300
+
+
+class Reason(Reasons):
+    BackingOff = "info", "The resource is stuck, and the next restart waits for its time."
+    OperatorNotFound = (
+        "warning",
+        "The resource is stuck, and no pod serves it.",
+        "Check the rule's `podNamespace` and `podLabels`.",
+    )
+    OperatorNotSettled = "info", "The operator's pod is too young to be restarted."
+    OperatorOwnerless = (
+        "warning",
+        "Nothing would replace the operator's pod, so it is not deleted.",
+        "Run the operator from a Deployment.",
+    )
+    OperatorRestarted = "info", "The operator's pod was deleted. This is only an Event."
+    OperatorStuck = "info", "The resource is stuck, so its operator is restarted."
+    PunchIneffective = (
+        "warning",
+        "The resource is stuck again after a restart.",
+        "Fix the error in its status.",
+    )
+    SailNotRestarted = (
+        "warning",
+        "The Sail operator retries by itself, so a restart would not help.",
+        "Fix the error in the status.",
+    )
+
+
 _INEFFECTIVE = Reason.PunchIneffective(
     "It is stuck again after a restart of its operator. Fix the error in its status.",
 )
+
+
+class History(NamedTuple):
+    """The restarts that a resource has cost, kept on the resource itself."""
+
+    restarts: int = 0
+    last: str = ""
+    unstuckSince: str = ""
+
+    def stored_on(self, resource: Ref) -> Operation:
+        annotations = {HISTORY_ANNOTATION: records.dumps(records.stored(self))}
+        return merge_patch(resource, {"metadata": {"annotations": annotations}})
 
 
 class _Operator(NamedTuple):
@@ -75,7 +127,7 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
 
 def _examine(case: Case, views: list[_Watched], settings: Settings) -> _Restart | None:
     record = views[0].record
-    history = History.read(record["history"])
+    history = records.read(History, records.loads(record["history"]))
     if not case.check(
         "it is not being deleted",
         not record["deleting"],
@@ -166,7 +218,9 @@ def _restart(shared: Sequence[_Restart]) -> None:
     """Add one step with every resource's record, the delete, and then the Events."""
     step, pod = shared[0].case.step(), shared[0].pod.ref
     for each in shared:
-        step.require(each.case.subject, {("metadata", "annotations", ANNOTATION): each.stored})
+        step.require(
+            each.case.subject, {("metadata", "annotations", HISTORY_ANNOTATION): each.stored}
+        )
         step.write(each.history.stored_on(each.case.subject))
     step.destroy(pod, delete(pod), "OperatorStuck")
     for each in shared:
@@ -187,8 +241,10 @@ def _serving(view: _Watched) -> list[_Operator]:
     if not (pairing := view.rule.get("pairing")):
         return view.pods
     value = expressions.evaluate(pairing["resource"], view.record["parts"])
-    own = [pod for pod in view.pods if pod.serves == ("" if value is None else str(value))]
-    return own or [pod for pod in view.pods if pod.serves == "" and pairing.get("emptyServesAll")]
+    paired = [pod for pod in view.pods if pod.serves == ("" if value is None else str(value))]
+    return paired or [
+        pod for pod in view.pods if pod.serves == "" and pairing.get("emptyServesAll")
+    ]
 
 
 def _pod_to_delete(case: Case, view: _Watched, pods: list[_Operator]) -> _Operator | None:

@@ -1,8 +1,40 @@
 """The rules that say what is stuck and which pods to restart, and the two bindings of each."""
 
-from meshhooks import Binding, InputError, entries, expressions, filters, selectors
-from meshhooks.punch.history import ANNOTATION
-from meshhooks.punch.settings import Rule, Settings
+from typing import Required, TypedDict
+
+from meshhooks import Binding, HookSettings, InputError, entries, expressions, filters, selectors
+
+HISTORY_ANNOTATION = "meshhooks.dev/punches"
+
+
+class Pairing(TypedDict, total=False):
+    resource: Required[str]
+    podLabel: str
+    podEnv: str
+    emptyServesAll: bool
+
+
+class Rule(TypedDict, total=False):
+    enabled: bool
+    apiVersion: str
+    kind: str
+    plural: str
+    namespace: str
+    stuck: str
+    ignore: str
+    podNamespace: str
+    podLabels: dict[str, str]
+    pairing: Pairing
+    minAgeSeconds: int
+
+
+class Settings(HookSettings):
+    """The `punch` section, as the schema describes it."""
+
+    backOffSeconds: int
+    recoverySeconds: int
+    rules: dict[str, Rule]
+
 
 _PILOT = "status.componentStatus.Pilot"
 _ISTIO: Rule = {
@@ -54,7 +86,7 @@ def _bindings(name: str, rule: Rule) -> tuple[Binding, Binding]:
         f"{name}/resources",
         rule["apiVersion"],
         rule["kind"],
-        filters.read(__file__, "resource.jq", read=read, history=ANNOTATION),
+        filters.read(__file__, "resource.jq", read=read, history=HISTORY_ANNOTATION),
         namespaces=(rule["namespace"],) if "namespace" in rule else (),
         optional=True,
         writes=("patch", "event"),
