@@ -3,7 +3,8 @@
 import pytest
 
 from meshhooks import clock
-from meshhooks.proxies import HOOK, windows
+from meshhooks.proxies import HOOK
+from meshhooks.proxies.settings import window_is_open
 from tests.builders import injector_config, injector_webhooks, manifest, stored
 from tests.unit.harness import Run, edit, later
 from tests.unit.scripted import Scripted
@@ -238,7 +239,7 @@ NIGHT = {"days": ["Sun"], "start": "22:00", "end": "04:30"}
     ],
 )
 def test_windows_follow_the_zones_wall_clock(window, moment, is_open):
-    assert windows.is_open([window], "Europe/Berlin", clock.now(moment)) == is_open
+    assert window_is_open([window], "Europe/Berlin", clock.now(moment)) == is_open
 
 
 def test_a_roll_waits_for_its_window():

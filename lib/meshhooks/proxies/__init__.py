@@ -1,8 +1,8 @@
 """refresh_proxies: reports and rolls workloads whose proxy is stale or missing.
 
-watch -> injection, injector (what a pod would get) -> diagnosis, images (what it has) -> decide
--> rollout, windows, disruption, record (one workload) -> soak, ledger (what a wave has shown)
--> waves, offers (their order) -> census, queue (how far)
+watch, model -> injection, injector (what a pod would get) -> diagnosis (what it has) -> decide
+-> rollout, next_roll (one workload) -> soak (what a wave has shown) -> waves (their order)
+-> progress, revisions (how far)
 """
 
 from collections.abc import Iterator
@@ -20,10 +20,10 @@ class _Effects(Effects):
 
 def _effects(plan: Comparison) -> Iterator[Effect]:
     """List the workloads that are rolled, now or in their turn."""
-    for place in survey(plan.after, plan.settings, plan.now).queue if plan.busy else ():
-        if place.workload in plan.busy and place.state in ("next", "waiting"):
-            note = f"it waits for {place.detail}" if place.detail else ""
-            yield Effect(_Effects.rolled, place.workload, f"to {place.target}", note)
+    for item in survey(plan.after, plan.settings, plan.now).queue if plan.busy else ():
+        if item.workload in plan.busy and item.state in ("next", "waiting"):
+            note = f"it waits for {item.detail}" if item.detail else ""
+            yield Effect(_Effects.rolled, item.workload, f"to {item.target}", note)
 
 
 def _halts(seen: Inspection) -> Iterator[Advice]:

@@ -1,20 +1,14 @@
 """Groups pods by workload, reports what is wrong with their proxies, and queues the rolls."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
 from meshhooks import Case, Json, Plan, Ref, Snapshots, covers, records
-from meshhooks.proxies import disruption, queue, waves
-from meshhooks.proxies.census import Census
 from meshhooks.proxies.diagnosis import FINDINGS, OUTSIDE, Diagnoser, Diagnosis, retired_advice
 from meshhooks.proxies.injection import Mesh
-from meshhooks.proxies.ledger import Ledger
 from meshhooks.proxies.model import (
-    GATEWAYS,
-    OPT_LABEL,
     WAVE_LABEL,
     WORKLOADS,
     Pod,
@@ -22,18 +16,21 @@ from meshhooks.proxies.model import (
     Workload,
     named_revision,
 )
-from meshhooks.proxies.offers import Offers
+from meshhooks.proxies.next_roll import Scheduler
+from meshhooks.proxies.progress import Inventory, QueueItem, queue_of
 from meshhooks.proxies.reasons import Reason
-from meshhooks.proxies.rollout import Rollout, Surroundings
+from meshhooks.proxies.rollout import Rollout
 from meshhooks.proxies.settings import Settings
+from meshhooks.proxies.soak import Ledger
+from meshhooks.proxies.waves import Offers, Waves
 
 
 class Survey(NamedTuple):
     """A plan, and what `meshhooks revisions` shows of the way to it."""
 
     plan: Plan
-    census: Census
-    queue: list[queue.Place]
+    inventory: Inventory
+    queue: list[QueueItem]
 
 
 def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
@@ -43,36 +40,35 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
 def survey(snapshots: Snapshots, settings: Settings, now: datetime) -> Survey:
     """Decide, and take stock of the upgrade."""
     plan, mesh = Plan(now), Mesh(snapshots)
-    census, diagnoser = Census(mesh), Diagnoser(mesh, settings)
+    inventory, diagnoser = Inventory(mesh), Diagnoser(mesh, settings)
     ledgers, cases = {}, {}
     for record in snapshots["namespaces"]:
         if covers(settings["namespaces"], record["name"]):
             if case := _report_namespace(plan, mesh, record):
                 cases[record["name"]] = case
             ledgers[record["name"]] = Ledger(record)
-    _report_retired_injectors(plan, census, settings)
+    _report_retired_injectors(plan, inventory, settings)
     by_ref = {workload.ref: workload for workload in _workloads(snapshots)}
-    namespaces = _Namespaces(mesh, ledgers, snapshots)
+    scheduler = Scheduler(snapshots)
 
     rollouts = []
     for owner, pods in (dict.fromkeys(by_ref, ()) | _by_owner(snapshots)).items():
         workload, covered = by_ref.get(owner), covers(settings["namespaces"], owner.namespace)
-        # What the settings leave out gets no case, but it still holds its revision.
+        # What the settings do not cover gets no case, but it still holds its revision.
         with plan.about(owner) if covered else Case(owner, now) as case:
             kube_injected = bool(workload and workload.kubeInjected)
             diagnoses = [diagnoser.diagnose(pod, kube_injected=kube_injected) for pod in pods]
-            census.add(owner, workload, pods, diagnoses)
+            inventory.add(owner, workload, pods, diagnoses)
             if not covered:
                 continue
             if snapshots.preview:
                 case.related = tuple(pod.ref for pod in pods)
             _report(plan, case, diagnoses)
             if workload:
-                diagnosed = list(zip(pods, diagnoses, strict=True))
-                rollout = Rollout(
-                    case, workload, diagnosed, namespaces.of(workload, pods), settings
-                )
+                failed = ledgers[owner.namespace].failed if owner.namespace in ledgers else ()
+                rollout = Rollout(case, workload, pods, diagnoses, mesh, failed, settings)
                 rollout.follow()
+                scheduler.consider(rollout)
                 rollouts.append(rollout)
             elif case.findings:
                 case.check(
@@ -82,41 +78,15 @@ def survey(snapshots: Snapshots, settings: Settings, now: datetime) -> Survey:
                     evidence=f"it is a {owner.kind}",
                 )
 
-    rollouts = waves.in_order(rollouts)
-    conductor = waves.Conductor(plan, ledgers, cases, Offers(mesh, rollouts, ledgers), settings)
-    conductor.conduct(rollouts, snapshots.notes)
-    places = queue.places(rollouts, conductor.halts, settings["maxRollouts"])
-    census.count(plan)
-    for place in places:
-        plan.count("proxy_queue", wave=place.wave.label, state=place.state)
-    return Survey(plan, census, places)
-
-
-class _Namespaces:
-    def __init__(self, mesh: Mesh, ledgers: Mapping[str, Ledger], snapshots: Snapshots):
-        self._mesh, self._budgets = mesh, disruption.budgets(snapshots)
-        self._failed = {
-            name: [proxy for (_, proxy), entry in ledger.stored.items() if entry.has_failed]
-            for name, ledger in ledgers.items()
-        }
-        self._borrowers = {
-            ("Deployment", each["namespace"], each["templateOf"]): each["name"]
-            for each in snapshots["rollouts"]
-            if "templateOf" in each
-        }
-
-    def of(self, workload: Workload, pods: Sequence[Pod]) -> Surroundings:
-        home = workload.namespace
-        labels = self._mesh.namespaces.get(home, {})
-        is_gateway = any(pod.is_gateway for pod in pods)
-        return Surroundings(
-            mesh=self._mesh,
-            wave=GATEWAYS if is_gateway else Wave.of(labels.get(WAVE_LABEL, "")),
-            opt=labels.get(OPT_LABEL, ""),
-            budgets=self._budgets.get(home, ()),
-            failed=self._failed.get(home, ()),
-            lends_to=self._borrowers.get((workload.kind, home, workload.name), ""),
-        )
+    # Within a wave, what has been stale longest goes first.
+    rollouts.sort(key=lambda each: (each.wave, each.record.staleSince, each.workload.ref))
+    waves = Waves(plan, ledgers, cases, Offers(mesh, rollouts, ledgers), settings)
+    waves.follow(rollouts, snapshots.notes)
+    queue = queue_of(rollouts, waves.halts, settings["maxRollouts"])
+    inventory.count(plan)
+    for item in queue:
+        plan.count("proxy_queue", wave=item.wave.label, state=item.state)
+    return Survey(plan, inventory, queue)
 
 
 def _workloads(snapshots: Snapshots) -> list[Workload]:
@@ -218,9 +188,9 @@ def _report_namespace(plan: Plan, mesh: Mesh, record: Json) -> Case | None:
     return case
 
 
-def _report_retired_injectors(plan: Plan, census: Census, settings: Settings) -> None:
-    for name in census.revisions if settings["retiredRegistries"] else ():
-        injector = census.mesh.injector(name)
+def _report_retired_injectors(plan: Plan, inventory: Inventory, settings: Settings) -> None:
+    for name in inventory.revisions if settings["retiredRegistries"] else ():
+        injector = inventory.mesh.injector(name)
         if injector and injector.image.is_on(settings["retiredRegistries"]):
             case = plan.about(Ref.of("v1", "ConfigMap", injector.values))
             case.check("its registry is still open", False, otherwise="reported only")

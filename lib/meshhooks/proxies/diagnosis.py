@@ -2,11 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-from meshhooks.proxies import images
-from meshhooks.proxies.images import Image
 from meshhooks.proxies.injection import Mesh, Wanted, exempt
 from meshhooks.proxies.injector import Injector
-from meshhooks.proxies.model import MANAGED_LABEL, Pod
+from meshhooks.proxies.model import MANAGED_LABEL, Image, Pod
 from meshhooks.proxies.reasons import Reason
 from meshhooks.proxies.settings import Settings
 
@@ -39,6 +37,7 @@ class Diagnosis(NamedTuple):
 
 
 CURRENT, OUTSIDE = Diagnosis("current"), Diagnosis("outside")
+_INCOMPARABLE = Diagnosis("unknown", "its image and the injector's share neither tag nor digest")
 
 # The states that are reported, most pressing first.
 FINDINGS: dict[State, Reason] = {
@@ -185,7 +184,7 @@ def _without_proxy(pod: Pod, revision: str) -> Diagnosis:
 
 def _compare(pod: Pod, revision: str, wanted: Wanted, target: str, settings: Settings) -> Diagnosis:
     actual = Image.parse(pod.image or "")
-    same = images.same(actual, wanted.image, variant_counts=wanted.variant_is_certain)
+    same = actual.same_as(wanted.image, variant_counts=wanted.variant_is_certain)
     if pod.revision not in ("", revision) or same is False:
         has = f"{pod.revision or 'default'}/{actual.version}"
         detail = f"the proxy is {has}, and a new pod would get {target}"
@@ -199,7 +198,7 @@ def _compare(pod: Pod, revision: str, wanted: Wanted, target: str, settings: Set
         detail = f"the proxy {why}, and a new pod would get {target} {change}"
         return Diagnosis("stale", detail, target, change=change, is_down=pod.unpullable)
     if same is None:
-        return Diagnosis("unknown", "its image and the injector's share neither tag nor digest")
+        return _INCOMPARABLE
     return CURRENT
 
 
@@ -223,9 +222,9 @@ def _fixed(mesh: Mesh, pod: Pod, settings: Settings, advice: str) -> Diagnosis:
         detail = f"its revision {revision} has no readable ConfigMap in proxies.istioNamespaces"
         return Diagnosis("unknown", detail)
     wanted = Image.parse(pod.proxyImage) if "/" in pod.proxyImage else injector.image
-    same = images.same(actual, wanted, variant_counts=False)
+    same = actual.same_as(wanted, variant_counts=False)
     if same is None:
-        return Diagnosis("unknown", "its image and the injector's share neither tag nor digest")
+        return _INCOMPARABLE
     if same:
         return CURRENT
     detail = f"the proxy is {revision}/{actual.version}, and that revision has {wanted.version}"

@@ -7,14 +7,20 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from meshhooks import Json, Ref, Snapshots, selectors
-from meshhooks.proxies.images import Image
 from meshhooks.proxies.injector import Injector
-from meshhooks.proxies.model import AMBIENT_LABEL, INJECT_LABEL, MANAGED_LABEL, REVISION_LABEL, Pod
+from meshhooks.proxies.model import (
+    AMBIENT_LABEL,
+    INJECT_LABEL,
+    MANAGED_LABEL,
+    REVISION_LABEL,
+    Image,
+    Pod,
+)
 
 INJECTOR = "istio-sidecar-injector"
 WEBHOOKS = "admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration"
 
-Facts = Mapping[tuple[str, ...], object]
+_Facts = Mapping[tuple[str, ...], object]
 
 _NEVER_INJECTED = ("kube-system", "kube-public", "kube-node-lease", "local-path-storage")
 
@@ -72,9 +78,9 @@ class Mesh:
 
     def called_for(self, namespace: str, labels: Mapping[str, str]) -> list[Webhook]:
         if namespace not in self._by_namespace:
-            own = self.namespaces[namespace]
+            its_labels = self.namespaces[namespace]
             self._by_namespace[namespace] = [
-                hook for hook in self.webhooks if selectors.matches(hook.namespaces, own)
+                hook for hook in self.webhooks if selectors.matches(hook.namespaces, its_labels)
             ]
         return [
             hook for hook in self._by_namespace[namespace] if selectors.matches(hook.pods, labels)
@@ -95,16 +101,16 @@ class Mesh:
                 self._injectors[key] = Injector.read(revision, found, istiods)
         return self._injectors[key]
 
-    def preconditions(self, pods: Sequence[Pod]) -> dict[Ref, Facts]:
+    def preconditions(self, pods: Sequence[Pod]) -> dict[Ref, _Facts]:
         """List what must be as it was seen, or new pods may get a proxy that no wave has soaked."""
         namespace = self._namespace_records[pods[0].namespace]
-        labels: Facts = {("metadata", "labels"): namespace["labels"]}
-        found: dict[Ref, Facts] = {Ref.of("v1", "Namespace", namespace): labels}
+        labels: _Facts = {("metadata", "labels"): namespace["labels"]}
+        found: dict[Ref, _Facts] = {Ref.of("v1", "Namespace", namespace): labels}
         for webhook in (
             each for pod in pods for each in self.called_for(pod.namespace, pod.labels)
         ):
             seen = webhook.configuration
-            revision: Facts = {("metadata", "labels", REVISION_LABEL): seen["revision"]}
+            revision: _Facts = {("metadata", "labels", REVISION_LABEL): seen["revision"]}
             found[Ref.of(*WEBHOOKS, seen)] = revision
             if injector := self.injector(webhook.revision, webhook.istio_namespace):
                 path, values = ("metadata", "resourceVersion"), injector.values

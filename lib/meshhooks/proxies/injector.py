@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from meshhooks import Json, documents, selectors
-from meshhooks.proxies.images import Image, minor_version
-from meshhooks.proxies.model import INJECT_LABEL, Pod
+from meshhooks.proxies.model import INJECT_LABEL, Image, Pod
 
 _WITH_A_PROXY = ("sidecar", "gateway", "grpc-agent")  # Istio's own templates
 _HAS_PROXY = r"name:\s*[\"']?istio-proxy\b"
+_RELEASE = r"v?1\.(\d+)(\D|$)"  # the 27 of 1.27.3
 _SETS_AN_IMAGE = r"(?m)^[\s-]*image:"
 
 
@@ -59,12 +59,17 @@ class Injector(NamedTuple):
     def image(self) -> Image:
         """The image of a pod that overrides nothing, before any variant."""
         name = self.values["image"] or "proxyv2"
-        return Image.parse(name) if "/" in name else self._on_the_hub(name)
+        if "/" in name:
+            return Image.parse(name)
+        return Image.parse(f"{self.values['hub']}/{name}:{self.values['tag']}")
 
     @property
     def minor(self) -> int:
         """Istio's minor version. One that cannot be told is taken to be recent."""
-        return minor_version(self.values["tag"], self.values.get("version", "")) or 99
+        for tag in (self.values["tag"], self.values.get("version", "")):
+            if found := re.match(_RELEASE, tag):
+                return int(found[1]) or 99
+        return 99
 
     def injects(self, pod: Pod) -> bool:
         choice = pod.labels.get(INJECT_LABEL, pod.injectAnnotation)
@@ -90,8 +95,8 @@ class Injector(NamedTuple):
 
         One that a template of the platform's own gives is returned with no name.
         """
-        if own := pod.own_image:
-            return Image.parse(own)
+        if pod.own_image:
+            return Image.parse(pod.own_image)
         if not self.with_own_image.isdisjoint(self.templates(pod)):
             return Image("")
         name = pod.proxyImage or self.values["image"]
@@ -116,9 +121,6 @@ class Injector(NamedTuple):
                 return None
             return min(kubelets) >= 33
         return bool(mode == "true")
-
-    def _on_the_hub(self, name: str) -> Image:
-        return Image.parse(f"{self.values['hub']}/{name}:{self.values['tag']}")
 
 
 def _selectors(items: list[Json] | None) -> list[selectors.Selector]:

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from meshhooks import Command, InputError, Inspection, Json, Ref, Snapshots
-from meshhooks.proxies.census import Census, Revision
 from meshhooks.proxies.decide import survey
 from meshhooks.proxies.injection import Mesh
-from meshhooks.proxies.queue import Place
+from meshhooks.proxies.progress import Inventory, QueueItem, Revision
 from meshhooks.proxies.watch import bindings
 
 if TYPE_CHECKING:
@@ -32,9 +31,9 @@ def _run(seen: Inspection, args: "Namespace") -> int:
         results = _moved(results, move)
     found = survey(Snapshots(results), seen.settings, seen.now)
     answer = {
-        "revisions": [_revision(each, unseen) for each in found.census.revisions.values()],
-        "queue": [_place(each) for each in found.queue if each.state != "skipped"],
-        "skipped": [_place(each) for each in found.queue if each.state == "skipped"],
+        "revisions": [_revision(each, unseen) for each in found.inventory.revisions.values()],
+        "queue": [_item(each) for each in found.queue if each.state != "skipped"],
+        "skipped": [_item(each) for each in found.queue if each.state == "skipped"],
     }
     if args.output == "json":
         print(json.dumps(answer, indent=2))
@@ -46,8 +45,8 @@ def _run(seen: Inspection, args: "Namespace") -> int:
     seen.say((title, "bold"))
     seen.say(f"Settings: {seen.origin}")
     _show_revisions(seen, answer["revisions"], unseen)
-    _show_places(seen, "The queue", answer["queue"])
-    _show_places(seen, "Not rolled", answer["skipped"])
+    _show_items(seen, "The queue", answer["queue"])
+    _show_items(seen, "Not rolled", answer["skipped"])
     if not answer["queue"]:
         seen.say()
         seen.say("No workload is waiting for a roll.")
@@ -57,7 +56,7 @@ def _run(seen: Inspection, args: "Namespace") -> int:
 def _moved(results: dict[str, list[Json]], move: str) -> dict[str, list[Json]]:
     tag, _, revision = move.partition("=")
     mesh = Mesh(Snapshots(results))
-    installed = [each.name for each in Census(mesh).revisions.values() if each.installed]
+    installed = [each.name for each in Inventory(mesh).revisions.values() if each.installed]
     if not revision:
         raise InputError(f"--move-tag {move!r} needs a revision; write it as in stable=1-30-3")
     if tag not in mesh.tags:
@@ -90,13 +89,13 @@ def _revision(revision: Revision, unseen: Sequence[str]) -> Json:
     }
 
 
-def _place(place: Place) -> Json:
+def _item(item: QueueItem) -> Json:
     return _named(
-        place.workload,
-        wave=place.wave.label,
-        target=place.target,
-        state=place.state,
-        detail=place.detail,
+        item.workload,
+        wave=item.wave.label,
+        target=item.target,
+        state=item.state,
+        detail=item.detail,
     )
 
 
@@ -142,21 +141,21 @@ def _bar(current: int, outdated: int, total: int) -> str:
     return f"[{('#' * done + '~' * behind).ljust(_BAR, '.')}]"
 
 
-def _show_places(seen: Inspection, title: str, places: Sequence[Json]) -> None:
-    if not places:
+def _show_items(seen: Inspection, title: str, items: Sequence[Json]) -> None:
+    if not items:
         return
     seen.say()
     seen.say((title, "bold"))
-    rows = [(place["wave"], _words(place), place["target"]) for place in places]
+    rows = [(item["wave"], _words(item), item["target"]) for item in items]
     head = ("Wave", "Workload", "To" if any(target for _, _, target in rows) else "")
     widths = [max(len(row[column]) for row in (head, *rows)) for column in range(len(head))]
     seen.say((f"  {'  '.join(map(str.ljust, head, widths))}".rstrip(), "dim"))
-    for place, row in zip(places, rows, strict=True):
-        lead = {"waiting": " for ", "skipped": ": "}.get(place["state"], ", waiting for ")
+    for item, row in zip(items, rows, strict=True):
+        lead = {"waiting": " for ", "skipped": ": "}.get(item["state"], ", waiting for ")
         seen.say(
             f"  {'  '.join(map(str.ljust, row, widths))}  ",
-            (place["state"], _STYLES.get(place["state"], "green")),
-            lead + place["detail"] if place["detail"] else "",
+            (item["state"], _STYLES.get(item["state"], "green")),
+            lead + item["detail"] if item["detail"] else "",
         )
 
 

@@ -45,10 +45,8 @@ _POD_READS = {
 def bindings(settings: Settings) -> list[Binding]:
     included = tuple(settings["namespaces"]["include"])
     excluded = tuple(("metadata.namespace", name) for name in settings["namespaces"]["exclude"])
-    istio, revisioned = (
-        tuple(settings["istioNamespaces"]),
-        (selectors.Requirement(REVISION_LABEL, "Exists"),),
-    )
+    istio = tuple(settings["istioNamespaces"])
+    revisioned = (selectors.Requirement(REVISION_LABEL, "Exists"),)
     may_roll = bool(settings["maxRollouts"])
     required = ("get",) if may_roll else ()  # a roll goes only while these are as they were seen
     istiod = (selectors.Requirement("app", "In", ("istiod",)),)
@@ -65,6 +63,9 @@ def bindings(settings: Settings) -> list[Binding]:
         writes = ("patch", "event") if may_roll else ()
         return covered(name, api_version, kind, workload(kind))._replace(writes=writes)
 
+    def dispensable(binding: Binding) -> Binding:
+        return binding._replace(skippable=True, unknown_in_files=True)
+
     variant = filters.read(__file__, "variant.jq")
     pods = covered("pods", "v1", "Pod", variant + filters.read(__file__, "pod.jq"))
     rollouts = rolled("rollouts", ARGO, "Rollout")
@@ -74,6 +75,8 @@ def bindings(settings: Settings) -> list[Binding]:
     namespaces = Binding("namespaces", "v1", "Namespace", of_namespaces)
     of_budgets = selector + filters.read(__file__, "budget.jq")
     budgets = covered("budgets", "policy/v1", "PodDisruptionBudget", of_budgets)
+    of_configs = filters.read(__file__, "proxyconfig.jq")
+    configs = Binding("proxyconfigs", "networking.istio.io/v1beta1", "ProxyConfig", of_configs)
     # None is `local`: a wave waits for the pods of other namespaces.
     return [
         namespaces._replace(writes=("patch",) if may_roll else (), writes_in=included),
@@ -92,23 +95,8 @@ def bindings(settings: Settings) -> list[Binding]:
         pods._replace(excluding=filters.UNFINISHED + excluded, reads=_POD_READS),
         covered("replicasets", "apps/v1", "ReplicaSet", "identity + {owner: controller}"),
         *(rolled(name, "apps/v1", kind) for kind, name in WORKLOADS.items() if kind != "Rollout"),
-        rollouts._replace(optional=True, skippable=True, unknown_in_files=True),
-        budgets._replace(skippable=True, unknown_in_files=True),
-        Binding(
-            "proxyconfigs",
-            "networking.istio.io/v1beta1",
-            "ProxyConfig",
-            filters.read(__file__, "proxyconfig.jq"),
-            optional=True,
-            skippable=True,
-            unknown_in_files=True,
-        ),
-        Binding(
-            "nodes",
-            "v1",
-            "Node",
-            filters.read(__file__, "node.jq"),
-            skippable=True,
-            unknown_in_files=True,
-        ),
+        dispensable(rollouts._replace(optional=True)),
+        dispensable(budgets),
+        dispensable(configs._replace(optional=True)),
+        dispensable(Binding("nodes", "v1", "Node", filters.read(__file__, "node.jq"))),
     ]

@@ -1,19 +1,79 @@
 """The order of an upgrade: a wave gets a proxy when those before it are done and have soaked it."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from meshhooks import Case, Plan, Quota
-from meshhooks.proxies import soak
-from meshhooks.proxies.images import proxy_of
-from meshhooks.proxies.ledger import Entry, Ledger
-from meshhooks.proxies.model import OPT_LABEL, Wave
-from meshhooks.proxies.offers import Offers
+from meshhooks.proxies import next_roll, soak
+from meshhooks.proxies.injection import Mesh
+from meshhooks.proxies.model import OPT_LABEL, REVISION_LABEL, Wave, proxy_of
 from meshhooks.proxies.reasons import Reason
-from meshhooks.proxies.record import age
-from meshhooks.proxies.rollout import PASSING_WAITS, Rollout, Wait
+from meshhooks.proxies.rollout import Rollout, Wait, age
 from meshhooks.proxies.settings import Settings
-from meshhooks.proxies.soak import Soak
+from meshhooks.proxies.soak import Entry, Ledger, Soak
+
+_PASSING_WAITS = (Reason.WorkloadNotReady, Reason.DisruptionBudget)  # they hold a wave for a while
+
+
+class Offers:
+    """Which proxies new pods would get, and where."""
+
+    def __init__(self, mesh: Mesh, rollouts: Sequence[Rollout], ledgers: Mapping[str, Ledger]):
+        self._mesh, self._rollouts, self._ledgers = mesh, rollouts, ledgers
+
+    def to(self, namespace: str) -> set[str]:
+        """List those of a namespace. It has none while its webhook or its injector is unseen."""
+        return self._by_namespace.get(namespace, set())
+
+    def of(self, rollout: Rollout) -> set[str]:
+        """List those of a workload, even if it has no pod to go by."""
+        workload = rollout.workload
+        if rollout.pods:
+            return rollout.offered
+        if workload.kind == "DaemonSet" or workload.kubeInjected:
+            return set()
+        labels = {REVISION_LABEL: workload.wants} if workload.wants else {}
+        return self._to(workload.namespace, labels)
+
+    def reaches(self, proxy: str, wave: Wave) -> bool:
+        """Say whether this wave or a later one would get a proxy."""
+        return proxy in self._last_waves and self._last_waves[proxy] >= wave
+
+    def may_return(self, proxy: str, namespace: str) -> bool:
+        """Say whether a proxy's revision is still installed, or a pod there still has it."""
+        return self._mesh.injector(proxy.partition("/")[0]) is not None or any(
+            proxy in each.stale_proxies
+            for each in self._rollouts
+            if each.workload.namespace == namespace
+        )
+
+    @cached_property
+    def _by_namespace(self) -> dict[str, set[str]]:
+        found = {name: self._to(name, {}) for name in self._ledgers}
+        for rollout in self._rollouts:
+            if rollout.opted_in and rollout.workload.namespace in found:
+                found[rollout.workload.namespace] |= self.of(rollout)
+        return found
+
+    @cached_property
+    def _last_waves(self) -> dict[str, Wave]:
+        places = [
+            (ledger.wave, self.to(name))
+            for name, ledger in self._ledgers.items()
+            if self._mesh.namespaces[name].get(OPT_LABEL) == "true" or ledger.stored
+        ]
+        places += [(each.wave, self.of(each)) for each in self._rollouts if each.opted_in]
+        found: dict[str, Wave] = {}
+        for wave, proxies in places:
+            for proxy in proxies:
+                found[proxy] = max(wave, found.get(proxy, wave))
+        return found
+
+    def _to(self, namespace: str, labels: dict[str, str]) -> set[str]:
+        webhooks = self._mesh.called_for(namespace, labels)
+        injectors = (self._mesh.injector(each.revision, each.istio_namespace) for each in webhooks)
+        return {proxy_of(f"{each.revision}/{each.image.version}") for each in injectors if each}
 
 
 class Halt(NamedTuple):
@@ -27,7 +87,7 @@ class Halt(NamedTuple):
         return self.entry.workload.replace("/", f" {self.namespace}/", 1)
 
 
-class Conductor:
+class Waves:
     """Takes the waves in order, and holds what must wait."""
 
     def __init__(
@@ -45,8 +105,8 @@ class Conductor:
         self._unsoaked: dict[str, Wait] = {}  # by revision
         self._cases = dict(cases)
 
-    def conduct(self, rollouts: Sequence[Rollout], failures: Mapping[str, str]) -> None:
-        """`rollouts` are `in_order`, and `failures` has the last run's, by UID."""
+    def follow(self, rollouts: Sequence[Rollout], failures: Mapping[str, str]) -> None:
+        """`rollouts` are sorted by wave, and `failures` has the last run's, by UID."""
         by_wave: dict[Wave, list[Rollout]] = {
             wave: [] for ledger in self._ledgers.values() for wave, _ in ledger.stored
         }
@@ -165,11 +225,6 @@ class Conductor:
         return self._cases[namespace]
 
 
-def in_order(rollouts: Sequence[Rollout]) -> list[Rollout]:
-    """Sort by wave, and then put first what has been stale longest."""
-    return sorted(rollouts, key=lambda each: (each.wave, each.record.staleSince, each.workload.ref))
-
-
 def _revision(target: str) -> str:
     return target.partition("/")[0]
 
@@ -181,7 +236,7 @@ def _holds_its_wave(rollout: Rollout, failures: Mapping[str, str]) -> bool:
     failure = failures.get(rollout.workload.uid)
     if not rollout.target or failure == "refused":
         return False
-    if failure or (rollout.wait and rollout.wait.reason in PASSING_WAITS):
+    if failure or (rollout.wait and rollout.wait.reason in _PASSING_WAITS):
         settings = rollout.settings
         patience = settings["minStaleSeconds"] + settings["rolloutTimeoutSeconds"]
         return age(rollout.record.staleSince, rollout.case.now) < patience
@@ -195,6 +250,8 @@ def _propose(plan: Plan, rollouts: Sequence[Rollout], limit: int) -> None:
     ahead = str(placed[0]) if placed else "an earlier rollout"
     for rank, rollout in enumerate(rollouts):
         if rollout.target and not rollout.wait:
-            rollout.start(Quota("rollouts", room=limit - len(placed), rank=rank), ahead)
+            next_roll.propose(
+                rollout, Quota("rollouts", room=limit - len(placed), rank=rank), ahead
+            )
         else:
-            rollout.save()
+            rollout.save(rollout.case)

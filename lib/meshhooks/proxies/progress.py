@@ -1,14 +1,18 @@
-"""How far an upgrade has come: what each revision serves, and what still holds it."""
+"""How far an upgrade has come: what still holds each revision, and the queue of workloads."""
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 from meshhooks import Plan, Ref
-from meshhooks.proxies import images
+from meshhooks.proxies import soak
 from meshhooks.proxies.diagnosis import OUTSIDE, Diagnosis
-from meshhooks.proxies.images import Image
 from meshhooks.proxies.injection import INJECTOR, Mesh
-from meshhooks.proxies.model import Pod, Workload, named_revision
+from meshhooks.proxies.model import Image, Pod, Wave, Workload, named_revision
+from meshhooks.proxies.rollout import Rollout
+from meshhooks.proxies.waves import Halt
+
+State = Literal["halted", "timedOut", "rolling", "soaking", "next", "waiting", "skipped"]
 
 
 class Revision:
@@ -38,7 +42,9 @@ class Revision:
         }
 
 
-class Census:
+class Inventory:
+    """Every revision, with what it serves."""
+
     def __init__(self, mesh: Mesh):
         self.mesh = mesh
         self._istiods = {f"{item['namespace']}/{item['name']}" for item in mesh.istiods}
@@ -104,5 +110,56 @@ class Census:
     def _is_current(pod: Pod, diagnosis: Diagnosis, revision: Revision) -> bool:
         if diagnosis is OUTSIDE:  # a chart's own proxy, as in ztunnel or a classic gateway
             actual, wanted = Image.parse(pod.image or ""), Image("", revision.version)
-            return bool(images.same(actual, wanted, variant_counts=False))
+            return bool(actual.same_as(wanted, variant_counts=False))
         return diagnosis.state in ("current", "mode")
+
+
+class QueueItem(NamedTuple):
+    """A workload of the upgrade, and what it waits for."""
+
+    workload: Ref
+    wave: Wave
+    target: str
+    state: State
+    detail: str = ""  # what it waits for, or why it is skipped
+
+
+def queue_of(rollouts: Sequence[Rollout], halts: Sequence[Halt], limit: int) -> list[QueueItem]:
+    """List each workload that has failed, is being rolled, is to be, or should be and will not."""
+    room = limit - sum(1 for rollout in rollouts if rollout.has_a_place)
+    found = list(map(_of_halt, halts))
+    failed = {item.workload[1:4] for item in found}
+    for rollout in rollouts:
+        item = _item(rollout, room)
+        if item and (rollout.target or rollout.workload.ref[1:4] not in failed):
+            found.append(item)
+            if item.state == "next" and not rollout.has_a_place:
+                room -= 1
+    return sorted(found, key=lambda each: each.wave)
+
+
+def _of_halt(halt: Halt) -> QueueItem:
+    """Its workload may be gone."""
+    kind, _, name = halt.entry.workload.partition("/")
+    detail = f"a person, since it failed in its soak. {soak.way_out(halt.namespace)}"
+    return QueueItem(Ref("", kind, halt.namespace, name), halt.wave, halt.proxy, "halted", detail)
+
+
+def _item(rollout: Rollout, room: int) -> QueueItem | None:
+    record = rollout.record
+
+    def item(state: State, detail: str = "") -> QueueItem:
+        target = rollout.target or ("" if state == "skipped" else record.rolledTo)
+        return QueueItem(rollout.workload.ref, rollout.wave, target, state, detail)
+
+    if rollout.wait:
+        return item("waiting", rollout.wait.what)
+    if rollout.target:
+        has_room = room > 0 or rollout.has_a_place
+        return item("next") if has_room else item("waiting", "a place under maxRollouts")
+    if rollout.under_way:
+        state: State = "timedOut" if record.outcome else "rolling"
+        return item(state, "all its pods to be ready")
+    if rollout.is_soaking:
+        return item("soaking", "the end of its wave's soak")
+    return item("skipped", rollout.why_not) if rollout.why_not else None
