@@ -10,7 +10,7 @@ from typing import Any
 
 from meshhooks import CommonReason, documents
 from meshhooks.engine import settings
-from meshhooks.packages.validation import crd_text
+from meshhooks.packages.validation.schema import crd_text
 from meshhooks.previews.hooks import HOOKS
 from meshhooks.protocol.objects import Json
 from meshhooks.punch.watch import BUILT_IN

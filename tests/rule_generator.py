@@ -2,7 +2,7 @@
 
 import random
 
-from meshhooks.packages.validation.commands import COMMANDS
+from meshhooks.packages.validation.header_values import COMMANDS
 from tests.rule_cases import CLAIM
 
 _REGEX_PARTS = [

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from meshhooks.packages.validation import crd_text
+from meshhooks.packages.validation.schema import crd_text
 
 ISTIO_KINDS = ("VirtualService", "ServiceEntry", "Gateway", "ProxyConfig", "AuthorizationPolicy")
 

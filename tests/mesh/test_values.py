@@ -7,7 +7,7 @@ import pytest
 from meshhooks.cluster.api import ApiError
 from meshhooks.packages.spec import backends_of, http_of, http_rule
 from meshhooks.packages.validation import envoy_problems
-from meshhooks.packages.validation.commands import COMMANDS
+from meshhooks.packages.validation.header_values import COMMANDS
 from tests.builders import entry, package, prefix, virtual_service
 from tests.e2e.kube import ref_of
 from tests.e2e.routes import condition, expose, reaches

@@ -9,7 +9,7 @@ from meshhooks import testing
 from meshhooks.engine import preflight
 from meshhooks.packages import HOOK
 from meshhooks.packages.routes import http_rules
-from meshhooks.packages.validation import expose, sections
+from meshhooks.packages.validation import sections
 from meshhooks.protocol import operations
 from tests.builders import NOW, entry, manifest, package
 from tests.unit import policies
@@ -43,7 +43,7 @@ def test_finding_unreachable_rules_takes_linear_work(match, monkeypatch):
 
 
 def test_what_is_invalid_is_validated_once_for_each_generation(monkeypatch):
-    checks = (expose, "first_fault"), (sections, "of_policies"), (sections, "of_monitors")
+    checks = (sections, "of_expose"), (sections, "of_policies"), (sections, "of_monitors")
     calls = [counted(monkeypatch, *each) for each in checks]
     faulty = policies.package(ingress(remoteNamespace="a", ports=[0] * 150), monitor=[{}])
     cluster = testing.Cluster([faulty, package({"prot": 1}, namespace="farm")], now=NOW)

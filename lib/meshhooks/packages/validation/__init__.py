@@ -1,7 +1,9 @@
 """Why a Package is refused. docs/validation.md lists the rules.
 
 It may come from a file, or past UDS Core's CRD, so nothing is assumed. This module has the checks
-that every run makes; those of the spec alone are in `expose`, and are imported only when needed.
+that every run makes. Those of the spec alone are imported only when needed:
+
+sections -> typos, schema (its shape) -> istiod, envoy (its values) -> header_values, regexes
 """
 
 from collections.abc import Iterator
@@ -11,10 +13,9 @@ from meshhooks.packages.gateways import STANDARD, Gateways
 from meshhooks.packages.model import Package
 from meshhooks.packages.reasons import Reason
 from meshhooks.packages.spec import is_udp
-from meshhooks.packages.validation.crd import crd_text
 from meshhooks.packages.validation.faults import MAX_BYTES
 
-__all__ = ["MAX_BYTES", "RULES_VERSION", "Rules", "crd_text", "envoy_problems", "spec_fault"]
+__all__ = ["MAX_BYTES", "RULES_VERSION", "Rules", "envoy_problems", "spec_fault"]
 
 RULES_VERSION = 4  # raise it when a spec that passed may now fail
 
@@ -101,9 +102,9 @@ class Rules:
 
 def spec_fault(package: Package) -> str:
     """Make the costly checks, which read the spec and nothing else."""
-    from meshhooks.packages.validation import expose
+    from meshhooks.packages.validation import sections
 
-    return str(expose.first_fault(package) or "")
+    return str(sections.of_expose(package) or "")
 
 
 def envoy_problems(rule: Json) -> list[str]:

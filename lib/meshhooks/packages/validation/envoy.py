@@ -10,7 +10,7 @@ from typing import Any
 from meshhooks import Json, dig
 from meshhooks.packages.validation import header_values, regexes
 from meshhooks.packages.validation.faults import Fault, Path, byte_length
-from meshhooks.packages.validation.fields import comparisons, members, written_headers
+from meshhooks.packages.validation.schema import comparisons, members, written_headers
 
 JWT_CLAIM = re.compile(r"(?is)@request\.auth\.claims(?:\.(.+)|\[(.+)\])")
 _REDIRECT_CODES = (0, 301, 302, 303, 307, 308)  # of any other, istiod makes a route with no action
@@ -29,7 +29,7 @@ _ONE_LINE = (
 
 
 def faults(rule: Json) -> Iterator[Fault]:
-    """List the values in a rule that Envoy would reject."""
+    """List the values in an HTTP rule that Envoy would reject."""
     for path, comparison in comparisons(rule):
         yield from _match_faults(path, comparison)
     # Envoy takes the list of origins with the route table, and compiles it as it does.
@@ -93,26 +93,24 @@ def _action_faults(rule: Json) -> Iterator[Fault]:
 
 
 def _header_faults(rule: Json, side: str) -> Iterator[Fault]:
-    given = written_headers(rule, side)
-    added = [(path, value) for path, value in given if not is_authority(str(path[-1]))]
+    written = written_headers(rule, side)
+    added = [(path, value) for path, value in written if not is_authority(str(path[-1]))]
     if len(added) > _MAX_HEADERS:
         yield Fault(("headers", side), f"sets and adds over {_MAX_HEADERS} headers; remove some")
     for path, value in added:
         yield from _name_faults(path, str(path[-1]), _MAX_HEADER_BYTES)
         yield from _line_faults(path, path[-1])
-        if isinstance(value, str) and (problem := _value_problem(value)):
+        if not isinstance(value, str):
+            continue
+        if byte_length(value) > _MAX_HEADER_BYTES:
+            yield Fault(path, f"is longer than {_MAX_HEADER_BYTES} bytes; shorten it")
+        elif problem := header_values.problem(value):
             yield Fault(path, problem)
-    for path, value in given:
+    for path, value in written:
         yield from _line_faults(path, value)
     for path, name in members(rule, "headers", side, "remove"):
         yield from _name_faults(path, str(name))
         yield from _line_faults(path, name)
-
-
-def _value_problem(value: str) -> str | None:
-    if byte_length(value) > _MAX_HEADER_BYTES:
-        return f"is longer than {_MAX_HEADER_BYTES} bytes; shorten it"
-    return header_values.problem(value)
 
 
 def _name_faults(path: Path, name: str, max_bytes: int | None = None) -> Iterator[Fault]:

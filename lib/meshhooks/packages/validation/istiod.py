@@ -12,7 +12,7 @@ from meshhooks import Json, dig
 from meshhooks.packages.validation import header_values
 from meshhooks.packages.validation.envoy import JWT_CLAIM, is_authority
 from meshhooks.packages.validation.faults import Fault, byte_length, quoted
-from meshhooks.packages.validation.fields import comparisons, members, written_headers
+from meshhooks.packages.validation.schema import comparisons, members, written_headers
 
 _HEADER_NAME = re.compile(r"[-!#$%&'*+,.^_`|~A-Za-z0-9]+")  # istiod's takes a comma too
 _PSEUDO_HEADERS = (":authority", ":method", ":path", ":scheme", ":status")
@@ -67,7 +67,7 @@ _DURATIONS = {
 
 
 def faults(rule: Json) -> Iterator[Fault]:
-    """List the values in a rule that istiod would refuse."""
+    """List the values in an HTTP rule that istiod would refuse."""
     yield from _match_faults(rule)
     yield from _long_regexes(rule)
     yield from _header_faults(rule)

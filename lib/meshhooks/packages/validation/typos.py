@@ -1,4 +1,4 @@
-"""Keys that are nearly known ones, or known ones at the wrong level.
+"""Typos: keys that are nearly known ones, or known ones at the wrong level.
 
 What such a key holds would be ignored, which deletes a route or widens one. Nothing here has
 passed the schema yet.
@@ -13,12 +13,10 @@ from meshhooks import Json, dig
 from meshhooks.packages.model import Package
 from meshhooks.packages.validation import schema
 from meshhooks.packages.validation.faults import Fault, Path
-from meshhooks.packages.validation.fields import members
-
-EXPOSE = ("spec", "network", "expose")
+from meshhooks.packages.validation.schema import EXPOSE, members
 
 # Sections that UDS Core has, and one that is reserved. A lost `sso` would let a host go public.
-_NEVER_SLIPS = ("allow", "backends", "caBundle", "monitor", "serviceMesh")
+_NEVER_TYPOS = ("allow", "backends", "caBundle", "monitor", "serviceMesh")
 # Anyone may use these words for a note, and at the wrong level they change no route.
 _NOTES = ("annotations", "description", "name")
 # What other APIs call the same thing.
@@ -47,7 +45,7 @@ class _Key(NamedTuple):
 
 
 def faults(package: Package) -> Iterator[Fault]:
-    """List the slips of a Package, from its root down to its matches."""
+    """List the typos of a Package, from its root down to its matches."""
     found = package.slips
     entries = package.expose if isinstance(package.expose, list) else []
     for path in found.get("notMappings", ()):
@@ -64,7 +62,7 @@ def faults(package: Package) -> Iterator[Fault]:
         yield Fault((*EXPOSE, *path), cause)
     for index, entry in enumerate(entries):
         for (name,), value in members(entry):
-            if name == "uptime" or name not in (*_levels()["entry"].keys, *_NEVER_SLIPS):
+            if name == "uptime" or name not in (*_levels()["entry"].keys, *_NEVER_TYPOS):
                 yield from _nested_faults((*EXPOSE, index, name), value)
 
 
@@ -93,7 +91,7 @@ def _nested_faults(path: Path, value: Any) -> Iterator[Fault]:
 
 
 def _key_faults(outer: Path, key: str, here: _Level) -> Iterator[Fault]:
-    if key in _NEVER_SLIPS or len(key) > _MAX_KEY:
+    if key in _NEVER_TYPOS or len(key) > _MAX_KEY:
         return
     path = (*outer, key)
     if meant := nearest(key, here.keys, at_home=True):
@@ -107,7 +105,7 @@ def _key_faults(outer: Path, key: str, here: _Level) -> Iterator[Fault]:
 
 
 def nearest(key: str, known: tuple[str, ...], *, at_home: bool) -> str | None:
-    """Find the known key that this one is a slip for."""
+    """Find the known key that this one is a typo for."""
     letters = re.sub(r"[\W_]", "", key.lower())
     for candidate in known:
         if _SYNONYMS.get(_stem(letters)) == candidate or _stem(letters) == _stem(candidate.lower()):
@@ -123,7 +121,7 @@ def _stem(word: str) -> str:
 
 
 def _edits_allowed(known: str, at_home: bool) -> int:
-    """A short word is one edit from many others, and two slips at once are rare."""
+    """A short word is one edit from many others, and two typos at once are rare."""
     if at_home and len(known) >= 7:
         return 2
     return 1 if len(known) >= (4 if at_home else 6) else 0

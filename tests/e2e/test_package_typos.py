@@ -1,9 +1,9 @@
-"""A slip reaches the hook through our CRD, and changes no route."""
+"""A typo reaches the hook through our CRD, and changes no route."""
 
 from tests.builders import entry, package, prefix
 from tests.e2e.kube import ref_of
 from tests.e2e.routes import changes, condition, reaches
-from tests.slip_cases import SLIPS
+from tests.typo_cases import TYPOS
 
 
 def replace(kube, item, body):
@@ -13,22 +13,22 @@ def replace(kube, item, body):
     return kube.api.request("PUT", kube.api.path(ref_of(item)), whole, fieldValidation="Ignore")
 
 
-def test_a_slip_makes_a_package_invalid_and_keeps_its_routes(kube, ns, start):
+def test_a_typo_makes_a_package_invalid_and_keeps_its_routes(kube, ns, start):
     start("expose_packages")
     webs = [
         kube.create(package(entry(f"h{n}", advancedHTTP=prefix("/a")), namespace=ns, name=f"p{n}"))
-        for n in range(len(SLIPS))
+        for n in range(len(TYPOS))
     ]
     for web in webs:
         reaches(kube, web)
 
     with changes(kube, ns) as seen:
-        for web, (body, _) in zip(webs, SLIPS, strict=True):
+        for web, (body, _) in zip(webs, TYPOS, strict=True):
             replace(kube, web, body)
-        for web, (_, start_of_message) in zip(webs, SLIPS, strict=True):
+        for web, (_, start_of_message) in zip(webs, TYPOS, strict=True):
             assert start_of_message in condition(reaches(kube, web, "InvalidPackage"))["message"]
     assert seen == []
-    assert len(kube.all("VirtualService", ns)) == len(SLIPS)
+    assert len(kube.all("VirtualService", ns)) == len(TYPOS)
 
 
 def test_header_conditions_reach_the_route_and_an_unrelated_key_is_a_warning(kube, ns, start):

@@ -8,15 +8,15 @@ from meshhooks.packages.model import Package
 from tests.builders import entry, package
 from tests.e2e import crds
 from tests.judging import filtered, judged, refusal
-from tests.slip_cases import NETWORK, SLIPS, with_entry, with_match
+from tests.typo_cases import NETWORK, TYPOS, with_entry, with_match
 
 
 def having(body):
     return {key: value for key, value in package().items() if key != "spec"} | body
 
 
-@pytest.mark.parametrize(("body", "start"), SLIPS, ids=[start.split()[0] for _, start in SLIPS])
-def test_a_slip_is_named(body, start):
+@pytest.mark.parametrize(("body", "start"), TYPOS, ids=[start.split()[0] for _, start in TYPOS])
+def test_a_typo_is_named(body, start):
     assert refusal(having(body)).startswith(start)
 
 
@@ -28,7 +28,7 @@ def test_a_slip_is_named(body, start):
         ({"metadata": {"name": "a", "namespace": "a", "spec": {"network": NETWORK}}}, "metadata."),
     ],
 )
-def test_a_slip_that_only_a_file_can_have_is_named(body, start):
+def test_a_typo_that_only_a_file_can_have_is_named(body, start):
     assert refusal(having(body)).startswith(start)
 
 
@@ -48,7 +48,7 @@ def test_a_slip_that_only_a_file_can_have_is_named(body, start):
         with_match(uri=None, method={"exact": "GET", "prefix": None}, headers={"host": {}}),
     ],
 )
-def test_these_are_no_slips(body):
+def test_these_are_no_typos(body):
     assert refusal(having(body)) == ""
 
 

@@ -1,4 +1,4 @@
-"""Packages with a slip: what stands beside `metadata`, and the start of the message."""
+"""Packages with a typo: what stands beside `metadata`, and the start of the message."""
 
 from tests.builders import entry, prefix
 
@@ -14,7 +14,7 @@ def with_match(**conditions):
     return with_entry(advancedHTTP={"match": [conditions]})
 
 
-SLIPS = [
+TYPOS = [
     ({"Spec": {"network": NETWORK}}, "Spec is not a known key: did you mean `spec`?"),
     ({"network": NETWORK}, "network is at the wrong level; put `network` under spec"),
     ({"spec": {"networks": NETWORK}}, "spec.networks is not a known key"),
