@@ -2,12 +2,9 @@
 
 import pytest
 
-from meshhooks.packages.policies import uds_names
-from meshhooks.packages.policies.addresses import ranges
-from meshhooks.packages.policies.authorization_policy import AuthorizationPolicies
-from meshhooks.packages.policies.connections import EVERYONE, Connection, Peer, anywhere
-from meshhooks.packages.policies.layer import Rule
-from meshhooks.packages.policies.network_policy import NetworkPolicies
+from meshhooks.packages.policies.connections import EVERYONE, Connection, Peer, anywhere, ranges
+from meshhooks.packages.policies.layers import AuthorizationPolicies, NetworkPolicies, Rule
+from meshhooks.packages.policies.stored import uds_core_name
 from meshhooks.packages.policies.table import sentences
 from meshhooks.packages.spec import labels_of
 
@@ -197,5 +194,5 @@ BUYERS = {"remoteNamespace": "till", "remoteSelector": {"app": "buyer"}}
 )
 def test_uds_cores_names(origin, written, network, mesh):
     connection = incoming(TILL, protocols=("UDP",), pods=WEB, origin=origin, written=written)
-    assert uds_names.of("NetworkPolicy", "p", connection) == f"allow-p-ingress-{network}"
-    assert uds_names.of("AuthorizationPolicy", "p", connection) == f"protect-p-{mesh}"
+    assert uds_core_name("NetworkPolicy", "p", connection) == f"allow-p-ingress-{network}"
+    assert uds_core_name("AuthorizationPolicy", "p", connection) == f"protect-p-{mesh}"

@@ -7,8 +7,7 @@ from meshhooks import Comparison, Effect, Effects, Ref, Snapshots, children
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import NAME_LABEL, PACKAGE_API, POLICY_KINDS, ROUTE_KINDS, Child
 from meshhooks.packages.policies.connections import Connection
-from meshhooks.packages.policies.layer import Layer
-from meshhooks.packages.policies.setup import Setup
+from meshhooks.packages.policies.layers import Layer, Layers
 from meshhooks.packages.policies.stored import DENY, is_allow_all, is_edited
 from meshhooks.packages.policies.table import sentences
 from meshhooks.packages.settings import Settings
@@ -102,19 +101,19 @@ def connections(snapshots: Snapshots, settings: Settings) -> set[Allowed]:
         for child in cluster.inventory.by_kind[kind]:
             if child.marked and not is_allow_all(child):
                 by_owner.setdefault(_owner(child), []).append(child)
-    setup = Setup(cluster)
+    layers = Layers(cluster)
     return {
         Allowed(package, words)
         for package, policies in by_owner.items()
-        for words in _allowed(policies, package.namespace, setup)
+        for words in _allowed(policies, package.namespace, layers)
     }
 
 
-def _allowed(policies: Sequence[Child], namespace: str, setup: Setup) -> Iterator[str]:
+def _allowed(policies: Sequence[Child], namespace: str, layers: Layers) -> Iterator[str]:
     if any(child.annotation(children.KEY) == DENY for child in policies):
         yield ALL_ELSE
     yield from (f"whatever the edited {c.ref} allows" for c in policies if is_edited(c))
-    network, mesh = (_stored(policies, layer) for layer in (setup.network, setup.mesh))
+    network, mesh = (_stored(policies, layer) for layer in (layers.network, layers.mesh))
     for connection in network or mesh:
         for each in _with_accounts(connection, mesh if network else ()):
             yield from sentences(each, namespace)

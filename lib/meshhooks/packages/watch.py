@@ -4,7 +4,7 @@ import json
 
 from meshhooks import Binding, filters
 from meshhooks.packages import model, monitors
-from meshhooks.packages.policies import watch as for_policies
+from meshhooks.packages.policies import surroundings as for_policies
 from meshhooks.packages.routes import watch as for_routes
 from meshhooks.packages.settings import Settings
 

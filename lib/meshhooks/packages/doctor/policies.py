@@ -5,7 +5,7 @@ from typing import Literal
 
 from meshhooks import Advice, Inspection, selectors
 from meshhooks.packages.gateways import Gateways
-from meshhooks.packages.policies.asked import DEFAULT_LABELS
+from meshhooks.packages.policies.surroundings import DEFAULT_LABELS
 from meshhooks.packages.settings import Settings
 
 

@@ -1,7 +1,8 @@
 """Who may reach a Package's pods, and what they may reach. docs/policies.md has the meaning.
 
-asked (its connections) -> objects (one for each selector, in network_policy and
-authorization_policy) -> namespace (hazards, tunnel) -> changes, or removal (what is written now)
+connections, layers (how each kind of policy writes one), surroundings (what all Packages share)
+-> requested (a Package's connections) -> stored, objects (one for each selector)
+-> namespace (hazards, tunnel, leftovers) -> changes (what is written now) -> member (its status)
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,10 +13,11 @@ from meshhooks import Plan, Ref
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import POLICY_KINDS, Child, Package
 from meshhooks.packages.outcome import Outcome
+from meshhooks.packages.policies.hazards import Hazards
 from meshhooks.packages.policies.member import CONDITION, Member
 from meshhooks.packages.policies.namespace import Namespace
-from meshhooks.packages.policies.setup import Setup
 from meshhooks.packages.policies.stored import is_allow_all
+from meshhooks.packages.policies.surroundings import Surroundings
 from meshhooks.packages.routes import Routes
 from meshhooks.packages.routes.model import Admitted
 from meshhooks.packages.spec import Subject
@@ -41,8 +43,9 @@ def own(package: Package, cluster: Cluster) -> list[Child]:
 def desired(
     subjects: Sequence[Subject], routes: Mapping[Ref, Routes], cluster: Cluster, plan: Plan
 ) -> dict[Ref, Policies]:
-    """Decide namespace by namespace. The Packages of one on which that fails are left out."""
-    setup = Setup(cluster)
+    """Decide namespace by namespace. The Packages of one on which that fails get no result."""
+    around = Surroundings(cluster)
+    hazards = Hazards(around)
     having = (c.namespace for k in POLICY_KINDS for c in cluster.inventory.by_kind[k] if c.marked)
     by_namespace: dict[str, list[Subject]] = {name: [] for name in having}
     for subject in subjects:
@@ -59,8 +62,8 @@ def desired(
     every: list[Member] = []
     for name, here in by_namespace.items():
         try:
-            members = [Member(each, routes.get(each.package.ref), setup, cluster) for each in here]
-            namespace = Namespace(name, members, setup, cluster)
+            members = [Member(each, routes.get(each.package.ref), around) for each in here]
+            namespace = Namespace(name, members, around, hazards)
             namespace.decide(plan)
             for each in members:
                 found[each.package.ref] = Policies(each.outcome(namespace.obstacles), each.admitted)
@@ -69,12 +72,12 @@ def desired(
             cases = [subject.case for subject in here]
             for case in cases or [plan.about(Ref("v1", "Namespace", "", name))]:
                 case.fail(error)
-    if setup.settings["enabled"]:
-        plan.for_previews.append(partial(_describe, every, setup))
+    if around.settings["enabled"]:
+        plan.for_previews.append(partial(_describe, every, around))
     return found
 
 
-def _describe(members: Sequence[Member], setup: Setup) -> None:
+def _describe(members: Sequence[Member], around: Surroundings) -> None:
     from meshhooks.packages.policies import table
 
-    table.describe(members, setup)
+    table.describe(members, around)

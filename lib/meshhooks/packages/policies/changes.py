@@ -1,4 +1,4 @@
-"""The writes that take one layer of a namespace towards what its Packages ask for.
+"""The writes that take one layer of a namespace towards what its Packages ask for, or away.
 
 Each is safe by itself, since any other write of the run may fail. What a write relies on has been
 seen in a snapshot, and is read again before it goes.
@@ -7,15 +7,14 @@ seen in a snapshot, and is read again before it goes.
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from meshhooks import children
+from meshhooks import Json, Ref, children, records
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import HELD_FOR, WRITTEN, Child
 from meshhooks.packages.outcome import Removal, Write
-from meshhooks.packages.policies.asked import Asked
 from meshhooks.packages.policies.connections import Connection
-from meshhooks.packages.policies.layer import Rule
-from meshhooks.packages.policies.objects import Need, Objects, rewritten
-from meshhooks.packages.policies.stored import is_edited
+from meshhooks.packages.policies.layers import Layer, Rule
+from meshhooks.packages.policies.objects import Need, Objects
+from meshhooks.packages.policies.stored import Stored, is_edited
 from meshhooks.packages.spec import ALL_PODS, Labels
 
 
@@ -61,23 +60,23 @@ class Transition:
             if must_wait(need.connection)
         }
 
-    def of(self, objects: Objects, asked: Asked) -> Changes:
+    def of(self, objects: Objects) -> Changes:
         """Say what to write and delete for one Package."""
         writes = []
         for pods, observed in objects.by_selector.items():
             if pods in objects.at_rest:
-                desired = objects.desired(pods, objects.at_rest[pods], asked.allow, self._cluster)
+                desired = objects.desired(pods, objects.at_rest[pods], self._cluster)
                 writes.append(Write(desired, observed))
-            elif write := self._write(objects, asked, pods):
+            elif write := self._write(objects, pods):
                 writes.append(write)
         removals = []
         for child in objects.surplus:
-            write, removal = self._retire(objects, asked, child)
+            write, removal = self._retire(objects, child)
             writes += [write] if write else []
             removals += [removal] if removal else []
         return Changes(writes, removals, objects.is_done)
 
-    def _write(self, objects: Objects, asked: Asked, pods: Labels) -> Write | None:
+    def _write(self, objects: Objects, pods: Labels) -> Write | None:
         observed = objects.by_selector[pods]
         needs = [need for need in objects.needs if need.connection.pods <= pods]
         relies_on: list[Child] = []
@@ -93,10 +92,10 @@ class Transition:
             if not self._is_held_back(need):
                 passed.setdefault(need.connection.key, need)
         rules = [need.rule for need in passed.values()]
-        kept = self._kept(objects, asked, observed, rules) if observed else _Kept([], set(), [])
+        kept = self._kept(objects, observed, rules) if observed else _Kept([], set(), [])
         held_for = kept.held_for | {need.package for need in passed.values()}
         spec = objects.layer.spec(pods, rules + kept.rules, observed)
-        desired = objects.desired(pods, spec, asked.allow, self._cluster, held_for)
+        desired = objects.desired(pods, spec, self._cluster, held_for)
         return Write(desired, observed, relies_on + kept.relies_on)
 
     def _of_neighbours(self, pods: Labels) -> list[Need]:
@@ -115,7 +114,7 @@ class Transition:
     def _is_held_back(self, need: Need) -> bool:
         return not need.is_stored and need.connection.identity in self._held_back
 
-    def _kept(self, objects: Objects, asked: Asked, child: Child, rules: Sequence[Rule]) -> _Kept:
+    def _kept(self, objects: Objects, child: Child, rules: Sequence[Rule]) -> _Kept:
         layer, pods = objects.layer, objects.layer.pods_in(child.spec)
         if is_edited(child):
             return _Kept([], set(), [])
@@ -135,22 +134,20 @@ class Transition:
             ]
             waiting = {need.package for need in elsewhere if not need.is_stored}
             held_for |= waiting
-            if waiting or unread or asked.keeps(stored):
+            if waiting or unread or objects.requested.keeps(stored):
                 kept.append(rule)
                 continue
             holders = [need.holder for need in elsewhere if need.holder]
-            for each in holders + asked.routes_behind(stored):
+            for each in holders + objects.requested.routes_behind(stored):
                 relies_on[str(each.ref)] = each
         return _Kept(kept, held_for, list(relies_on.values()))
 
-    def _retire(
-        self, objects: Objects, asked: Asked, child: Child
-    ) -> tuple[Write | None, Removal | None]:
+    def _retire(self, objects: Objects, child: Child) -> tuple[Write | None, Removal | None]:
         """Delete an object that no selector needs. Where it must stay, take out what is revoked."""
         layer, deny = objects.layer, objects.stored.deny
-        kept, held_for, relies_on = self._kept(objects, asked, child, ())
+        kept, held_for, relies_on = self._kept(objects, child, ())
         removal = None
-        if deny and not kept and not child.deleting and self._binds(objects, deny):
+        if deny and not kept and not child.deleting and _binds(objects, deny):
             removal = Removal(child, [deny, *relies_on])
             if not objects.package.was_refused:  # it may be the delete that is refused
                 return None, removal
@@ -160,9 +157,56 @@ class Transition:
         spec = layer.with_rules(child.spec, rules)
         others = held_for - {objects.package.name}
         if child.marked and (others or children.spec_differs(spec, child)):
-            return Write(rewritten(child, spec, others), child, relies_on), removal
+            return Write(_rewritten(child, spec, others), child, relies_on), removal
         return None, removal
 
-    def _binds(self, objects: Objects, deny: Child) -> bool:
-        is_ours = bool(deny.annotation(WRITTEN)) and not is_edited(deny)
-        return is_ours or ALL_PODS in objects.at_rest
+
+def _binds(objects: Objects, deny: Child) -> bool:
+    is_ours = bool(deny.annotation(WRITTEN)) and not is_edited(deny)
+    return is_ours or ALL_PODS in objects.at_rest
+
+
+def take_out(every: Sequence[Stored], layer: Layer) -> dict[Ref, Changes]:
+    """Make each object enough for its pods, and then delete them, the widest first.
+
+    So no connection is lost on the way. It goes by the stored objects alone, so an invalid Package
+    loses its policies too.
+    """
+    by_selector: dict[Labels, list[Rule]] = {}
+    for stored in every:
+        for child in stored.own:
+            rules = by_selector.setdefault(layer.pods_in(child.spec), [])
+            rules += [rule for rule in layer.rules_in(child.spec) if rule not in rules]
+
+    writes = {stored.package.ref: _completed(stored, by_selector) for stored in every}
+    widest = {pods for pods in by_selector if not any(other < pods for other in by_selector)}
+    if any(writes.values()):
+        widest = set()
+    return {
+        stored.package.ref: Changes(
+            writes[stored.package.ref],
+            [Removal(child) for child in stored.own if layer.pods_in(child.spec) in widest],
+            is_done=not stored.own,
+        )
+        for stored in every
+    }
+
+
+def _completed(stored: Stored, by_selector: dict[Labels, list[Rule]]) -> list[Write]:
+    layer, writes = stored.layer, []
+    for child in stored.own:
+        pods, rules = layer.pods_in(child.spec), layer.rules_in(child.spec)
+        for other, theirs in by_selector.items():
+            if other <= pods:
+                rules += [rule for rule in theirs if rule not in rules]
+        spec = layer.with_rules(child.spec, rules)
+        has_more = len(layer.rules_in(spec)) > len(layer.rules_in(child.spec))
+        if has_more and children.spec_differs(spec, child):
+            writes.append(Write(_rewritten(child, spec), child))
+    return writes
+
+
+def _rewritten(child: Child, spec: Json, held_for: Collection[str] = ()) -> children.Desired:
+    """Describe an object that is on its way out, with other rules."""
+    annotations = {WRITTEN: records.digest(spec), HELD_FOR: " ".join(sorted(held_for))}
+    return children.Desired(child.apiVersion, child.kind, child.name, spec, annotations)

@@ -11,6 +11,7 @@ METADATA = ("169.254.169.254/32", "169.254.169.252/32", "fd00:ec2::254/128")
 # Istio's CNI makes the kubelet's probes of an ambient pod come from these.
 PROBES = ("169.254.7.127/32", "fd16:9254:7127:1337:ffff:ffff:ffff:ffff/128")
 TUNNEL_PORT = 15008
+TCP = ("TCP",)
 
 Origin = Literal["allow", "expose", "monitor", "dns", "istiod", "probes", "proxy-metrics", "stored"]
 
@@ -99,8 +100,20 @@ class Connection(NamedTuple):
 EVERYONE = (Peer(ANY), Peer(cidr="0.0.0.0/0"), Peer(cidr="::/0"))
 
 
+def ranges(texts: Iterable[str]) -> list[str]:
+    """Turn addresses and ranges into CIDRs as the API server wants them, and drop all else."""
+    from ipaddress import ip_network
+
+    found = set()
+    for text in texts:
+        try:
+            found.add(str(ip_network(text, strict=False)))
+        except ValueError:  # such as `None`, or an endpoint's DNS name
+            continue
+    return sorted(found)
+
+
 def blocks(cidrs: Iterable[str]) -> tuple[Peer, ...]:
-    """Describe address ranges."""
     return tuple(Peer(cidr=cidr) for cidr in cidrs)
 
 

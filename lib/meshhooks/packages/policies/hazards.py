@@ -5,12 +5,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from meshhooks import Json
-from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.gateways import STANDARD, Gateway
 from meshhooks.packages.model import AUTHORIZATION_POLICY, Child
-from meshhooks.packages.policies.authorization_policy import AuthorizationPolicies, is_allow
 from meshhooks.packages.policies.connections import Connection
-from meshhooks.packages.policies.modes import Modes
+from meshhooks.packages.policies.layers import is_allow
+from meshhooks.packages.policies.surroundings import Surroundings
 from meshhooks.packages.reasons import Reason
 from meshhooks.packages.spec import ALL_PODS, Labels
 
@@ -36,8 +35,9 @@ class HandWritten(NamedTuple):
 
 
 class Hazards:
-    def __init__(self, cluster: Cluster, modes: Modes, layer: AuthorizationPolicies):
-        self._cluster, self._modes, self._layer = cluster, modes, layer
+    def __init__(self, around: Surroundings):
+        self._cluster, self._namespaces = around.cluster, around.namespaces
+        self._layer, self._root = around.layers.mesh, around.settings["rootNamespace"]
 
     def lock_outs(self, namespace: str, in_use: Iterable[Gateway]) -> Iterator[Hazard]:
         """List the proxies that policies in a namespace would cut off."""
@@ -51,8 +51,7 @@ class Hazards:
 
     def hand_written(self, namespace: str) -> list[HandWritten]:
         """List the rules of others that ALLOW callers in a namespace."""
-        is_root = namespace == self._cluster.settings["policies"]["rootNamespace"]
-        return self._rules_in(namespace) + ([] if is_root else self._mesh_wide)
+        return self._rules_in(namespace) + ([] if namespace == self._root else self._mesh_wide)
 
     def undone_by(
         self, connection: Connection, rules: Sequence[HandWritten], namespace: str
@@ -76,7 +75,7 @@ class Hazards:
 
     @cached_property
     def _mesh_wide(self) -> list[HandWritten]:
-        return self._rules_in(self._cluster.settings["policies"]["rootNamespace"])
+        return self._rules_in(self._root)
 
     def _rules_in(self, namespace: str) -> list[HandWritten]:
         inventory, layer, found = self._cluster.inventory, self._layer, []
@@ -100,7 +99,7 @@ class Hazards:
         return found
 
     def _waypoint(self, namespace: str) -> str:
-        if name := self._modes.namespaces.get(namespace, {}).get("waypoint"):
+        if name := self._namespaces.get(namespace, {}).get("waypoint"):
             return f"the Namespace {namespace} uses the waypoint {name}"
         for service in self._cluster.services.get(namespace, {}).values():
             labels, place = service.get("labels", {}), f"{namespace}/{service['name']}"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from meshhooks import Finding, Plan, children, delete
 from meshhooks.packages.model import MARK_LABEL, NAME_LABEL, TAKE_OVER, Child, Package
 from meshhooks.packages.ownership import Inventory, owns, sanitised
-from meshhooks.packages.policies.layer import Layer
+from meshhooks.packages.policies.layers import Layer
 from meshhooks.packages.policies.stored import DENY, is_allow_all
 from meshhooks.packages.reasons import Reason
 from meshhooks.packages.spec import ALL_PODS

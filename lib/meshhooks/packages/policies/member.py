@@ -1,10 +1,9 @@
 """One Package's part in its namespace's policies, and what its status says of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from meshhooks import Finding
-from meshhooks.packages.cluster import Cluster
-from meshhooks.packages.model import POLICY_KINDS, Child
+from meshhooks.packages.model import AUTHORIZATION_POLICY, NETWORK_POLICY, POLICY_KINDS, Child
 from meshhooks.packages.outcome import (
     NOT_CHECKED,
     RECONCILING,
@@ -14,13 +13,12 @@ from meshhooks.packages.outcome import (
     left_behind,
     readiness,
 )
-from meshhooks.packages.ownership import Inventory
 from meshhooks.packages.policies import leftovers
-from meshhooks.packages.policies.asked import Asked
 from meshhooks.packages.policies.changes import Changes
 from meshhooks.packages.policies.objects import MAX_PORTS, Objects, are_too_large
-from meshhooks.packages.policies.setup import Setup
+from meshhooks.packages.policies.requested import Requested
 from meshhooks.packages.policies.stored import MARK, Stored
+from meshhooks.packages.policies.surroundings import Surroundings
 from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes import Routes
 from meshhooks.packages.routes.model import Destination
@@ -36,54 +34,51 @@ _HARMLESS = (
     Reason.AccountIgnored.name,
     Reason.DenyWaiting.name,
 )
+_SWITCHES = {NETWORK_POLICY: "networkPolicies", AUTHORIZATION_POLICY: "authorizationPolicies"}
 _OPEN_WITHOUT = {
-    "networkPolicies": "its pods may reach anything, UDP is open, and callers are not told apart "
+    NETWORK_POLICY: "its pods may reach anything, UDP is open, and callers are not told apart "
     "by their labels",
-    "authorizationPolicies": "no caller's account is checked, and a caller that ambient tunnels "
+    AUTHORIZATION_POLICY: "no caller's account is checked, and a caller that ambient tunnels "
     "reaches every port of a pod that admits it",
 }
 
 
 class Member:
-    def __init__(self, subject: Subject, routes: Routes | None, setup: Setup, cluster: Cluster):
-        self.subject, self.package, self._setup = subject, subject.package, setup
+    def __init__(self, subject: Subject, routes: Routes | None, around: Surroundings):
+        self.subject, self.package, self._around = subject, subject.package, around
+        self._is_covered = around.cluster.has_policies(self.package.namespace)
         self.stored = {
-            layer.kind: Stored(self.package, layer, cluster.inventory) for layer in setup.layers
+            layer.kind: Stored(self.package, layer, around.cluster.inventory)
+            for layer in around.layers.both
         }
         self.findings: list[Finding] = []
         self.changes: list[Changes] = []
         self.admitted: dict[Destination, list[Child]] | None = None
-        self.asked = self._ask(routes) if routes and setup.covers(self.package.namespace) else None
+        self.requested = self._request(routes) if routes and self._is_covered else None
 
     @property
     def is_done(self) -> bool:
         return all(each.is_done for each in self.changes)
 
     @property
-    def may_ask(self) -> bool:
-        """Whether its pods may need connections."""
-        return self.subject.state != "being deleted"
-
-    @property
-    def condition(self) -> str:
+    def why_unread(self) -> str:
         """Why its connections are not known, to follow its name."""
         return "has a fault" if self.subject.state == "valid" else f"is {self.subject.state}"
 
     @property
     def obstacle(self) -> str:
         """Why its share of the namespace may not be as it asks."""
-        if self.asked:
+        if self.requested:
             is_as_asked = self.is_done and not self._shortfalls()
             return "" if is_as_asked else f"{self.package.ref} does not have all its policies."
         has_let_go = not any(each.own for each in self.stored.values())
         if self.subject.state == "released" and has_let_go:
             return ""  # its objects count as hand-written
-        return f"{self.package.ref} {self.condition}."
+        return f"{self.package.ref} {self.why_unread}."
 
     def admit(self, objects: Objects) -> None:
         """Narrow the destinations that a route may lead to, to those that this layer admits."""
-        assert self.asked is not None
-        by_destination = self.asked.by_destination
+        by_destination = objects.requested.by_destination
         if self.admitted is None:
             self.admitted = {destination: [] for destination in by_destination}
         needs = {need.connection.identity: need for need in objects.needs}
@@ -94,7 +89,7 @@ class Member:
             else:
                 del self.admitted[destination]
 
-    def name_what_is_not_adopted(self, objects: Objects, inventory: Inventory) -> None:
+    def name_what_is_not_adopted(self, objects: Objects) -> None:
         """Warn of each policy that looks like the Package's, and stays as it is."""
         for child in objects.not_adopted:
             message = (
@@ -104,14 +99,16 @@ class Member:
             self.findings.append(Reason.PolicyNotAdopted(message))
         deny = objects.stored.deny
         if deny is None or deny.name != objects.layer.name(self.package.name, ALL_PODS):
+            inventory = self._around.cluster.inventory
             self.findings += leftovers.released_unnoted(self.package, objects.layer, inventory)
 
     def outcome(self, obstacles: Sequence[str]) -> Outcome:
         """Sum up. `obstacles` are why its namespace is not as its Packages ask."""
-        is_covered = self._setup.covers(self.package.namespace)
-        if not is_covered and not self._setup.sees_any and self.package.has_condition(CONDITION):
+        is_covered = self._is_covered
+        sees_none = self._around.cluster.visible.isdisjoint(POLICY_KINDS)
+        if not is_covered and sees_none and self.package.has_condition(CONDITION):
             self.findings.append(Reason.PoliciesLeftBehind(left_behind(MARK)))
-        if self.package.was_refused and self._lacks_a_deny():
+        if self.package.was_refused and self.requested and self._lacks_a_deny():
             message = (
                 "Its default deny waits for its other policies, so the pods that those do not "
                 "select are open. Have the refusal ended."
@@ -123,7 +120,7 @@ class Member:
             said = readiness(shortfalls, "")
         elif not self.is_done:
             said = RECONCILING
-        elif is_covered and not self.asked:
+        elif is_covered and not self.requested:
             said = NOT_CHECKED
         elif is_covered and obstacles:
             message = f"Its own policies are stored, but they add up with others. {obstacles[0]}"
@@ -142,18 +139,20 @@ class Member:
         )
 
     def _lacks_a_deny(self) -> bool:
-        layers = (e for e in self._setup.layers if self._setup.is_on(self.package.namespace, e))
-        return bool(self.asked) and any(not self.stored[layer.kind].deny for layer in layers)
+        layers = self._around.layers.on_in(self.package.namespace)
+        return not all(self.stored[layer.kind].deny for layer in layers)
 
     def _shortfalls(self) -> list[Finding]:
         found = [each for each in self.findings if each.reason not in _HARMLESS]
         return sorted(found, key=lambda finding: finding.severity != "error")
 
-    def _ask(self, routes: Routes) -> Asked | None:
-        setup, namespace = self._setup, self.package.namespace
-        if setup.missing:
-            return self._refuse(Reason.PolicyKindMissing(kind_missing(MARK, setup.missing[0])))
-        if namespace == setup.settings["rootNamespace"]:
+    def _request(self, routes: Routes) -> Requested | None:
+        cluster, namespace = self._around.cluster, self.package.namespace
+        settings: Mapping[str, object] = self._around.settings
+        for kind, switch in _SWITCHES.items():
+            if settings[switch] and kind not in cluster.visible:
+                return self._refuse(Reason.PolicyKindMissing(kind_missing(MARK, kind)))
+        if namespace == settings["rootNamespace"]:
             message = (
                 f"It gets no policy, since one in Istio's root namespace {namespace} would "
                 "bind the whole mesh. Move it, or have packages.policies.namespaces leave it out."
@@ -163,26 +162,21 @@ class Member:
         if not self.subject.case.check("its allow section is valid", not fault):
             return self._refuse(Reason.InvalidPolicies(f"{fault} Its policies stay as they are."))
 
-        layers = [layer for layer in setup.layers if setup.is_on(namespace, layer)]
-        is_first = not all(self.stored[layer.kind].deny for layer in layers)
-        asked = Asked(routes, setup.around, is_first=is_first)
-        if are_too_large(asked.connections):
+        requested = Requested(routes, self._around, is_first=self._lacks_a_deny())
+        if are_too_large(requested.connections):
             message = (
                 f"Its policies would list over {MAX_PORTS:,} ports, since each selector repeats "
                 "the rules of the wider ones. Give those selectors, or drop their ports. "
                 "Its policies stay as they are."
             )
             return self._refuse(Reason.InvalidPolicies(message))
-        for switch, layer in (
-            ("networkPolicies", setup.network),
-            ("authorizationPolicies", setup.mesh),
-        ):
-            if layer not in layers:
-                message = f"packages.policies.{switch} is off, so {_OPEN_WITHOUT[switch]}."
+        for kind, switch in _SWITCHES.items():
+            if not cluster.has_layer(namespace, kind):
+                message = f"packages.policies.{switch} is off, so {_OPEN_WITHOUT[kind]}."
                 self.findings.append(Reason.PolicyLayerOff(message))
-        self.findings += asked.findings
-        return asked
+        self.findings += requested.findings
+        return requested
 
-    def _refuse(self, finding: Finding) -> Asked | None:
+    def _refuse(self, finding: Finding) -> Requested | None:
         self.findings.append(finding)
         return None

@@ -5,17 +5,17 @@ from functools import cached_property
 from operator import itemgetter
 
 from meshhooks import Plan, Ref
-from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import AUTHORIZATION_POLICY, NETWORK_POLICY, Child
-from meshhooks.packages.policies import leftovers, removal
-from meshhooks.packages.policies.changes import Changes, Transition
+from meshhooks.packages.policies import leftovers
+from meshhooks.packages.policies.changes import Changes, Transition, take_out
 from meshhooks.packages.policies.connections import Connection
-from meshhooks.packages.policies.hazards import HandWritten, Hazard
-from meshhooks.packages.policies.layer import Layer
+from meshhooks.packages.policies.hazards import HandWritten, Hazard, Hazards
+from meshhooks.packages.policies.layers import Layer
 from meshhooks.packages.policies.member import Member
 from meshhooks.packages.policies.objects import Objects
-from meshhooks.packages.policies.setup import Setup
+from meshhooks.packages.policies.requested import Requested
 from meshhooks.packages.policies.stored import is_allow_all
+from meshhooks.packages.policies.surroundings import Surroundings
 from meshhooks.packages.policies.tunnel import Tunnel, goes_by_labels
 from meshhooks.packages.reasons import Reason
 from meshhooks.packages.spec import Labels
@@ -24,18 +24,22 @@ _MAX_ALLOWS, _MAX_PAIRS = 2000, 100_000
 
 
 class Namespace:
-    def __init__(self, name: str, members: Sequence[Member], setup: Setup, cluster: Cluster):
-        self.name, self.members, self._setup, self._cluster = name, members, setup, cluster
+    def __init__(
+        self, name: str, members: Sequence[Member], around: Surroundings, hazards: Hazards
+    ):
+        self.name, self.members, self._hazards = name, members, hazards
+        self._cluster, self._layers = around.cluster, around.layers.both
+        self._has_mesh = around.cluster.has_layer(name, AUTHORIZATION_POLICY)
         self._refuse_if_too_large()
-        self._asking = [(each, each.asked) for each in members if each.asked]
-        self._tunnel = Tunnel(name, [asked for _, asked in self._asking], setup, cluster.inventory)
+        self._requesting = [(each, each.requested) for each in members if each.requested]
+        self._tunnel = Tunnel(name, [requested for _, requested in self._requesting], around)
         self.obstacles: list[str] = []  # why it is not as its Packages ask, in sentences
 
     def decide(self, plan: Plan) -> None:
         """Give each member its changes and its findings."""
-        may_close = self._check_hazards() if self._asking else False
-        for layer in self._setup.layers:
-            is_on = self._setup.is_on(self.name, layer)
+        may_close = self._check_hazards() if self._requesting else False
+        for layer in self._layers:
+            is_on = self._cluster.has_layer(self.name, layer.kind)
             if is_on:
                 self._bring_in(layer, may_close=may_close)
             else:
@@ -45,7 +49,7 @@ class Namespace:
 
     def _refuse_if_too_large(self) -> None:
         """Some rules are weighed against every other, while all other namespaces wait."""
-        every = [each for m in self.members if m.asked for each in m.asked.connections]
+        every = [each for m in self.members if m.requested for each in m.requested.connections]
         allows = sum(1 for each in every if each.origin == "allow")
         weighed = sum(map(goes_by_labels, every)) + len(self._hand_written) if every else 0
         if allows <= _MAX_ALLOWS and weighed * len(every) <= _MAX_PAIRS:
@@ -55,16 +59,16 @@ class Namespace:
             "pairs of a connection and a rule that is hand-written or goes by labels in any "
             "namespace. Have fewer of those, or split the namespace. Its policies stay as they are."
         )
-        for member in (each for each in self.members if each.asked):
-            member.asked = None
+        for member in (each for each in self.members if each.requested):
+            member.requested = None
             member.findings.append(Reason.InvalidPolicies(message))
 
     def _check_hazards(self) -> bool:
         """Tell each Package of them, and say whether there is none."""
-        in_use = (each for _, asked in self._asking for each in asked.gateways.values())
-        found = list(self._setup.hazards.lock_outs(self.name, in_use))
-        for member, asked in self._asking if self._hand_written else ():
-            for connection in asked.connections:
+        in_use = (each for _, requested in self._requesting for each in requested.gateways.values())
+        found = list(self._hazards.lock_outs(self.name, in_use))
+        for member, requested in self._requesting if self._hand_written else ():
+            for connection in requested.connections:
                 if stricter := self._undone_by(connection):
                     entry = f"{connection.path or 'a route'} of {member.package.ref}"
                     cause = f"{entry} would undo {stricter.ref}, which is stricter with its callers"
@@ -73,7 +77,7 @@ class Namespace:
         for reason, cause, fix, pods in found:
             ours = self._ours_for(pods)
             start = f"{ours.ref} is in force, but" if ours else "It gets no policy, since"
-            for member, _ in self._asking:
+            for member, _ in self._requesting:
                 member.findings.append(reason(f"{start} {cause}. {fix}."))
         return not found
 
@@ -81,7 +85,7 @@ class Namespace:
         """Give our policy for a selector, or else any."""
         ours = [
             (layer.pods_in(child.spec) != pods, child)
-            for layer in self._setup.layers
+            for layer in self._layers
             for member in self.members
             for child in member.stored[layer.kind].own
         ]
@@ -90,19 +94,20 @@ class Namespace:
     def _bring_in(self, layer: Layer, *, may_close: bool) -> None:
         kind = layer.kind
         is_closed = any(member.stored[kind].deny for member in self.members)
-        unread = [each for each in self.members if not each.asked and each.may_ask]
+        remaining = (each for each in self.members if each.subject.state != "being deleted")
+        unread = [each for each in remaining if not each.requested]
         if unread and not is_closed:
             message = (
                 f"It gets no first policy, since that would shut out the callers of "
-                f"{unread[0].package.ref}, which {unread[0].condition}. Mend or delete that one."
+                f"{unread[0].package.ref}, which {unread[0].why_unread}. Mend or delete that one."
             )
-            for member, _ in self._asking:
+            for member, _ in self._requesting:
                 member.findings.append(Reason.PoliciesHeld(message))
         may_close = may_close and not unread
-        has_some = is_closed or any(member.stored[kind].every for member in self.members)
-        is_open = not has_some and not self._has_garbage(kind)
+        has_none = all(member.stored[kind].is_empty for member in self.members)
+        is_open = has_none and not self._has_garbage(kind)
 
-        every = [self._objects(member, layer) for member, _ in self._asking]
+        every = [self._objects(member, requested, layer) for member, requested in self._requesting]
         must_wait = self._would_leak if kind == NETWORK_POLICY else self._undone_by
         transition = Transition(
             every,
@@ -112,22 +117,21 @@ class Namespace:
             may_close=may_close,
             unread={each.package.name for each in unread},
         )
-        for (member, asked), objects in zip(self._asking, every, strict=True):
-            member.changes.append(transition.of(objects, asked))
-            member.name_what_is_not_adopted(objects, self._cluster.inventory)
-            if asked.has_routes_due and (may_close or not is_open):
+        for (member, _), objects in zip(self._requesting, every, strict=True):
+            member.changes.append(transition.of(objects))
+            member.name_what_is_not_adopted(objects)
+            if objects.requested.has_routes_due and (may_close or not is_open):
                 member.admit(objects)
         for member in self.members if not is_open else ():
-            if not member.asked:
+            if not member.requested:
                 member.admitted = {}
 
-    def _objects(self, member: Member, layer: Layer) -> Objects:
-        assert member.asked is not None
-        connections = member.asked.connections
+    def _objects(self, member: Member, requested: Requested, layer: Layer) -> Objects:
+        connections = requested.connections
         if layer.kind == AUTHORIZATION_POLICY:
             connections = [self._tunnel.narrowed(each) for each in connections]
             member.findings += self._tunnel.shortfalls(connections)
-        return Objects(member.stored[layer.kind], connections)
+        return Objects(member.stored[layer.kind], requested, connections)
 
     def _take_out(self, layer: Layer) -> None:
         kind = layer.kind
@@ -148,13 +152,13 @@ class Namespace:
         staying = [each for each in having if each not in leaving]
         changes: dict[Ref, Changes] = {}
         if not staying and not has_garbage:
-            changes = removal.of([each.stored[kind] for each in leaving], layer)
+            changes = take_out([each.stored[kind] for each in leaving], layer)
         for member in leaving:
             member.changes.append(changes.get(member.package.ref, Changes([], [], is_done=False)))
             for other in staying[:1]:
                 message = (
                     f"Its policies are switched off, but stay: those of {other.package.ref}, "
-                    f"which {other.condition}, would shut out its callers. Mend that one."
+                    f"which {other.why_unread}, would shut out its callers. Mend that one."
                 )
                 member.findings.append(Reason.PoliciesLeftBehind(message))
 
@@ -174,7 +178,7 @@ class Namespace:
                 present,
                 [member.package for member in self.members],
                 layer,
-                is_settled=is_on and all(member.is_done for member, _ in self._asking),
+                is_settled=is_on and all(member.is_done for member, _ in self._requesting),
             )
             paused = [each.package for each in self.members if each.subject.state == "paused"]
             is_paused = inventory.owner_of(child) in paused
@@ -183,16 +187,14 @@ class Namespace:
                     member.findings.append(error)
 
     def _undone_by(self, connection: Connection) -> Child | None:
-        return self._setup.hazards.undone_by(connection, self._hand_written, self.name)
+        return self._hazards.undone_by(connection, self._hand_written, self.name)
 
     def _would_leak(self, connection: Connection) -> bool:
-        has_mesh = self._setup.is_on(self.name, self._setup.mesh)
-        return has_mesh and self._tunnel.would_leak(connection)
+        return self._has_mesh and self._tunnel.would_leak(connection)
 
     def _present(self, kind: str) -> list[Child]:
         return self._cluster.inventory.in_namespace(kind, self.name)
 
     @cached_property
     def _hand_written(self) -> list[HandWritten]:
-        is_on = self._setup.is_on(self.name, self._setup.mesh)
-        return self._setup.hazards.hand_written(self.name) if is_on else []
+        return self._hazards.hand_written(self.name) if self._has_mesh else []

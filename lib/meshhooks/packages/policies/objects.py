@@ -13,9 +13,10 @@ from meshhooks import Json, children, records
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import HELD_FOR, NETWORK_POLICY, RELEASED_BY, WRITTEN, Child
 from meshhooks.packages.policies.connections import Connection
-from meshhooks.packages.policies.layer import Rule
+from meshhooks.packages.policies.layers import Rule
+from meshhooks.packages.policies.requested import Requested
 from meshhooks.packages.policies.stored import MARK, Stored, key_of
-from meshhooks.packages.spec import ALL_PODS, Allow, Labels
+from meshhooks.packages.spec import ALL_PODS, Labels
 
 # Of one layer, with each port counted in each object that has it. It is about what etcd stores in
 # one object.
@@ -33,7 +34,8 @@ class Need(NamedTuple):
 
 
 class Objects:
-    def __init__(self, stored: Stored, connections: Sequence[Connection]):
+    def __init__(self, stored: Stored, requested: Requested, connections: Sequence[Connection]):
+        self.requested = requested
         self.stored, self.package, self.layer = stored, stored.package, stored.layer
         written = [(each, self.layer.rule(each, self.package.namespace)) for each in connections]
         rules = [(connection, rule) for connection, rule in written if rule]
@@ -75,12 +77,7 @@ class Objects:
         ]
 
     def desired(
-        self,
-        pods: Labels,
-        spec: Json,
-        allow: Sequence[Allow],
-        cluster: Cluster,
-        held_for: Collection[str] = (),
+        self, pods: Labels, spec: Json, cluster: Cluster, held_for: Collection[str] = ()
     ) -> children.Desired:
         """Describe the object for a selector."""
         kind, key, observed = self.layer.kind, key_of(pods), self.by_selector[pods]
@@ -90,7 +87,7 @@ class Objects:
             usual = self.layer.name(self.package.name, pods)
             name = cluster.inventory.free_name(self.package, kind, usual, key)
         labels: dict[str, str] = {}
-        for entry in allow if kind == NETWORK_POLICY else ():
+        for entry in self.requested.allow if kind == NETWORK_POLICY else ():
             if entry.pods == pods:
                 labels |= entry.labels
         written = observed.annotation(WRITTEN) if observed and observed.spec is spec else ""
@@ -99,20 +96,10 @@ class Objects:
             children.FEATURE: MARK,
             WRITTEN: written or records.digest(spec),
             children.LABELS: json.dumps(labels, sort_keys=True) if labels else "",
-            HELD_FOR: _others(held_for, self.package.name),
+            HELD_FOR: " ".join(sorted(name for name in held_for if name != self.package.name)),
             RELEASED_BY: "",
         }
         return children.Desired(cluster.api_versions[kind], kind, name, spec, annotations, labels)
-
-
-def rewritten(child: Child, spec: Json, held_for: Collection[str] = ()) -> children.Desired:
-    """Describe an object that is on its way out, with other rules."""
-    annotations = {WRITTEN: records.digest(spec), HELD_FOR: " ".join(sorted(held_for))}
-    return children.Desired(child.apiVersion, child.kind, child.name, spec, annotations)
-
-
-def _others(packages: Collection[str], own: str) -> str:
-    return " ".join(sorted(name for name in packages if name != own)) if packages else ""
 
 
 def are_too_large(connections: Sequence[Connection]) -> bool:

@@ -1,18 +1,26 @@
-"""One Package's objects of one layer: those that are there, and which serves each selector."""
+"""One Package's objects of one layer: those that are there, and which serves each selector.
 
-from collections.abc import Sequence
+UDS Core's are found and adopted by the names that it gives them.
+"""
 
-from meshhooks import children, records
-from meshhooks.packages.model import AUTHORIZATION_POLICY, WRITTEN, Child, Package
-from meshhooks.packages.ownership import Inventory, owns
-from meshhooks.packages.policies import uds_names
-from meshhooks.packages.policies.authorization_policy import is_allow
+from collections.abc import Mapping, Sequence
+
+from meshhooks import Json, children, records
+from meshhooks.packages.model import AUTHORIZATION_POLICY, NETWORK_POLICY, WRITTEN, Child, Package
+from meshhooks.packages.ownership import Inventory, owns, sanitised
 from meshhooks.packages.policies.connections import Connection
-from meshhooks.packages.policies.layer import Layer
+from meshhooks.packages.policies.layers import Layer, is_allow
 from meshhooks.packages.spec import ALL_PODS, Labels
 
 MARK = "policies"
 DENY = "deny"  # the key of the object for all pods
+
+_UDS_CORE_NAMES = {
+    "dns": "dns-lookup-via-coredns",
+    "istiod": "istiod-communication",
+    "probes": "ambient-healthprobes",
+    "proxy-metrics": "sidecar-monitoring",
+}
 
 
 class Stored:
@@ -37,21 +45,20 @@ class Stored:
                     self.of_uds_core.append(child)
         # One whose owner reference was removed looks like someone's copy, so it must fill a gap.
         for child in ownerless:
-            if all(
-                child.annotation(children.KEY) != each.annotation(children.KEY) for each in self.own
-            ):
+            key = child.annotation(children.KEY)
+            if all(each.annotation(children.KEY) != key for each in self.own):
                 self.own.append(child)
         self.deny = self._deny()
 
     @property
-    def every(self) -> list[Child]:
-        return [*self.own, *self.offered, *self.of_uds_core]
+    def is_empty(self) -> bool:
+        return not (self.own or self.offered or self.of_uds_core)
 
     def adoptable(self, connections: Sequence[Connection]) -> list[Child]:
         """List those that ours may replace. Of UDS Core's, that is the ones for these entries."""
         if not self.of_uds_core:
             return self.own + self.offered
-        names = {uds_names.of(self.layer.kind, self.package.name, each) for each in connections}
+        names = {uds_core_name(self.layer.kind, self.package.name, each) for each in connections}
         theirs = [each for each in self.of_uds_core if each.name in names or each is self.deny]
         return self.own + self.offered + theirs
 
@@ -90,3 +97,68 @@ def is_allow_all(child: Child) -> bool:
 def is_edited(child: Child) -> bool:
     """Say whether someone has changed an object since we wrote it."""
     return child.annotation(WRITTEN) not in ("", records.digest(child.spec))
+
+
+def uds_core_name(kind: str, package: str, connection: Connection) -> str:
+    """Name the policy of a kind that UDS Core makes of a connection's entry."""
+    if connection.origin == "expose" and "port" not in connection.written:
+        return ""  # it knows no `backends`
+    if kind == NETWORK_POLICY:
+        return sanitised("allow", package, connection.direction, *_in_the_network(connection))
+    return sanitised("protect", package, *_in_the_mesh(connection))
+
+
+def _in_the_network(connection: Connection) -> list[object]:
+    entry = connection.written
+    if connection.origin == "allow":
+        protocol = "udp" if connection.protocols == ("UDP",) else "tcp"
+        described = entry.get("description")
+        return [described] if described else [*_ends(connection, ""), protocol]
+    if connection.origin == "expose":
+        return _exposed(entry, "")
+    if connection.origin == "monitor":
+        return [*connection.ports, *_values(entry["selector"]), "metrics"]
+    return [_UDS_CORE_NAMES[connection.origin]]
+
+
+def _in_the_mesh(connection: Connection) -> list[object]:
+    entry = connection.written
+    if connection.origin == "allow":
+        described = entry.get("description")
+        return ["ingress", *([described] if described else _ends(connection, "default"))]
+    if connection.origin == "expose":
+        return ["ingress", *_exposed(entry, "all")]
+    if connection.origin == "monitor":
+        pods = entry["podSelector" if "podSelector" in entry else "selector"]
+        return ["monitor", *connection.ports, _workload(pods)]
+    return ["ingress-15020-sidecar-metric-scraping"]
+
+
+def _values(labels: Mapping[str, str]) -> list[str]:
+    """List the values of labels, in the order in which the API server returns them."""
+    return [labels[key] for key in sorted(labels)]
+
+
+def _ends(connection: Connection, no_namespace: str) -> list[object]:
+    entry = connection.written
+    has_selector = "selector" in entry or "podLabels" in entry
+    own = _values(dict(connection.pods)) if has_selector else ["all-pods"]
+    if "remoteGenerated" in entry:
+        return [*own, entry["remoteGenerated"]]
+    theirs = entry.get("remotePodLabels", entry.get("remoteSelector"))
+    remote = ["all-pods"] if theirs is None else _values(theirs)
+    return [*own, entry.get("remoteNamespace") or no_namespace, *remote]
+
+
+def _exposed(entry: Json, no_selector: str) -> list[object]:
+    own = _values(entry.get("selector", {})) or [no_selector]
+    port = int(entry.get("targetPort") or entry["port"])
+    return [port, *own, "istio", entry.get("gateway", "tenant"), "gateway"]
+
+
+def _workload(labels: Mapping[str, str]) -> str:
+    if "app" in labels:
+        return labels["app"].removesuffix("-pod")
+    if name := labels.get("app.kubernetes.io/name"):
+        return f"{name.removesuffix('-pod')}-workload"
+    return "-".join(_values(labels)) or "workload"

@@ -8,19 +8,11 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from meshhooks import Finding
-from meshhooks.packages.model import Child
-from meshhooks.packages.ownership import Inventory
-from meshhooks.packages.policies.asked import Asked
-from meshhooks.packages.policies.authorization_policy import is_allow
-from meshhooks.packages.policies.connections import (
-    PROBES,
-    TUNNEL_PORT,
-    Connection,
-    Peer,
-)
-from meshhooks.packages.policies.layer import Layer, Rule
-from meshhooks.packages.policies.setup import Setup
+from meshhooks.packages.policies.connections import PROBES, TUNNEL_PORT, Connection, Peer
+from meshhooks.packages.policies.layers import Layer, Rule, is_allow
+from meshhooks.packages.policies.requested import Requested
 from meshhooks.packages.policies.stored import is_allow_all
+from meshhooks.packages.policies.surroundings import Surroundings
 from meshhooks.packages.reasons import Reason
 from meshhooks.packages.spec import ANY, Labels, may_overlap
 
@@ -28,9 +20,9 @@ from meshhooks.packages.spec import ANY, Labels, may_overlap
 class Tunnel:
     """Who gets into the tunnels of one namespace's pods, now or once its policies are as asked."""
 
-    def __init__(self, namespace: str, asked: Sequence[Asked], setup: Setup, inventory: Inventory):
-        self._namespace, self._asked = namespace, asked
-        self._setup, self._inventory = setup, inventory
+    def __init__(self, namespace: str, requested: Sequence[Requested], around: Surroundings):
+        self._namespace, self._requested, self._around = namespace, requested, around
+        self._network, self._mesh = around.layers.network, around.layers.mesh
 
     def narrowed(self, connection: Connection) -> Connection:
         """Leave out of a connection the callers whom others let in, and do not give its ports."""
@@ -69,7 +61,7 @@ class Tunnel:
         )
 
     def _is_shut(self, connection: Connection) -> bool:
-        rule = self._setup.network.rule(connection, self._namespace)
+        rule = self._network.rule(connection, self._namespace)
         return any(
             may_overlap(pods, connection.pods) and rule not in rules
             for pods, rules in self._network_objects
@@ -93,18 +85,16 @@ class Tunnel:
         """
         if peer.cidr:
             return Peer(cidr=peer.cidr)
-        gateways = (gateway for asked in self._asked for gateway in asked.gateways)
-        known = (*gateways, *self._setup.around.scrape.peers)
+        gateways = (gateway for each in self._requested for gateway in each.gateways)
+        known = (*gateways, *self._around.scrape.peers)
         accounts = (each.account for each in known if each[:2] == peer[:2])
         return Peer(peer.namespace, account=next(accounts, ""))
 
     @cached_property
     def _admitted(self) -> list[Connection]:
-        return self._asked_and_stored()
-
-    def _asked_and_stored(self) -> list[Connection]:
-        network, namespace = self._setup.network, self._namespace
-        admitted = [each for asked in self._asked for each in asked.connections]
+        """The connections that are requested, and those that are only stored."""
+        network, namespace = self._network, self._namespace
+        admitted = [each for requested in self._requested for each in requested.connections]
         selectors: dict[object, list[Labels]] = {}
         for each in admitted:
             as_stored = network.connection(network.rule(each, namespace), each.pods, namespace)
@@ -118,22 +108,23 @@ class Tunnel:
 
     @cached_property
     def _authorized(self) -> list[Connection]:
-        return self._connections(self._setup.mesh, self._mesh_objects)
+        return self._connections(self._mesh, self._mesh_objects)
 
     @cached_property
     def _network_objects(self) -> list[tuple[Labels, list[Rule]]]:
-        return self._in_force(self._setup.network)
+        return self._in_force(self._network)
 
     @cached_property
     def _mesh_objects(self) -> list[tuple[Labels, list[Rule]]]:
-        return self._in_force(self._setup.mesh)
+        return self._in_force(self._mesh)
 
     def _in_force(self, layer: Layer) -> list[tuple[Labels, list[Rule]]]:
-        present = self._inventory.in_namespace(layer.kind, self._namespace)
+        inventory = self._around.cluster.inventory
         return [
             (layer.pods_in(child.spec), layer.rules_in(child.spec))
-            for child in present
-            if self._inventory.package_named_by(child) and _allows(child)
+            for child in inventory.in_namespace(layer.kind, self._namespace)
+            if inventory.package_named_by(child)
+            if is_allow(child.spec) and not is_allow_all(child)
         ]
 
     def _connections(
@@ -141,10 +132,6 @@ class Tunnel:
     ) -> list[Connection]:
         home = self._namespace
         return [layer.connection(rule, pods, home) for pods, rules in objects for rule in rules]
-
-
-def _allows(child: Child) -> bool:
-    return is_allow(child.spec) and not is_allow_all(child)
 
 
 def goes_by_labels(connection: Connection) -> bool:

@@ -1,81 +1,34 @@
 """The connections that a valid Package asks for."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 from meshhooks import Json
-from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.gateways import Gateway
 from meshhooks.packages.model import Child
-from meshhooks.packages.policies import services
-from meshhooks.packages.policies.addresses import Addresses, ranges
 from meshhooks.packages.policies.connections import (
     METADATA,
-    PROBES,
+    TCP,
     Connection,
     Peer,
     anywhere,
     blocks,
+    ranges,
 )
-from meshhooks.packages.policies.modes import Modes
+from meshhooks.packages.policies.surroundings import Surroundings
 from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes import Routes, live
 from meshhooks.packages.routes.model import Destination
-from meshhooks.packages.settings import Pods
-from meshhooks.packages.spec import ALL_PODS, Allow, Backend, Mode, Monitor, labels_of
-
-# The settings have no such default, since a mapping that is given would be merged into it.
-DEFAULT_LABELS = {
-    "dns": {"k8s-app": "kube-dns"},
-    "istiod": {"app": "istiod"},  # `istio=pilot` would miss every named revision
-    "prometheus": {"app": "prometheus"},
-}
-_TCP = ("TCP",)
+from meshhooks.packages.spec import ALL_PODS, Allow, Backend, Monitor, labels_of
 
 
-class Surroundings:
-    """What is the same for every Package of a run."""
-
-    def __init__(self, cluster: Cluster):
-        self.settings = cluster.settings["policies"]
-        self.addresses = Addresses(cluster.snapshots, self.settings)
-        self.modes = Modes(cluster.snapshots)
-        self.services = services.Services(cluster)
-
-    @cached_property
-    def scrape(self) -> Connection:
-        """From Prometheus, as yet to no port."""
-        given = self.settings["prometheus"]
-        peer = _pods(given, "prometheus")._replace(account=given["serviceAccount"])
-        return Connection("Ingress", (peer,), (), _TCP, without_identity=not peer.account)
-
-    @cached_property
-    def dns(self) -> Connection:
-        given = self.settings["dns"]
-        peers = _pods(given, "dns"), *blocks(ranges(given["cidrs"]) if given["cidrs"] else ())
-        ports = tuple(given["ports"])
-        return Connection("Egress", peers, ports, ("UDP", "TCP"), may_tunnel=False, origin="dns")
-
-    @cached_property
-    def by_mode(self) -> dict[Mode, list[Connection]]:
-        istiod, port = _pods(self.settings["istiod"], "istiod"), self.settings["istiod"]["port"]
-        return {
-            "ambient": [Connection("Ingress", blocks(PROBES), may_tunnel=False, origin="probes")],
-            "sidecar": [
-                Connection("Egress", (istiod,), (port,), _TCP, may_tunnel=False, origin="istiod"),
-                self.scrape._replace(ports=(15020,), origin="proxy-metrics"),
-            ],
-        }
-
-
-class Asked:
+class Requested:
     """One Package's connections, and a warning for each entry that opens nothing."""
 
     def __init__(self, routes: Routes, around: Surroundings, *, is_first: bool):
         self._routes, self._around = routes, around
         self.package, spec = routes.package, routes.subject.spec
         self.allow = spec.allow
-        modes, self.findings = around.modes.of(self.package.namespace, spec.mode)
+        modes, self.findings = around.modes(self.package.namespace, spec.mode)
         self.connections = [around.dns, *(each for m in modes for each in around.by_mode[m])]
         self.by_destination: dict[Destination, list[Connection]] = {}
         # Stored rules for these peers stay, since what should replace them is not known or not
@@ -141,7 +94,7 @@ class Asked:
         if entry.generated in ("KubeAPI", "KubeNodes"):
             cidrs = self._addresses(entry) or []
             if cidrs and (entry.generated, entry.direction) == ("KubeAPI", "Egress"):
-                cidrs = cidrs + self._around.addresses.api_service
+                cidrs = cidrs + self._around.api_service
             return blocks(dict.fromkeys(cidrs))
         if entry.generated == "CloudMetadata":
             return blocks(METADATA)
@@ -152,8 +105,7 @@ class Asked:
         return (Peer(entry.remote_namespace or self.package.namespace, entry.remote_pods, account),)
 
     def _addresses(self, entry: Allow) -> list[str] | None:
-        addresses = self._around.addresses
-        return addresses.api_servers if entry.generated == "KubeAPI" else addresses.nodes
+        return self._around.api_servers if entry.generated == "KubeAPI" else self._around.nodes
 
     def _expose(self) -> None:
         is_any_withheld = any(each.grant == "withheld" for each in self._routes.objects)
@@ -172,7 +124,7 @@ class Asked:
         self, gateway: Gateway, backend: Backend, path: str, written: Json
     ) -> Sequence[Connection]:
         from_gateway = self._from(gateway)
-        target = self._around.services.behind(self.package.namespace, backend)
+        target = self._around.behind(self.package.namespace, backend)
         if not target.pods:
             message = (
                 f"{path} opens nothing new, since no Service {backend.service} "
@@ -188,7 +140,7 @@ class Asked:
         else:
             pods, ports, _ = target
             return [from_gateway._replace(pods=pods, ports=ports, path=path, written=written)]
-        if target.pods or not self._around.services.are_visible:
+        if target.pods or "services" not in self._around.cluster.snapshots:
             self._kept.append(from_gateway)
         return []
 
@@ -197,7 +149,7 @@ class Asked:
         self.gateways[peer] = gateway
         if gateway.is_as_stored:
             self._kept_namespaces.add(gateway.namespace)
-        return Connection("Ingress", (peer,), (), _TCP, origin="expose")
+        return Connection("Ingress", (peer,), (), TCP, origin="expose")
 
     def _keep_live_routes_open(self, *, is_first: bool) -> None:
         """A backend stays open until its route is seen to lead elsewhere."""
@@ -211,7 +163,7 @@ class Asked:
             from_gateway = self._from(side)
             self._kept.append(from_gateway)
             backend = Backend(destination.service, destination.port, None, {}, None)
-            pods, ports, _ = self._around.services.behind(self.package.namespace, backend)
+            pods, ports, _ = self._around.behind(self.package.namespace, backend)
             if is_first and pods and ports:  # there is no stored rule to keep
                 self.connections.append(from_gateway._replace(pods=pods, ports=ports))
 
@@ -219,7 +171,7 @@ class Asked:
         scrape = self._around.scrape._replace(
             ports=(entry.target_port,), origin="monitor", path=entry.path, written=entry.written
         )
-        for pods, ports, _ in self._around.services.scraped(self.package.namespace, entry):
+        for pods, ports, _ in self._around.scraped(self.package.namespace, entry):
             self.connections.append(scrape._replace(pods=pods))
             if ports and entry.target_port not in ports:
                 message = (
@@ -240,7 +192,3 @@ def _is_like(stored: Connection, kept: Connection) -> bool:
 def _is_one_of(stored: Sequence[Peer], peer: Peer) -> bool:
     """One layer stores a peer's labels, and the other its account."""
     return peer._replace(account="") in stored or peer._replace(labels=ALL_PODS) in stored
-
-
-def _pods(given: Pods, name: str) -> Peer:
-    return Peer(given["namespace"], labels_of(given.get("podLabels", DEFAULT_LABELS[name])))
