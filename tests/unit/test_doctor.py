@@ -4,8 +4,7 @@ import pytest
 
 from meshhooks.engine import settings
 from meshhooks.packages import HOOK
-from meshhooks.packages.doctor import crd as pruning
-from meshhooks.packages.doctor import gateways as gateway_advice
+from meshhooks.packages.doctor import missing_gateways, proposed_gateways, pruned_from_match
 from tests.builders import manifest
 from tests.settings import section_of
 
@@ -31,12 +30,12 @@ def service(name, selector, namespace="edge", **spec):
 
 
 def entry_for(*servers, services=()):
-    return gateway_advice.proposed(listing(), [gateway("edge/main", *servers)], services)["main"]
+    return proposed_gateways(listing(), [gateway("edge/main", *servers)], services)["main"]
 
 
 def test_a_listed_gateway_that_is_not_there_is_named():
     given = listing(here={"namespace": "edge", "name": "main"}, gone={})
-    missing = gateway_advice.missing(given, [gateway("edge/main")])
+    missing = missing_gateways(given, [gateway("edge/main")])
     assert missing == {"gone": "istio-gone-gateway/gone-gateway"}
 
 
@@ -47,7 +46,7 @@ def test_nothing_is_proposed_for_a_gateway_that_a_name_leads_to_or_that_takes_no
         gateway("edge/east-west", server("*.local", protocol="TLS", tls="AUTO_PASSTHROUGH")),
     ]
     given = listing(public={"namespace": "edge", "name": "main"})
-    assert gateway_advice.proposed(given, found, []) == {}
+    assert proposed_gateways(given, found, []) == {}
 
 
 def test_a_proposal_takes_no_name_that_is_in_use():
@@ -58,17 +57,17 @@ def test_a_proposal_takes_no_name_that_is_in_use():
         "a/x.y",
         "b/own",
     ]
-    block = gateway_advice.proposed(listing(own={}), [gateway(path) for path in paths], [])
+    block = proposed_gateways(listing(own={}), [gateway(path) for path in paths], [])
     assert list(block) == ["a-tenant", "tenant-2", "x-y", "b-own"]
 
 
 def test_the_proposal_once_pasted_leaves_nothing_to_say():
     found = [gateway("a/" + "n" * 60), gateway("b/" + "n" * 60), gateway("a/1", server("*"))]
-    block = gateway_advice.proposed(listing(), found, [])
+    block = proposed_gateways(listing(), found, [])
     assert settings.checked({"packages": {"gateways": block}}, "the block", [HOOK])
     assert max(map(len, block)) == 48
-    assert gateway_advice.proposed(listing(**block), found, []) == {}
-    assert gateway_advice.missing(listing(**block), found) == {}
+    assert proposed_gateways(listing(**block), found, []) == {}
+    assert missing_gateways(listing(**block), found) == {}
 
 
 @pytest.mark.parametrize(
@@ -139,10 +138,10 @@ WITH_HEADERS = {"items": having(headers=KEEP, withoutHeaders=KEEP)}
     ],
 )
 def test_what_a_crd_prunes_from_a_match(entry, pruned):
-    assert pruning.pruned_from_match(crd_with(entry)) == pruned
+    assert pruned_from_match(crd_with(entry)) == pruned
 
 
 def test_where_only_listed_gateways_count_a_conventional_one_is_proposed_too():
     given = {**listing(), "listedGatewaysOnly": True}
     found = [gateway("istio-tenant-gateway/tenant-gateway")]
-    assert list(gateway_advice.proposed(given, found, [])) == ["tenant"]
+    assert list(proposed_gateways(given, found, [])) == ["tenant"]

@@ -5,7 +5,7 @@ import pytest
 from meshhooks import clock
 from meshhooks.engine import flow
 from meshhooks.packages import HOOK
-from meshhooks.packages.doctor.gateway_api import of_istiod
+from meshhooks.packages.doctor import of_istiod
 from meshhooks.protocol.context import Snapshots
 from tests.builders import NOW, entry, manifest
 from tests.unit.harness import Run, edit

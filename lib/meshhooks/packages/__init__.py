@@ -1,10 +1,11 @@
 """expose_packages: keeps mesh resources in step with Package objects.
 
-watch -> model, cluster (what it sees) -> validation -> spec (a Package as typed records)
+watch -> model, gateways, parents, ownership, cluster (what it sees)
+      -> reading, validation -> spec (a Package as typed records)
       -> confirmation (what the settings may not yet change)
       -> routes, policies, monitors (what it should have) -> converge (the steps) -> status
 
-`decide` takes every Package along that path.
+`decide` takes every Package along that path. `doctor`, `effects` and `render` serve the command.
 """
 
 from collections.abc import Iterable, Mapping

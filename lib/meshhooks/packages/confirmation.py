@@ -6,12 +6,23 @@ Nothing remembers the earlier settings. What they were shows in the objects that
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from meshhooks import children, records
+from meshhooks import Ref, children, records
+from meshhooks.packages import parents
 from meshhooks.packages.cluster import Cluster
-from meshhooks.packages.model import POLICY_KINDS, Claim
+from meshhooks.packages.gateways import Gateway, Parent, first_over
+from meshhooks.packages.model import (
+    POLICY_KINDS,
+    ROUTE_KINDS,
+    SERVICE_ENTRY,
+    TLS_ROUTE,
+    VIRTUAL_SERVICE,
+    Child,
+    Claim,
+)
 from meshhooks.packages.policies.stored import DENY
 from meshhooks.packages.reasons import Reason
-from meshhooks.packages.routes import served
+from meshhooks.packages.routes.resolution import shut_out
+from meshhooks.packages.routes.service_entry import address_of
 from meshhooks.packages.settings import Settings
 from meshhooks.packages.spec import Expose, Subject
 
@@ -30,24 +41,29 @@ class _Loss(NamedTuple):
 
 def keep_what_is_served(subjects: list[Subject], cluster: Cluster) -> list[Subject]:
     """Give the Packages as if the settings had not made the changes that wait."""
-    losses = [*_opened(subjects, cluster), *_taken(subjects, cluster)]
+    losses = list(_opened(subjects, cluster))
+    for subject in subjects:
+        with subject.case:
+            losses += _moved(subject, cluster)
+            losses += _reserved(subject, cluster)
     if not losses or cluster.settings.get("confirm") == token(cluster.settings):
         return subjects
 
-    as_served: dict[tuple[str, str], dict[str, Expose]] = {}
+    as_served: dict[Ref, dict[str, Expose]] = {}
     for subject, cause, entry, reserved_host, layer in _held(losses, subjects):
         package = subject.package
         if entry:
-            as_served.setdefault((package.namespace, package.name), {})[entry.key] = entry
+            as_served.setdefault(package.ref, {})[entry.key] = entry
         elif reserved_host:
             cluster.kept_hosts.setdefault(package.namespace, set()).add(reserved_host)
         else:
             cluster.kept_layers.setdefault(package.namespace, set()).add(layer)
-        subject.case.add(Reason.ChangeNotConfirmed(_message(cause, cluster.settings)))
-    return [
-        _as_served(each, as_served.get((each.package.namespace, each.package.name)))
-        for each in subjects
-    ]
+        message = (
+            f"The settings would {cause}, which no Package asked for, so it keeps what it has. "
+            f"Correct them, or add this line under `packages`: confirm: {token(cluster.settings)}"
+        )
+        subject.case.add(Reason.ChangeNotConfirmed(message))
+    return [_as_served(each, as_served.get(each.package.ref)) for each in subjects]
 
 
 def token(settings: Settings) -> str:
@@ -60,13 +76,6 @@ def token(settings: Settings) -> str:
     return f"change-{records.digest(hosts, gateways, layers, scope)}"
 
 
-def _message(cause: str, settings: Settings) -> str:
-    return (
-        f"The settings would {cause}, which no Package asked for, so it keeps what it has. "
-        f"Correct them, or add this line under `packages`: confirm: {token(settings)}"
-    )
-
-
 def _held(losses: Sequence[_Loss], subjects: Sequence[Subject]) -> list[_Loss]:
     """Each large change waits by itself, so that an emergency step can pass one that waits."""
     by_cause: dict[str, list[_Loss]] = {}
@@ -76,35 +85,31 @@ def _held(losses: Sequence[_Loss], subjects: Sequence[Subject]) -> list[_Loss]:
     if _is_large([loss for loss in losses if loss.cause not in large]):
         return list(losses)
     # However small a change is, a host that it gives to another would not come back.
-    asked = {_claim(entry) for subject in subjects for entry in subject.spec.expose}
-    return [
-        loss for loss in losses if loss.cause in large or (loss.entry and _is_wanted(loss, asked))
+    asked = {entry.claim for subject in subjects for entry in subject.spec.expose}
+    return [loss for loss in losses if loss.cause in large or _goes_to_another(loss, asked)]
+
+
+def _goes_to_another(loss: _Loss, asked: set[Claim]) -> bool:
+    if loss.entry is None or loss.entry.claim not in asked:
+        return False
+    return all(entry.claim != loss.entry.claim for entry in loss.subject.spec.expose)
+
+
+def _as_served(subject: Subject, by_key: dict[str, Expose] | None) -> Subject:
+    if not by_key:
+        return subject
+    expose = [
+        entry._replace(gateway=kept.gateway, host=kept.host, moves_to=entry.claim)
+        if (kept := by_key.get(entry.key))
+        else entry
+        for entry in subject.spec.expose
     ]
-
-
-def _is_wanted(loss: _Loss, asked: set[Claim]) -> bool:
-    own = set(map(_claim, loss.subject.spec.expose))
-    return loss.entry is not None and _claim(loss.entry) in asked and _claim(loss.entry) not in own
+    return subject._replace(spec=subject.spec._replace(expose=expose))
 
 
 def _is_large(losses: Sequence[_Loss]) -> bool:
     packages = {loss.subject.package.ref for loss in losses}
     return len(packages) > _MOST_AT_ONCE and len({ref.namespace for ref in packages}) > 1
-
-
-def _claim(entry: Expose) -> Claim:
-    return entry.gateway.ref, entry.host
-
-
-def _taken(subjects: Sequence[Subject], cluster: Cluster) -> list[_Loss]:
-    losses = []
-    for subject in subjects:
-        with subject.case:
-            for entry, cause in served.elsewhere(subject, cluster):
-                losses.append(_Loss(subject, cause, entry=entry))
-            for host, reserved in served.reserved(subject, cluster):
-                losses.append(_Loss(subject, f"reserve {reserved}", reserved_host=host))
-    return losses
 
 
 def _opened(subjects: Sequence[Subject], cluster: Cluster) -> Iterator[_Loss]:
@@ -122,13 +127,108 @@ def _opened(subjects: Sequence[Subject], cluster: Cluster) -> Iterator[_Loss]:
                 yield _Loss(subject, f"take the default deny from {where}", layer=kind)
 
 
-def _as_served(subject: Subject, by_key: dict[str, Expose] | None) -> Subject:
-    if not by_key:
-        return subject
-    expose = [
-        entry._replace(gateway=kept.gateway, host=kept.host, moves_to=_claim(entry))
-        if (kept := by_key.get(entry.key))
-        else entry
-        for entry in subject.spec.expose
-    ]
-    return subject._replace(spec=subject.spec._replace(expose=expose))
+def _moved(subject: Subject, cluster: Cluster) -> Iterator[_Loss]:
+    """List the entries that are served elsewhere than the settings say."""
+    by_key: dict[str, list[Child]] = {}
+    for child in cluster.inventory.own(subject.package, (*ROUTE_KINDS, SERVICE_ENTRY)):
+        by_key.setdefault(child.annotation(children.KEY), []).append(child)
+    for entry in subject.spec.expose:
+        own = by_key.pop(entry.key, ())
+        if all(_is_in_place(child, entry) for child in own):
+            continue
+        routes = [child for child in own if _serves(child, subject, cluster, entry.gateway)]
+        if not routes:
+            continue
+        address = next((address_of(child) for child in own if child.kind == SERVICE_ENTRY), "")
+        host = routes[0].hosts[0]
+        gateway, causes = _as_stored(entry.gateway, routes, address, cluster)
+        if host != entry.host:
+            old, new = (each.removeprefix(f"{entry.short_host}.") for each in (host, entry.host))
+            causes.insert(0, f"move hosts from the domain {old} to {new}")
+        if causes:
+            yield _Loss(subject, " and ".join(causes), entry._replace(gateway=gateway, host=host))
+
+
+def _reserved(subject: Subject, cluster: Cluster) -> Iterator[_Loss]:
+    """List the hosts that it serves and that the settings reserve."""
+    names = cluster.settings["reservedHosts"]
+    for child in cluster.inventory.own(subject.package, ROUTE_KINDS) if names else ():
+        name = first_over(child.hosts[0], names) if child.hosts else ""
+        if name and _serves(child, subject, cluster):
+            yield _Loss(subject, f"reserve {name}", reserved_host=child.hosts[0])
+
+
+def _is_in_place(child: Child, entry: Expose) -> bool:
+    """A quick test, which spares most runs the rest."""
+    gateway = entry.gateway
+    if child.kind == SERVICE_ENTRY:
+        return address_of(child) == gateway.address
+    is_there = child.hosts == [entry.host] and child.gateways == [gateway.ref]
+    is_istios = child.kind == VIRTUAL_SERVICE
+    return is_there and is_istios and ("tls" in child.spec) == gateway.passthrough
+
+
+def _serves(child: Child, subject: Subject, cluster: Cluster, asked: Gateway | None = None) -> bool:
+    """Say whether a route has requests to lose. One whose host was edited by hand has none."""
+    status = subject.package.status
+    if child.kind == SERVICE_ENTRY or not child.marked or child.deleting or len(child.hosts) != 1:
+        return False
+    if status["phase"] and child.hosts[0] not in status["endpoints"]:
+        return False
+    if child.kind != VIRTUAL_SERVICE:
+        return bool(child.parents) and not parents.is_refused(child)
+    claim, known = child.only_claim, cluster.istio_gateways
+    if claim is None or (asked and claim[0] not in known and asked.ref in known):
+        return False
+    return not shut_out(cluster, child.namespace, claim)
+
+
+def _as_stored(
+    asked: Gateway, routes: Sequence[Child], address: str, cluster: Cluster
+) -> tuple[Gateway, list[str]]:
+    """Read a gateway back from its routes, and say what the settings would change of it."""
+    stored, causes = asked, []
+    for route in routes:
+        if route.kind == VIRTUAL_SERVICE:
+            [ref] = route.gateway_refs
+            is_all_istios = len(routes) == 1 and asked.api == "istio"
+            stored = _of_istio(stored, ref, address if is_all_istios else "")
+            stored = stored._replace(passthrough="tls" in route.spec)
+        else:
+            stored = stored._replace(
+                parent=_parent(asked.parent, route, cluster), passthrough=route.kind == TLS_ROUTE
+            )
+            if asked.api == "istio":
+                stored = stored._replace(api="both" if len(routes) > 1 else "gateway-api")
+
+    if stored.ref != asked.ref:
+        causes.append(f"move hosts from the Gateway {stored.ref} to {asked.ref}")
+    elif stored.address != asked.address:
+        causes.append(f"move hosts from the Service {stored.address} to {asked.address}")
+    if stored.parent != asked.parent:
+        old, new = ("/".join(filter(None, each.parent[:3])) for each in (stored, asked))
+        causes.append(f"move hosts from the Gateway {old} to {new}")
+    if stored.passthrough != asked.passthrough:
+        causes.append(f"change whether the gateway {asked.name} passes TLS through")
+    return stored._replace(is_as_stored=stored != asked), causes
+
+
+def _of_istio(gateway: Gateway, ref: str, address: str) -> Gateway:
+    gateway = gateway._replace(ref=ref, namespace=ref.partition("/")[0])
+    if ".svc." not in address:
+        return gateway
+    service, usual = address.partition(".")[0], gateway.address.partition(".")[0]
+    return gateway._replace(
+        address=address,
+        pod_labels={"app": service} if gateway.pod_labels == {"app": usual} else gateway.pod_labels,
+        account=service if gateway.account == usual else gateway.account,
+    )
+
+
+def _parent(asked: Parent, route: Child, cluster: Cluster) -> Parent:
+    first = route.parents[0]
+    place = Parent(first["namespace"], first["name"], first["listener"])
+    has_listener = asked.listener in ("", place.listener) or cluster.parents.attached(asked)
+    if place[:2] == asked[:2] and has_listener:
+        return asked
+    return Parent(*place[:3], *asked[3:])

@@ -60,7 +60,7 @@ def release(case: Case, package: Package, own: Sequence[Child]) -> None:
         _step(case, package).write(children.disown(as_owner(package), child, annotations))
 
 
-def let_it_go(case: Case, package: Package, inventory: Inventory) -> None:
+def remove_finalizer(case: Case, package: Package, inventory: Inventory) -> None:
     """Remove UDS Core's finalizer from a Package of ours that is being deleted."""
     status, own = package.status, inventory.candidates(package)
     has_our_status = bool(status["observedGeneration"]) and not status["foreign"]

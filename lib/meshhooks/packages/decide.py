@@ -2,33 +2,26 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from functools import partial
 
-from meshhooks import Json, Plan, Ref, Snapshots, records
+from meshhooks import Case, Plan, Snapshots
 from meshhooks.packages import confirmation, converge, monitors, policies, routes, status
 from meshhooks.packages.cluster import Cluster
-from meshhooks.packages.model import PACKAGE_API, Package
-from meshhooks.packages.notes import Note
 from meshhooks.packages.outcome import Outcome
 from meshhooks.packages.policies import Policies
-from meshhooks.packages.reading import Reader
-from meshhooks.packages.reasons import Reason
+from meshhooks.packages.reading import Note, Reader, warn_of_rejected_routes
 from meshhooks.packages.routes import Routes
 from meshhooks.packages.settings import Settings
 from meshhooks.packages.spec import Subject
-from meshhooks.packages.status import Conclusion, conclude
-from meshhooks.packages.unhandled import name_rejected_routes
+from meshhooks.packages.status import StatusReport
 
 _FLOOD = 100
-
-_package_of = records.builder(Package)
 
 
 def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
     plan, cluster = Plan(now), Cluster(snapshots, settings)
     reader = Reader(cluster)
-    subjects = confirmation.keep_what_is_served(_read(plan, reader), cluster)
-    subjects = [_with_sections(subject, reader) for subject in subjects]
+    subjects = confirmation.keep_what_is_served(reader.read(plan), cluster)
+    subjects = [reader.with_sections(subject) for subject in subjects]
 
     all_routes = routes.desired(subjects, cluster)
     all_policies = policies.desired(subjects, all_routes, cluster, plan)
@@ -43,9 +36,8 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
         with subject.case as case:
             note, claims = reader.notes[ref], subject.claims
             if ref in all_routes:
-                claims = routes.claims(all_routes[ref])
-                tells_progress = not flood or bool(subject.package.status["phase"])
-                _finish(all_routes[ref], all_policies[ref], claims, tells_progress=tells_progress)
+                shows_progress = not flood or bool(subject.package.status["phase"])
+                claims = _finish(all_routes[ref], all_policies[ref], shows_progress=shows_progress)
             elif subject.state != "valid":
                 claims = [] if subject.state == "released" else claims
                 kept = subject._replace(claims=claims)
@@ -54,65 +46,40 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
     return plan
 
 
-def _read(plan: Plan, reader: Reader) -> list[Subject]:
-    """List the Packages, the oldest first."""
-    cluster, subjects = reader.cluster, []
-    for record in sorted(cluster.snapshots["packages"], key=_age):
-        with plan.about(Ref.of(PACKAGE_API, "Package", record)) as case:
-            package = _package_of(record)
-            cluster.inventory.packages[package.namespace, package.name] = package
-            subjects.append(Subject(case, package, "unreadable"))
-            subjects[-1] = reader.read(case, package)
-    return subjects
-
-
-def _with_sections(subject: Subject, reader: Reader) -> Subject:
-    with subject.case:
-        return reader.with_sections(subject) if subject.state == "valid" else subject
-    return Subject(subject.case, subject.package, "unreadable")
-
-
-def _finish(
-    own: Routes, guarded: Policies, claims: Sequence[str] | None, *, tells_progress: bool
-) -> None:
-    """Add a valid Package's steps, and its status."""
-    subject, cluster = own.subject, own.cluster
+def _finish(own_routes: Routes, own_policies: Policies, *, shows_progress: bool) -> list[str]:
+    """Add a valid Package's steps and its status, and return its claims."""
+    subject, cluster = own_routes.subject, own_routes.cluster
     case, package = subject.case, subject.package
-    if cluster.snapshots.preview:
-        conflicts = [
-            finding for finding in own.findings if finding.reason == Reason.HostConflict.name
-        ]
-        case.check("every host is its own", not conflicts, evidence=partial(routes.grants, own))
-    of_routes = routes.outcome(own, guarded.admits)
+    claims = routes.claims(own_routes)
+    of_routes = routes.outcome(own_routes, own_policies.admits)
     of_monitors = monitors.desired(subject, cluster)
-    outcomes = of_routes, guarded.outcome, of_monitors
-    _tell(subject, outcomes)
-    stored_as = converge.converge(case, package, (guarded.outcome, of_monitors, of_routes))
-    resolution = routes.resolve(own)
-    for finding in resolution.findings:
-        case.add(finding)
+    outcomes = of_routes, own_policies.outcome, of_monitors
+    _add_findings(case, outcomes)
+    stored_as = converge.converge(case, package, (own_policies.outcome, of_monitors, of_routes))
+    resolved, awaits_a_gateway = routes.resolve(own_routes)
 
     state = status.PROTECTED if cluster.has_policies(package.namespace) else status.EXPOSED
     if case.has_steps or any(each.waits for each in outcomes):
         case.pending, state = True, status.RECONCILING
     else:
-        case.pending = resolution.is_pending
-    served = routes.endpoints(subject, own.objects, cluster)
-    said = Conclusion(package, state, served, claims, resolution.condition, outcomes)
-    conclude(case, said._replace(stored_as=stored_as, tells_progress=tells_progress))
+        case.pending = awaits_a_gateway
+    served = routes.endpoints(subject, own_routes.objects, cluster)
+    report = StatusReport(package, state, served, claims, resolved, outcomes, stored_as)
+    report._replace(shows_progress=shows_progress).add_to(case)
+    return claims
 
 
 def _finish_unchecked(subject: Subject, of_policies: Outcome, note: Note, cluster: Cluster) -> None:
     """Finish a Package whose spec is not acted on."""
     case, package = subject.case, subject.package
     if subject.state == "being deleted":
-        converge.let_it_go(case, package, cluster.inventory)
+        converge.remove_finalizer(case, package, cluster.inventory)
     if subject.state in ("being deleted", "unchecked"):
         return
     of_routes, kept = routes.unchecked(subject, cluster)
-    name_rejected_routes(case, kept, note)
+    warn_of_rejected_routes(case, kept, note)
     outcomes = of_routes, of_policies, monitors.desired(subject, cluster)
-    _tell(subject, outcomes[:1] if subject.state == "paused" else outcomes)
+    _add_findings(case, outcomes[:1] if subject.state == "paused" else outcomes)
 
     state = status.WAITING_FOR_ISTIO if subject.state == "waiting" else status.EXPOSED
     stored_as = {}
@@ -124,16 +91,11 @@ def _finish_unchecked(subject: Subject, of_policies: Outcome, note: Note, cluste
         stored_as = converge.converge(case, package, due)
     if subject.state != "paused":
         served, resolved = routes.endpoints(subject, (), cluster), routes.unresolved(cluster)
-        said = Conclusion(package, state, served, subject.claims, resolved, outcomes, stored_as)
-        conclude(case, said)
+        report = StatusReport(package, state, served, subject.claims, resolved, outcomes, stored_as)
+        report.add_to(case)
 
 
-def _tell(subject: Subject, outcomes: Sequence[Outcome]) -> None:
+def _add_findings(case: Case, outcomes: Sequence[Outcome]) -> None:
     for outcome in outcomes:
         for finding in outcome.findings:
-            subject.case.add(finding)
-
-
-def _age(record: Json) -> tuple[str, ...]:
-    created = record["created"] or "unborn"  # a letter sorts after any date
-    return created, record["namespace"], record["name"]
+            case.add(finding)

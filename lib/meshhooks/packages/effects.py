@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from meshhooks import Comparison, Effect, Effects, Ref, Snapshots, children
+from meshhooks import Comparison, Effect, Effects, Ref, children
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import NAME_LABEL, PACKAGE_API, POLICY_KINDS, ROUTE_KINDS, Child
 from meshhooks.packages.policies.connections import Connection
 from meshhooks.packages.policies.layers import Layer, Layers
 from meshhooks.packages.policies.stored import DENY, is_allow_all, is_edited
 from meshhooks.packages.policies.table import sentences
-from meshhooks.packages.settings import Settings
 from meshhooks.packages.spec import Labels
 
 ALL_ELSE = "every connection that no policy of its namespace allows"
@@ -25,7 +24,6 @@ class _Effects(Effects):
 
 
 class Served(NamedTuple):
-    host: str
     gateway: str  # or several
     owner: Ref  # a Package, or else the route itself
 
@@ -37,9 +35,9 @@ class Allowed(NamedTuple):
 
 def effects(plan: Comparison) -> Iterator[Effect]:
     """Compare the hosts and the connections of two states of the cluster."""
-    before, after, settings = plan.before, plan.after, plan.settings
-    yield from _of_hosts(_by_host(hosts(before, settings)), _by_host(hosts(after, settings)))
-    old, new = connections(before, settings), connections(after, settings)
+    before, after = Cluster(plan.before, plan.settings), Cluster(plan.after, plan.settings)
+    yield from _of_hosts(_hosts(before), _hosts(after))
+    old, new = _connections(before), _connections(after)
     guarded, was_guarded = (
         {each.package.namespace for each in state if each.words == ALL_ELSE} for state in (new, old)
     )
@@ -66,36 +64,23 @@ def _of_hosts(old: dict[str, list[Served]], new: dict[str, list[Served]]) -> Ite
             yield Effect(_Effects.moved, new[host][0].owner, host, note)
 
 
-def _by_host(served: set[Served]) -> dict[str, list[Served]]:
-    found: dict[str, list[Served]] = {}
-    for each in sorted(served):
-        found.setdefault(each.host, []).append(each)
-    return found
-
-
 def _where(served: Sequence[Served]) -> str:
     return " and ".join(f"{each.owner} on {each.gateway}" for each in served)
 
 
-def hosts(snapshots: Snapshots, settings: Settings) -> set[Served]:
+def _hosts(cluster: Cluster) -> dict[str, list[Served]]:
     """List the hosts that have a route on a gateway, whoever wrote it."""
-    by_kind = Cluster(snapshots, settings).inventory.by_kind
-    routes = [route for kind in ROUTE_KINDS for route in by_kind[kind]]
-    return {
-        Served(host, gateways, _owner(route))
-        for route in routes
-        if (gateways := _gateways(route))
-        for host in route.hosts
-    }
+    found: dict[str, set[Served]] = {}
+    for kind in ROUTE_KINDS:
+        for route in cluster.inventory.by_kind[kind]:
+            refs = sorted(ref for ref in route.gateway_refs if not ref.endswith("/mesh"))
+            for host in route.hosts if refs else ():
+                found.setdefault(host, set()).add(Served(" and ".join(refs), _owner(route)))
+    return {host: sorted(served) for host, served in found.items()}
 
 
-def _gateways(route: Child) -> str:
-    return " and ".join(sorted(ref for ref in route.gateway_refs if not ref.endswith("/mesh")))
-
-
-def connections(snapshots: Snapshots, settings: Settings) -> set[Allowed]:
+def _connections(cluster: Cluster) -> set[Allowed]:
     """List what the Packages' policies allow, one peer and one port at a time."""
-    cluster = Cluster(snapshots, settings)
     by_owner: dict[Ref, list[Child]] = {}
     for kind in POLICY_KINDS:
         for child in cluster.inventory.by_kind[kind]:

@@ -1,6 +1,10 @@
-"""What a gateway's name stands for: the settings' word, or else UDS Core's conventions."""
+"""What a gateway's name stands for, and how Istio compares the hosts on it.
+
+Where the settings say nothing of a gateway, UDS Core's conventions hold.
+"""
 
 import re
+from collections.abc import Iterable
 from itertools import combinations
 from typing import NamedTuple
 
@@ -63,7 +67,7 @@ class Gateways:
     def on_gateway_api(self) -> list[Gateway]:
         """List those that have a Gateway of Gateway API, and refuse two that would share one."""
         listed = self.settings["gateways"]
-        found = [self._known[name] for name, given in listed.items() if _has_parent(given)]
+        found = [self._known[name] for name in listed if _has_parent(listed[name])]
         for one, other in combinations(found, 2):
             if one.parent.overlaps(other.parent) and one.ref != other.ref:
                 raise InputError(
@@ -77,8 +81,8 @@ class Gateways:
         return str(domain if entry["host"] == "." else f"{entry['host']}.{domain}").lower()
 
     def allows_domain(self, entry: Json) -> bool:
-        own = (self.settings["domain"], self._admin_domain, self.of(entry).domain)
-        return entry["domain"].lower() in (*own, *self.settings["allowedDomains"])
+        usual = self.settings["domain"], self._admin_domain, self.of(entry).domain
+        return entry["domain"].lower() in (*usual, *self.settings["allowedDomains"])
 
     def is_ingress(self, address: str) -> bool:
         listed = (self._known[name].address for name in self.settings["gateways"])
@@ -90,30 +94,27 @@ class Gateways:
             admin, passthrough = "admin" in name, "passthrough" in name
         else:
             admin, passthrough = name == "admin", name == "passthrough"
-        given: GatewaySettings = listed or {}
-        namespace = given.get("namespace", f"istio-{name}-gateway")
-        service = given.get("service", f"{name}-ingressgateway")
-        service_entry = given.get("serviceEntry", {})
+        raw: GatewaySettings = listed or {}
+        namespace = raw.get("namespace", f"istio-{name}-gateway")
+        service = raw.get("service", f"{name}-ingressgateway")
+        service_entry = raw.get("serviceEntry", {})
         port = service_entry.get("port", 443)
-        istio_name, parent = (
-            given.get("name", f"{name}-gateway"),
-            given.get("kubernetesGateway", {}),
-        )
+        istio_name = raw.get("name", f"{name}-gateway")
+        parent = raw.get("kubernetesGateway", {})
         return Gateway(
             name=name,
             namespace=namespace,
             ref=f"{namespace}/{istio_name}",
             address=f"{service}.{namespace}.svc.{self.settings['clusterDomain']}",
-            domain=given.get("domain")
-            or (self._admin_domain if admin else self.settings["domain"]),
-            passthrough=given.get("passthrough", passthrough),
-            namespaces=given.get("allowedNamespaces"),
+            domain=raw.get("domain") or (self._admin_domain if admin else self.settings["domain"]),
+            passthrough=raw.get("passthrough", passthrough),
+            namespaces=raw.get("allowedNamespaces"),
             service_entry_port=port if service_entry.get("enabled", True) else None,
             service_entry_protocol=service_entry.get("protocol", "HTTP" if port == 80 else "HTTPS"),
             # Istio's chart gives its Service, its pods' label and their account one name.
-            pod_labels=given.get("podLabels", {"app": service}),
-            account=given.get("serviceAccount", service),
-            api=given.get("api", "istio"),
+            pod_labels=raw.get("podLabels", {"app": service}),
+            account=raw.get("serviceAccount", service),
+            api=raw.get("api", "istio"),
             parent=Parent(
                 parent.get("namespace", namespace),
                 parent.get("name", istio_name),
@@ -130,5 +131,27 @@ def uses_gateway_api(settings: Settings) -> bool:
     return any(map(_has_parent, settings["gateways"].values()))
 
 
-def _has_parent(given: GatewaySettings) -> bool:
-    return given.get("api", "istio") != "istio" or "kubernetesGateway" in given
+def _has_parent(raw: GatewaySettings) -> bool:
+    return raw.get("api", "istio") != "istio" or "kubernetesGateway" in raw
+
+
+def host_covers(wide: str, narrow: str) -> bool:
+    """Say whether `wide` matches every name that `narrow` does. A `*` is any number of labels."""
+    return wide == narrow or (wide.startswith("*") and narrow.endswith(wide[1:]))
+
+
+def hosts_overlap(first: str, second: str) -> bool:
+    """Say whether some name matches both."""
+    return host_covers(first, second) or host_covers(second, first)
+
+
+def wildcards_over(host: str) -> list[str]:
+    """List the other wildcards that cover a host, the narrowest first."""
+    labels = host.split(".")
+    every = [".".join(["*", *labels[depth:]]) for depth in range(1, len(labels) + 1)]
+    return [wildcard for wildcard in every if wildcard != host]
+
+
+def first_over(host: str, names: Iterable[str]) -> str:
+    """Give the first of these names that covers a host, if any does."""
+    return next((name for name in names if host_covers(name, host)), "")

@@ -25,7 +25,7 @@ API_VERSIONS = {
     **dict.fromkeys(MONITOR_KINDS, "monitoring.coreos.com/v1"),
 }
 
-# On what we write or adopt, beside the annotations of `engine.children`.
+# On what we write or adopt, beside the annotations of `meshhooks.children`.
 NAME_LABEL, GENERATION_LABEL = "uds/package", "uds/generation"
 MARK_LABEL = "meshhooks.dev/package-uid"
 GUEST = "meshhooks.dev/guest"  # the host is another's, who shares it

@@ -22,16 +22,8 @@ from meshhooks.packages.model import (
 )
 
 _ANNOTATIONS = [
-    *(
-        children.KEY,
-        GUEST,
-        children.STORED_AS,
-        children.FEATURE,
-        children.LABELS,
-        WRITTEN,
-        HELD_FOR,
-    ),
-    *(SHARE_WITH, TAKE_OVER, RELEASED_BY),
+    *(children.KEY, GUEST, children.STORED_AS, children.FEATURE, children.LABELS),
+    *(WRITTEN, HELD_FOR, SHARE_WITH, TAKE_OVER, RELEASED_BY),
 ]
 
 

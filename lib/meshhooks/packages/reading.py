@@ -1,18 +1,74 @@
-"""Whether a Package's spec is acted on, and if so, that spec parsed."""
+"""Whether a Package's spec is acted on, that spec parsed, and which parts of it have no effect."""
 
 import json
 from collections import Counter
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any, TypeVar
 
-from meshhooks import Case, Ref
+from meshhooks import Case, Json, Plan, Ref, records
 from meshhooks.packages import spec
 from meshhooks.packages.cluster import Cluster
-from meshhooks.packages.model import ESSENTIAL_KINDS, PAUSED, RELEASE, Package
-from meshhooks.packages.notes import Note
+from meshhooks.packages.model import (
+    ESSENTIAL_KINDS,
+    PACKAGE_API,
+    PAUSED,
+    RELEASE,
+    VIRTUAL_SERVICE,
+    Child,
+    Package,
+)
 from meshhooks.packages.reasons import Reason
-from meshhooks.packages.spec import Spec, State, Subject
-from meshhooks.packages.unhandled import name_what_is_not_handled
-from meshhooks.packages.validation import MAX_BYTES, Rules, spec_fault
+from meshhooks.packages.spec import Spec, State, Subject, backends_of, is_udp
+from meshhooks.packages.validation import (
+    MAX_BYTES,
+    RULES_VERSION,
+    Rules,
+    envoy_problems,
+    spec_fault,
+)
+
+Answer = TypeVar("Answer")
+
+_package_of = records.builder(Package)
+
+_ENTRY_KEYS = {
+    *("host", "gateway", "domain", "service", "port", "description", "protocol"),
+    *("match", "advancedHTTP", "targetPort", "selector", "podLabels", "annotations", "backends"),
+}
+_INSTEAD = {
+    "host": " Calls to a remoteHost are blocked: write remoteCidr, or remoteGenerated: Anywhere, "
+    "with its port.",
+    "udp": " UDP from a gateway is blocked: allow Ingress from the gateway's namespace, with "
+    "remoteProtocol: UDP.",
+    "login": " Calls to Authservice and Keycloak are blocked: allow Egress to their namespaces.",
+}
+
+
+class Note:
+    """What one run tells the next about a Package. It is lost with the run cache."""
+
+    def __init__(self, package: Package, text: str):
+        self._generation = f"{RULES_VERSION}/{package.generation}"
+        generation, answers, claims = json.loads(text) if text.startswith("[") else ("", {}, None)
+        self._known: dict[str, Any] = answers if generation == self._generation else {}
+        self._asked: dict[str, Any] = {}
+        # The status says the same, but later.
+        self.claims: Sequence[str] | None = (
+            package.status.get("claims") if claims is None else claims
+        )
+
+    def knows(self, question: str) -> bool:
+        return question in self._known
+
+    def answer(self, question: str, work_out: Callable[[], Answer]) -> Answer:
+        """Do costly work once for each generation. Its result must be JSON."""
+        found: Answer = self._known[question] if question in self._known else work_out()
+        self._asked[question] = found
+        return found
+
+    def text(self, claims: Sequence[str] | None) -> str:
+        return json.dumps([self._generation, self._asked, claims])
 
 
 class Reader:
@@ -22,8 +78,37 @@ class Reader:
         self._validated: Counter[str] = Counter()  # in this run, the bytes of each namespace
         self.notes: dict[Ref, Note] = {}
 
-    def read(self, case: Case, package: Package) -> Subject:
-        """Check a Package, and parse its `expose`."""
+    def read(self, plan: Plan) -> list[Subject]:
+        """Check the Packages, and parse their `expose`. The oldest comes first."""
+        subjects = []
+        for record in sorted(self.cluster.snapshots["packages"], key=_age):
+            with plan.about(Ref.of(PACKAGE_API, "Package", record)) as case:
+                package = _package_of(record)
+                self.cluster.inventory.packages[package.namespace, package.name] = package
+                subjects.append(Subject(case, package, "unreadable"))
+                subjects[-1] = self._subject(case, package)
+        return subjects
+
+    def with_sections(self, subject: Subject) -> Subject:
+        """Check and parse what else some feature reads of a valid Package."""
+        case, package, state, parsed, _ = subject
+        if state != "valid":
+            return subject
+        with case:
+            has_policies = self.cluster.has_policies(package.namespace)
+            has_monitors = self.cluster.settings["monitors"]["enabled"]
+            _warn_of_unhandled(case, package, has_policies, has_monitors)
+            if not has_policies and not has_monitors:
+                return subject
+            note = self.notes[package.ref]
+            if has_policies:
+                parsed = _with_policies(parsed, package, note)
+            if package.monitor:
+                parsed = _with_monitors(parsed, package, note)
+            return subject._replace(spec=parsed)
+        return Subject(case, package, "unreadable")
+
+    def _subject(self, case: Case, package: Package) -> Subject:
         cluster = self.cluster
         if cluster.snapshots.preview:
             case.related = tuple(child.ref for child in cluster.inventory.candidates(package))
@@ -32,23 +117,6 @@ class Reader:
         state = self._state(case, package, note)
         parsed = Spec(spec.exposed(package, cluster.gateways)) if state == "valid" else Spec()
         return Subject(case, package, state, parsed, note.claims)
-
-    def with_sections(self, subject: Subject) -> Subject:
-        """Check and parse what else some feature reads of a valid Package."""
-        case, package, _, parsed, _ = subject
-        has_policies = self.cluster.has_policies(package.namespace)
-        has_monitors = self.cluster.settings["monitors"]["enabled"]
-        name_what_is_not_handled(
-            case, package, has_policies=has_policies, has_monitors=has_monitors
-        )
-        if not has_policies and not has_monitors:
-            return subject
-        note = self.notes[package.ref]
-        if has_policies:
-            parsed = _with_policies(parsed, package, note)
-        if package.monitor:
-            parsed = _with_monitors(parsed, package, note)
-        return subject._replace(spec=parsed)
 
     def _state(self, case: Case, package: Package, note: Note) -> State:
         if not case.check(
@@ -104,6 +172,11 @@ class Reader:
         return True
 
 
+def _age(record: Json) -> tuple[str, ...]:
+    created = record["created"] or "unborn"  # a letter sorts after any date
+    return created, record["namespace"], record["name"]
+
+
 def _with_policies(parsed: Spec, package: Package, note: Note) -> Spec:
     if fault := note.answer("policies", partial(_policies_fault, package)):
         return parsed._replace(policies_fault=fault)
@@ -131,3 +204,68 @@ def _monitors_fault(package: Package) -> tuple[str, list[int]]:
     if fault := sections.of_monitors(package.monitor):
         return fault.sentence, sections.sound_monitors(package.monitor)
     return "", list(range(len(package.monitor)))
+
+
+def _warn_of_unhandled(
+    case: Case, package: Package, has_policies: bool, has_monitors: bool
+) -> None:
+    """Warn of each part of a valid Package that has no effect."""
+    sections = set(package.unhandled)
+    hosts = []
+    if has_policies:
+        sections -= {"network.allow", "network.serviceMesh"}
+        hosts = _remote_hosts(package)
+    if has_monitors:
+        sections.discard("monitor")
+    parts = [*sections, *hosts]
+    for position, entry in enumerate(package.expose):
+        where = f"network.expose[{position}]"
+        if is_udp(entry):
+            parts.append(f"{where} (UDP)")
+        else:
+            parts += [f"{where}.{key}" for key in entry if key not in _ENTRY_KEYS]
+            if "backends" in entry and ("service" in entry or not backends_of(entry)):
+                parts.append(f"{where}.backends")
+        if "match" in entry and "match" in entry.get("advancedHTTP", ()):
+            message = f"spec.{where}.match replaces its advancedHTTP.match. Keep only one of them."
+            case.add(Reason.MatchReplaced(message))
+        if "weight" in entry.get("advancedHTTP", ()):
+            message = f"spec.{where}.advancedHTTP.weight has no effect. Remove it."
+            case.add(Reason.WeightDropped(message))
+    if parts:
+        message = (
+            f"Not handled, so not in force: {', '.join(sorted(parts))}. Provide these another way."
+        )
+        if has_policies:
+            has_udp = any(map(is_udp, package.expose))
+            blocked = {"host": bool(hosts), "udp": has_udp, "login": package.authservice}
+            message += "".join(_INSTEAD[what] for what, applies in blocked.items() if applies)
+        case.add(Reason.NotHandled(message))
+
+
+def _remote_hosts(package: Package) -> list[str]:
+    entries = package.allow if isinstance(package.allow, list) else []
+    return [
+        f"network.allow[{position}] (remoteHost)"
+        for position, entry in enumerate(entries)
+        if isinstance(entry, dict) and entry.get("remoteHost")
+    ]
+
+
+def warn_of_rejected_routes(case: Case, kept: Sequence[Child], note: Note) -> None:
+    """Name each route that a Package keeps, and that freezes its gateway's route table."""
+    for child in kept:
+        if problem := note.answer(f"{child.uid}/{child.generation}", partial(_rejected, child)):
+            message = (
+                f"{child.ref} has a value that Envoy rejects, so no host on its gateway can "
+                f"change. Fix the Package, or delete that object. The value: {problem}."
+            )
+            case.add(Reason.RouteRejected(message))
+
+
+def _rejected(child: Child) -> str:
+    rules = child.spec.get("http") if child.kind == VIRTUAL_SERVICE else None
+    # No Package ever gave a larger one.
+    if not isinstance(rules, list) or len(json.dumps(rules)) > 2 * MAX_BYTES:
+        return ""
+    return next((problem for rule in rules for problem in envoy_problems(rule)), "")

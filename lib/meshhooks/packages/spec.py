@@ -38,7 +38,7 @@ class Expose(NamedTuple):
     short_host: str  # as it is written
     domain: str  # empty unless it is written
     backends: list[Backend]
-    http: Json  # the fields that go into a VirtualService's rule as they are
+    http: Json  # the fields that go into a VirtualService's HTTP rule as they are
     match_path: str
     written: Json  # for the names that UDS Core would give
     moves_to: Claim | None = None  # once the settings are confirmed; until then it is as its route
@@ -47,6 +47,10 @@ class Expose(NamedTuple):
     def key(self) -> str:
         """Its gateway and host as they are written, which no setting changes."""
         return f"{self.gateway.name}/{self.short_host}/{self.domain}".rstrip("/").lower()
+
+    @property
+    def claim(self) -> Claim:
+        return self.gateway.ref, self.host
 
 
 class Allow(NamedTuple):
@@ -168,15 +172,15 @@ def backends_of(entry: Json) -> list[Backend]:
 
 def http_of(entry: Json) -> Json:
     """Give the fields of an entry that Istio takes as they are."""
-    given = entry.get("advancedHTTP")
-    http = {key: given[key] for key in _PASSED_TO_ISTIO if key in given} if given else {}
+    advanced = entry.get("advancedHTTP")
+    http = {key: advanced[key] for key in _PASSED_TO_ISTIO if key in advanced} if advanced else {}
     if "match" in entry:
         http["match"] = entry["match"]
     return http
 
 
 def http_rule(http: Json, backends: Sequence[Backend], service_suffix: str) -> Json:
-    """Make the VirtualService rule of an entry."""
+    """Make an entry's HTTP rule, for a VirtualService."""
     routed = []
     for service, port, weight, *_ in backends:
         destination = {"host": service + service_suffix, "port": {"number": port}}

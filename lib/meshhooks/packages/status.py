@@ -21,21 +21,21 @@ from meshhooks.packages.model import Condition, Package, Phase
 from meshhooks.packages.outcome import Outcome, Readiness
 from meshhooks.packages.reasons import Reason
 
+_REFUSED = CommonReason.WriteRefused.name
 _MAX_MESSAGE = 4000
 # A refusal may carry a request's number, and each new message wakes the hook.
 _REFUSAL_SECONDS = 60
 
 _gist = itemgetter("type", "status", "reason", "message")
 
+_WAITING = Readiness("False", "Waiting", "Some of its writes wait for a later run.")
 _BY_STATE = {
-    "refused": Readiness(
-        "False", CommonReason.WriteRefused.name, "The API server refused one of its objects."
-    ),
+    "refused": Readiness("False", _REFUSED, "The API server refused one of its objects."),
     "unreachable": Readiness(
         "False", "NoAnswer", "The API server gave no answer about one of its objects."
     ),
-    "deferred": Readiness("False", "Waiting", "Some of its writes wait for a later run."),
-    "stale": Readiness("False", "Waiting", "Some of its writes wait for a later run."),
+    "deferred": _WAITING,
+    "stale": _WAITING,
     "allowed": outcome.RECONCILING,
 }
 
@@ -59,7 +59,7 @@ RELEASED = State(
 WAITING_FOR_ISTIO = State("Pending", Reason.IstioMissing.name, "It waits for Istio.")
 
 
-class Conclusion(NamedTuple):
+class StatusReport(NamedTuple):
     """What a Package's status will say, unless it has an error."""
 
     package: Package
@@ -69,9 +69,16 @@ class Conclusion(NamedTuple):
     resolved: Readiness | None  # None where nothing that its routes refer to can be seen
     outcomes: Sequence[Outcome]
     stored_as: Mapping[Ref, Operation] = {}
-    tells_progress: bool = True
+    shows_progress: bool = True
 
-    def report(self, case: Case, results: Sequence[Result]) -> None:
+    def add_to(self, case: Case) -> None:
+        """Write the status: at once, or else after the steps, which may be refused."""
+        if case.has_steps:
+            case.reporter = self._report
+        else:
+            self._report(case, ())
+
+    def _report(self, case: Case, results: Sequence[Result]) -> None:
         """Count the Package, and write its status if that has changed."""
         unanswered = False
         for result in results:
@@ -89,13 +96,9 @@ class Conclusion(NamedTuple):
         if resolved and resolved["status"] == "False":
             case.count("packages_unresolved", namespace=namespace, reason=resolved["reason"])
 
-        if (
-            unanswered
-            and self.package.was_refused
-            and state.reason != CommonReason.WriteRefused.name
-        ):
+        if unanswered and self.package.was_refused and state.reason != _REFUSED:
             return  # nothing was learned of the refusal
-        if self.tells_progress or state != RECONCILING:
+        if self.shows_progress or state != RECONCILING:
             conditions = _conditions(case, self.package, state, resolved)
             conditions += _of_features(self.outcomes, results)
             if not self._is_stored(state.phase, conditions):
@@ -119,7 +122,7 @@ class Conclusion(NamedTuple):
         for event in _events(package, state, conditions, before):
             step.record_event(event, package.generation)
 
-        if state.reason == CommonReason.WriteRefused.name and package.was_refused:
+        if state.reason == _REFUSED and package.was_refused:
             del before["Ready"]  # its time says when the message was last renewed
         for condition in conditions:
             old = before.get(condition["type"], Condition())
@@ -137,20 +140,12 @@ class Conclusion(NamedTuple):
         step.write(json_patch(package.ref, patch, "status", package.generation))
 
 
-def conclude(case: Case, conclusion: Conclusion) -> None:
-    """Write the status: at once, or else after the steps, which may be refused."""
-    if case.has_steps:
-        case.reporter = conclusion.report
-    else:
-        conclusion.report(case, ())
-
-
 def _failure(findings: Sequence[Finding]) -> State | None:
     errors = [finding for finding in findings if finding.severity == "error"]
     if not errors:
         return None
     # A refusal is named first, since the next run reads this reason to know that it needs dry runs.
-    errors.sort(key=lambda finding: finding.reason != CommonReason.WriteRefused.name)
+    errors.sort(key=lambda finding: finding.reason != _REFUSED)
     return State("Failed", errors[0].reason, " ".join(error.message for error in errors))
 
 
@@ -176,7 +171,7 @@ def _conditions(
         if finding.severity == "warning" and finding.reason != Reason.CallNotAdmitted.name:
             message += f" {finding.message}"
             warnings.append(finding)
-    if state.reason == CommonReason.WriteRefused.name and package.was_refused:
+    if state.reason == _REFUSED and package.was_refused:
         age = clock.seconds_since(package.ready["lastTransitionTime"], case.now)
         if age < _REFUSAL_SECONDS:
             message = package.ready["message"]

@@ -16,8 +16,7 @@ def bindings(settings: Settings) -> list[Binding]:
         *for_routes.owned(settings),
         *for_policies.owned(settings["policies"]),
         *monitors.bindings(settings["monitors"]),
-        *for_routes.gateways(settings),
-        *for_routes.logins(settings),
+        *for_routes.surroundings(settings),
         services(for_policies.services() if has_policies else ""),
         *(for_policies.surroundings(settings["policies"]) if has_policies else ()),
     ]

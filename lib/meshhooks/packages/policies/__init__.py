@@ -19,7 +19,7 @@ from meshhooks.packages.policies.namespace import Namespace
 from meshhooks.packages.policies.stored import is_allow_all
 from meshhooks.packages.policies.surroundings import Surroundings
 from meshhooks.packages.routes import Routes
-from meshhooks.packages.routes.model import Admitted
+from meshhooks.packages.routes.model import OpenDestinations
 from meshhooks.packages.spec import Subject
 
 __all__ = ["Policies", "desired", "own"]
@@ -29,7 +29,7 @@ class Policies(NamedTuple):
     """One Package's."""
 
     outcome: Outcome
-    admits: Admitted
+    admits: OpenDestinations
 
 
 _NONE = Policies(Outcome(CONDITION, POLICY_KINDS, None), None)

@@ -1,8 +1,8 @@
 """The objects that bring requests for a Package's hosts to its Services.
 
-virtual_service, gateway_api, service_entry (what it asks for) -> matching (what is there for it)
-    -> logins, holding, hosts (who gets what) -> changes, surplus (what is written now)
-    -> resolution (where it leads)
+model -> virtual_service (http_rules), gateway_api (translation), service_entry (what it asks for)
+      -> live, matching (what is there for it) -> logins, holding, hosts (who gets what)
+      -> changes (what is written now) -> resolution (where it leads)
 """
 
 from collections.abc import Callable, Sequence
@@ -12,11 +12,9 @@ from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.gateways import uses_gateway_api
 from meshhooks.packages.model import HTTP_ROUTE, ROUTE_KINDS, SERVICE_ENTRY, TLS_ROUTE
 from meshhooks.packages.reasons import Reason
-from meshhooks.packages.routes import hosts, service_entry, virtual_service
-from meshhooks.packages.routes.changes import grants, outcome, own
-from meshhooks.packages.routes.gateway_api import objects as gateway_api
+from meshhooks.packages.routes import gateway_api, hosts, service_entry, virtual_service
+from meshhooks.packages.routes.changes import outcome, own, unchecked
 from meshhooks.packages.routes.holding import claims, endpoints
-from meshhooks.packages.routes.kept import unchecked
 from meshhooks.packages.routes.model import DesiredObject, Routes
 from meshhooks.packages.routes.resolution import resolve, unresolved
 from meshhooks.packages.spec import Subject
@@ -26,7 +24,6 @@ __all__ = [
     "claims",
     "desired",
     "endpoints",
-    "grants",
     "outcome",
     "own",
     "resolve",
@@ -36,7 +33,7 @@ __all__ = [
 
 
 def desired(subjects: Sequence[Subject], cluster: Cluster) -> dict[Ref, Routes]:
-    """Work out the routes of the valid Packages. One on which that fails is left out."""
+    """Work out the routes of the valid Packages. One on which that fails is skipped."""
     valid = [Routes(subject, cluster) for subject in subjects if subject.state == "valid"]
     every = _for_each(valid, _add_routes)
     _assign([(each, each.objects) for each in every], ROUTE_KINDS, subjects, cluster)

@@ -1,4 +1,4 @@
-"""Which hosts a Package holds, and so how it stands against a rival.
+"""Which hosts a Package may hold and does hold, and so how it stands against a rival.
 
 A tenant can write any route, with any marks. So the proof is `status.claims`, which only we write.
 It names entries, not hosts, and so outlasts a typo in the settings or in the Gateway.
@@ -7,12 +7,13 @@ It names entries, not hosts, and so outlasts a typo in the settings or in the Ga
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
-from meshhooks import children
+from meshhooks import Finding, children
 from meshhooks.packages import parents
 from meshhooks.packages.cluster import Cluster
+from meshhooks.packages.gateways import first_over
 from meshhooks.packages.model import GUEST, ROUTE_KINDS, Claim
 from meshhooks.packages.reasons import Reason
-from meshhooks.packages.routes.model import DesiredObject, Routes
+from meshhooks.packages.routes.model import DesiredObject, Grant, Route, Routes
 from meshhooks.packages.routes.resolution import shut_out
 from meshhooks.packages.spec import Subject
 
@@ -112,3 +113,20 @@ def endpoints(subject: Subject, asked: Sequence[DesiredObject], cluster: Cluster
     held = [] if subject.state == "valid" else [host for _, host in of_unchecked(subject, cluster)]
     listed = dict.fromkeys(host for host in (*granted, *before, *held) if host in routed)
     return [host for host in listed if host.isprintable() and len(host) < 254][:_MAX_ENDPOINTS]
+
+
+def first_grant(routes: Routes, route: Route) -> Grant:
+    """Refuse a reserved host. Any other is granted until a rival turns up."""
+    if finding := reservation(routes.cluster, routes.package.namespace, route.host):
+        routes.findings.append(finding)
+        return "lost"
+    return "owner"
+
+
+def reservation(cluster: Cluster, namespace: str, host: str) -> Finding | None:
+    """Give the error that a host is reserved, if it is."""
+    is_reserved = first_over(host, cluster.settings["reservedHosts"])
+    if not is_reserved or host in cluster.kept_hosts.get(namespace, ()):
+        return None
+    message = f"{host} is reserved by packages.reservedHosts. Use another host."
+    return Reason.HostReserved(message)

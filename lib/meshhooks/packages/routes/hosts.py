@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from meshhooks import Finding, Ref
-from meshhooks.packages import hostnames, parents
+from meshhooks.packages import parents
 from meshhooks.packages.cluster import Cluster
+from meshhooks.packages.gateways import wildcards_over
 from meshhooks.packages.model import (
     GUEST,
     SHARE_WITH,
@@ -21,7 +22,6 @@ from meshhooks.packages.routes import holding
 from meshhooks.packages.routes.holding import Standing
 from meshhooks.packages.routes.model import DesiredObject, Grant
 from meshhooks.packages.routes.resolution import shut_out
-from meshhooks.packages.routes.visibility import is_visible
 from meshhooks.packages.spec import Subject
 
 _MOST_OF_A_NAMESPACE = 10  # of the routes for one host, so many are weighed
@@ -216,8 +216,10 @@ def _is_beside(child: Child, owner: Package | None, package: Package) -> bool:
 def _is_seen(child: Child, claim: Claim) -> bool:
     if not claim[0]:  # a ServiceEntry
         return child.exported
+    if child.kind != VIRTUAL_SERVICE or not child.exportTo or "*" in child.exportTo:
+        return True
     viewer = claim[0].partition("/")[0]
-    return child.kind != VIRTUAL_SERVICE or is_visible(child.namespace, child.exportTo, viewer)
+    return viewer in child.exportTo or ("." in child.exportTo and viewer == child.namespace)
 
 
 def _is_admitted(child: Child, claim: Claim, cluster: Cluster) -> bool:
@@ -275,16 +277,14 @@ def _under_wildcards(
     wide = [child for child in objects if child.gateways and "*" in "".join(child.hosts)]
     if not owners and not wide:
         return
-    above = {
-        (g, wildcard) for g, host in rivals if g for wildcard in hostnames.wildcards_over(host)
-    }
+    above = {(g, wildcard) for g, host in rivals if g for wildcard in wildcards_over(host)}
     for claim, there in _by_claim(wide, above).items():
         serving = (c for c in there if _is_seen(c, claim) and _is_admitted(c, claim, cluster))
         if child := next(serving, None):
             owner = cluster.inventory.owner_of(child)
             owners[claim] = child.namespace, owner.name if owner else child.packageName
     for (gateway, host), positions in rivals.items():
-        for wildcard in hostnames.wildcards_over(host):
+        for wildcard in wildcards_over(host):
             place = owners.get((gateway, wildcard))
             for position in positions:
                 subject, wanted, _ = candidates[position]

@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
-from meshhooks import children, dig
+from meshhooks import Json, children, dig
 from meshhooks.packages.gateways import STANDARD
 from meshhooks.packages.model import SERVICE_ENTRY, VIRTUAL_SERVICE, Child
-from meshhooks.packages.routes.model import DesiredObject, Destination, Routes
+from meshhooks.packages.ownership import owns
+from meshhooks.packages.routes.model import DesiredObject, Destination, Route, Routes
 
 
 def is_settled(routes: Routes) -> bool:
     """Say whether the routes that are there are exactly those that the Package asks for."""
-    return all(map(is_as_asked, routes.objects)) and not _no_longer_asked(routes)
+    return all(map(_is_as_asked, routes.objects)) and not _no_longer_asked(routes)
 
 
 def stored(routes: Routes) -> list[Child]:
@@ -19,34 +20,42 @@ def stored(routes: Routes) -> list[Child]:
     return [each.observed for each in routes.objects if each.observed] + _no_longer_asked(routes)
 
 
+def stored_for(routes: Routes, route: Route, *kinds: str) -> Child | None:
+    """Return the object of these kinds that a Package has for a route."""
+    for child in routes.cluster.inventory.candidates(routes.package):
+        if child.kind in kinds and route.host in child.hosts and owns(routes.package, child):
+            by_claim = child.has((route.gateway.ref, route.host))
+            if by_claim or child.annotation(children.KEY) == route.key:
+                return child
+    return None
+
+
 def destinations(routes: Routes) -> set[Destination]:
     """List where they lead."""
-    return {each for child in stored(routes) for each in _destinations(routes, child)}
+    return {
+        Destination(gateway, child.kind != VIRTUAL_SERVICE, service.partition(".")[0], port)
+        for child in stored(routes)
+        for gateway in _gateways(routes, child)
+        for service, port in _backends(child)
+        if isinstance(service, str) and isinstance(port, int)
+    }
 
 
-def asked_by(wanted: DesiredObject) -> list[Destination]:
-    """List where a route will lead once it is written."""
-    route = wanted.route
-    return [route.destination(backend) for entry in route.entries for backend in entry.backends]
-
-
-def is_as_asked(wanted: DesiredObject) -> bool:
+def _is_as_asked(wanted: DesiredObject) -> bool:
     """Say whether an object is there as it should be, or absent as it should be."""
     if wanted.observed is None:
         return not wanted.is_granted
-    return wanted.is_granted and not children.spec_differs(wanted.spec, wanted.observed)
+    return wanted.is_granted and wanted.is_stored
+
+
+def mappings(parent: Json, *path: str) -> list[Json]:
+    """List the mappings in a stored list. After an edit, or in a file, it may hold anything."""
+    found = dig(parent, *path)
+    return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
 
 
 def _no_longer_asked(routes: Routes) -> list[Child]:
     return [child for child in routes.unmatched if child.kind != SERVICE_ENTRY]
-
-
-def _destinations(routes: Routes, child: Child) -> Iterator[Destination]:
-    for gateway in _gateways(routes, child):
-        for service, port in _backends(child):
-            if isinstance(service, str) and isinstance(port, int):
-                is_kubernetes = child.kind != VIRTUAL_SERVICE
-                yield Destination(gateway, is_kubernetes, service.partition(".")[0], port)
 
 
 def _gateways(routes: Routes, child: Child) -> list[str]:
@@ -59,17 +68,11 @@ def _gateways(routes: Routes, child: Child) -> list[str]:
 
 
 def _backends(child: Child) -> Iterator[tuple[Any, Any]]:
-    """Anyone may have edited it, and a file may hold anything."""
     if child.kind == VIRTUAL_SERVICE:
-        for rule in _listed(child.spec, "http") + _listed(child.spec, "tls"):
-            for each in _listed(rule, "route"):
+        for rule in mappings(child.spec, "http") + mappings(child.spec, "tls"):
+            for each in mappings(rule, "route"):
                 yield dig(each, "destination", "host"), dig(each, "destination", "port", "number")
     else:
-        for rule in _listed(child.spec, "rules"):
-            for each in _listed(rule, "backendRefs"):
+        for rule in mappings(child.spec, "rules"):
+            for each in mappings(rule, "backendRefs"):
                 yield dig(each, "name"), dig(each, "port")
-
-
-def _listed(value: Any, key: str) -> list[Any]:
-    found = dig(value, key)
-    return found if isinstance(found, list) else []

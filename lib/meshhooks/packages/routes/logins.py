@@ -6,9 +6,9 @@ there, a host keeps what it has. Where it is not, the host would be public, so i
 
 from collections.abc import Sequence
 
-from meshhooks import Finding, children
+from meshhooks import Finding
 from meshhooks.packages.cluster import Cluster
-from meshhooks.packages.model import Child, Package
+from meshhooks.packages.model import Package
 from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes.model import DesiredObject, Routes
 from meshhooks.packages.spec import Labels, labels_of, may_overlap
@@ -18,10 +18,8 @@ SNAPSHOT = "logins"
 _FIX = "Protect it another way, then have packages.exposeWithoutAuthservice set."
 
 
-def enforce(
-    routes: Routes, desired: list[DesiredObject], unmatched: list[Child], field: str
-) -> list[DesiredObject]:
-    """Withdraw the hosts that lack their login. The others may drop rules, and gain none."""
+def enforce(routes: Routes, desired: list[DesiredObject]) -> list[DesiredObject]:
+    """Withdraw the hosts that lack their login. The others may drop HTTP rules, and gain none."""
     if not _asks(routes.package, routes.cluster):
         return desired
     selectors, checked = missing(routes.package, routes.cluster), []
@@ -30,7 +28,7 @@ def enforce(
             routes.findings.append(withdrawal(wanted.route.host))
             checked.append(wanted._replace(grant="lost"))
         else:
-            checked.append(_withheld_if_new(routes, wanted, unmatched, field))
+            checked.append(_withheld_if_new(routes, wanted))
     return checked
 
 
@@ -57,8 +55,7 @@ def _asks(package: Package, cluster: Cluster) -> bool:
 
 
 def _leads_to(wanted: DesiredObject, selectors: Sequence[Labels]) -> bool:
-    backends = (each for entry in wanted.route.entries for each in entry.backends)
-    behind = {labels_of(_texts(backend.selector)) for backend in backends}
+    behind = {labels_of(_texts(backend.selector)) for backend in wanted.route.backends}
     return any(may_overlap(pods, other) for pods in behind for other in selectors)
 
 
@@ -68,9 +65,7 @@ def _texts(selector: object) -> dict[str, str]:
     return {key: value for key, value in pairs if isinstance(value, str)}
 
 
-def _withheld_if_new(
-    routes: Routes, wanted: DesiredObject, unmatched: list[Child], field: str
-) -> DesiredObject:
+def _withheld_if_new(routes: Routes, wanted: DesiredObject) -> DesiredObject:
     if wanted.grant != "owner":
         return wanted
     if SNAPSHOT not in routes.cluster.snapshots:
@@ -79,8 +74,9 @@ def _withheld_if_new(
             "there is one. So the hosts that it has may be public. Have that right granted."
         )
         routes.findings.append(Reason.LoginUnknown(message))
-    if wanted.observed and not children.spec_differs(wanted.spec, wanted.observed):
+    if wanted.is_stored:
         return wanted
+    field, unmatched = wanted.rules_field, [c for c in routes.unmatched if c.kind == wanted.kind]
     present = [c for c in (wanted.observed, *unmatched) if c and c.only_claim == wanted.claim]
     had = [rule for child in present for rule in child.spec.get(field) or ()]
     if all(rule in had for rule in wanted.spec[field]):

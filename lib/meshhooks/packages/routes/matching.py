@@ -3,21 +3,19 @@
 from collections.abc import Callable, Hashable
 from operator import attrgetter
 
-from meshhooks import children, dig
+from meshhooks import Json, children
 from meshhooks.packages.gateways import Gateways
 from meshhooks.packages.model import RELEASED_BY, SERVICE_ENTRY, TAKE_OVER, Child, Package
-from meshhooks.packages.ownership import is_ahead, owns
+from meshhooks.packages.ownership import is_ahead, owns, sanitised
 from meshhooks.packages.reasons import Reason
-from meshhooks.packages.routes import names
+from meshhooks.packages.routes import live
 from meshhooks.packages.routes.model import DesiredObject, Routes
 
 
-def match(
-    routes: Routes, kind: str, desired: list[DesiredObject]
-) -> tuple[list[DesiredObject], list[Child]]:
+def match(routes: Routes, kind: str, desired: list[DesiredObject]) -> list[DesiredObject]:
     """Pair each with an object: by key, then by gateway and host, then by name.
 
-    Also returns the Package's other objects of the kind.
+    The Package's other objects of the kind go into `routes.unmatched`.
     """
     package, cluster = routes.package, routes.cluster
     candidates = [
@@ -33,13 +31,13 @@ def match(
         unmatched += [child for child in ownerless if _is_on_offer(package, child, desired)]
         desired = [_refuse_wider_offers(routes, each, ownerless) for each in desired]
     if not unmatched:
-        return desired, unmatched
+        return desired
 
     def name_of(child: Child) -> str | None:
         return child.name if child.marked and not is_ahead(package, child) else None
 
     def usual_name(wanted: DesiredObject) -> str:
-        return names.of(package, wanted)[0]
+        return uds_names(package, wanted)[0]
 
     desired = _pair(package, desired, unmatched, attrgetter("only_claim"), attrgetter("claim"))
     # An object that is no longer wanted is changed in place. Adoption never changes a host.
@@ -51,17 +49,16 @@ def match(
         lambda child: None if child.marked else (child.name, *child.hosts),
         lambda wanted: (usual_name(wanted), wanted.route.host),
     )
-    return [_refuse_another_domain(routes, each, unmatched) for each in desired], unmatched
+    routes.unmatched += unmatched
+    return [_refuse_another_domain(routes, each, unmatched) for each in desired]
 
 
 def is_egress(child: Child, gateways: Gateways) -> bool:
     """UDS Core's egress ServiceEntries have the same owner, but point at no ingress gateway."""
     if child.marked or child.kind != SERVICE_ENTRY or not child.packageName:
         return False
-    endpoints = child.spec.get("endpoints")
-    if not isinstance(endpoints, list):
-        return True
-    return not any(gateways.is_ingress(str(dig(each, "address"))) for each in endpoints)
+    endpoints = live.mappings(child.spec, "endpoints")
+    return not any(gateways.is_ingress(str(each.get("address"))) for each in endpoints)
 
 
 def _pair(
@@ -88,10 +85,9 @@ def _pair(
 
 
 def _best(package: Package, wanted: DesiredObject, found: list[Child]) -> Child:
-    name = names.of(package, wanted)[0]
+    name = uds_names(package, wanted)[0]
     return max(
-        found,
-        key=lambda child: (_has_claim(wanted, child), bool(child.packageName), child.name == name),
+        found, key=lambda c: (c.only_claim == wanted.claim, bool(c.packageName), c.name == name)
     )
 
 
@@ -99,17 +95,13 @@ def _key_of(child: Child) -> str | None:
     return child.annotation(children.KEY) if child.marked else None
 
 
-def _has_claim(wanted: DesiredObject, child: Child) -> bool:
-    return child.only_claim == wanted.claim
-
-
 def _is_on_offer(package: Package, child: Child, desired: list[DesiredObject]) -> bool:
     if package.name in (child.annotation(TAKE_OVER), child.annotation(RELEASED_BY)):
-        return any(_has_claim(wanted, child) for wanted in desired)
+        return any(child.only_claim == wanted.claim for wanted in desired)
     # Our own, whose owner reference was removed. A copy looks the same, so it must fill a gap.
     gaps = [wanted for wanted in desired if wanted.observed is None]
     return child.marked and any(
-        _has_claim(gap, child) or child.name == names.of(package, gap)[0] for gap in gaps
+        child.only_claim == gap.claim or child.name == uds_names(package, gap)[0] for gap in gaps
     )
 
 
@@ -136,7 +128,7 @@ def _refuse_another_domain(
     written = wanted.route.entries[0].short_host
     start = "" if written == "." else f"{written}."
     for child in unmatched:
-        if child.marked or not child.hosts or child.name not in names.of(routes.package, wanted):
+        if child.marked or not child.hosts or child.name not in uds_names(routes.package, wanted):
             continue
         if child.hosts[0].startswith(start):
             message = (
@@ -147,3 +139,25 @@ def _refuse_another_domain(
             routes.findings.append(Reason.DomainMismatch(message))
             wanted = wanted.withheld()
     return wanted
+
+
+def uds_names(package: Package, wanted: DesiredObject) -> list[str]:
+    """Name the objects that UDS Core makes of a route's entries. A new one takes the first."""
+    names = []
+    for entry in (each.written for each in wanted.route.entries):
+        gateway = entry.get("gateway", "tenant")
+        host = "root-domain" if entry["host"] == "." else entry["host"]
+        if wanted.kind == SERVICE_ENTRY:
+            return [sanitised(package.name, gateway, host)]
+        names.append(sanitised(package.name, gateway, *_end_of_name(entry, host)))
+    return names
+
+
+def _end_of_name(entry: Json, host: str) -> list[object]:
+    if entry.get("description"):
+        return [entry["description"]]
+    matches = entry.get("match", entry.get("advancedHTTP", {}).get("match", ()))
+    backend = entry if "service" in entry else (entry.get("backends") or [entry])[0]
+    port = int(backend["port"]) if "port" in backend else "undefined"
+    service = backend.get("service", "undefined")
+    return [host, port, service, *(match.get("name", "") for match in matches)]

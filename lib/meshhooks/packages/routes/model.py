@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from meshhooks import Finding, Json
+from meshhooks import Finding, Json, children
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.gateways import Gateway
-from meshhooks.packages.model import Child, Claim
+from meshhooks.packages.model import VIRTUAL_SERVICE, Child, Claim
 from meshhooks.packages.spec import Backend, Expose, Subject
 
 Grant = Literal[
@@ -27,7 +27,7 @@ class Destination(NamedTuple):
 
 
 # The destinations that the policies admit, each with the objects that show it. None admits all.
-Admitted = Mapping[Destination, Sequence[Child]] | None
+OpenDestinations = Mapping[Destination, Sequence[Child]] | None
 
 
 class Route(NamedTuple):
@@ -40,6 +40,10 @@ class Route(NamedTuple):
     @property
     def key(self) -> str:
         return self.entries[0].key
+
+    @property
+    def backends(self) -> list[Backend]:
+        return [backend for entry in self.entries for backend in entry.backends]
 
     def destination(self, backend: Backend) -> Destination:
         """Name one of its backends, as its gateway reaches it."""
@@ -61,6 +65,16 @@ class DesiredObject(NamedTuple):
     def is_granted(self) -> bool:
         return self.grant in ("owner", "guest")
 
+    @property
+    def is_stored(self) -> bool:
+        """Whether its object is there, with this spec."""
+        return self.observed is not None and not children.spec_differs(self.spec, self.observed)
+
+    @property
+    def rules_field(self) -> str:
+        """The key of its HTTP rules in `spec`."""
+        return "http" if self.kind == VIRTUAL_SERVICE else "rules"
+
     def withheld(self) -> "DesiredObject":
         """Leave its object as it is, unless that is to go."""
         return self if self.grant == "lost" else self._replace(grant="withheld")
@@ -72,6 +86,14 @@ class DesiredObject(NamedTuple):
         return f"{host} on the {self.route.gateway.name} gateway"
 
 
+class InexpressibleError(Exception):
+    """An HTTPRoute cannot say this. The message follows the field's name in a sentence."""
+
+    def __init__(self, field: str, cause: str):
+        super().__init__(cause)
+        self.field = field
+
+
 class Routes:
     """All of one Package's."""
 
@@ -79,11 +101,17 @@ class Routes:
         self.subject, self.package, self.cluster = subject, subject.package, cluster
         self.by_claim: dict[Claim, Route] = {}
         for entry in subject.spec.expose:
-            claim = entry.gateway.ref, entry.host
-            route = self.by_claim.setdefault(claim, Route(entry.gateway, entry.host, []))
+            route = self.by_claim.setdefault(entry.claim, Route(entry.gateway, entry.host, []))
             route.entries.append(entry)
         self.objects: list[DesiredObject] = []  # a host that both APIs serve has two
         self.service_entries: list[DesiredObject] = []
-        self.unmatched: list[Child] = []
+        self.unmatched: list[Child] = []  # its objects that serve none of those
         self.findings: list[Finding] = []
         self.disputes: dict[Claim, str] = {}  # HostConflict or HostContested
+
+
+def export_to(home: str, namespaces: Sequence[str]) -> list[str]:
+    """Write the `exportTo` of an object in `home`. istiod refuses a namespace named twice."""
+    if "*" in namespaces:
+        return ["*"]
+    return list(dict.fromkeys("." if name == home else name for name in namespaces))

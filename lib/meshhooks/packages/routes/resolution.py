@@ -1,11 +1,10 @@
 """Whether a route leads anywhere: its Gateway exists and admits it, and its backends exist."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from meshhooks import Finding, Json, children
-from meshhooks.packages import hostnames
+from meshhooks import Finding, Json
 from meshhooks.packages.cluster import Cluster
+from meshhooks.packages.gateways import hosts_overlap
 from meshhooks.packages.model import Claim
 from meshhooks.packages.outcome import Readiness, readiness
 from meshhooks.packages.reasons import Reason
@@ -19,14 +18,11 @@ _RESOLVED = Readiness(
 _NOT_CHECKED = Readiness("Unknown", "NotChecked", "Its Gateways and backends were not all checked.")
 
 
-class Resolution(NamedTuple):
-    findings: list[Finding]
-    condition: Readiness | None
-    is_pending: bool  # a move between the APIs waits for a Gateway's verdict
+def resolve(routes: Routes) -> tuple[Readiness | None, bool]:
+    """Warn of all that keeps a request from its backend. Of a kind that is unseen, say nothing.
 
-
-def resolve(routes: Routes) -> Resolution:
-    """Warn of all that keeps a request from its backend. Of a kind that is unseen, say nothing."""
+    Returns the condition, and whether a move between the APIs waits for a Gateway's verdict.
+    """
     cluster = routes.cluster
     served = [each.route for each in routes.objects if each.grant != "lost"]
     findings: list[Finding] = []
@@ -38,10 +34,12 @@ def resolve(routes: Routes) -> Resolution:
             for backend in entry.backends:
                 findings += _of_backend(routes, entry, backend)
     judged = [e for e in routes.objects if e.route.gateway.is_kubernetes and e.is_granted]
-    for _, route, _, spec, _, seen in judged:
-        current = seen if seen and not children.spec_differs(spec, seen) else None
-        home = routes.package.namespace
-        findings += cluster.parents.problems(route.gateway, route.host, home, current)
+    for wanted in judged:
+        gateway, host, _ = wanted.route
+        current = wanted.observed if wanted.is_stored else None
+        findings += cluster.parents.problems(gateway, host, routes.package.namespace, current)
+    for finding in findings:
+        routes.subject.case.add(finding)
 
     awaited = [each for each in findings if each.reason == Reason.AwaitingGateway.name]
     sees_all = "gateways" in cluster.snapshots and "services" in cluster.snapshots
@@ -54,7 +52,7 @@ def resolve(routes: Routes) -> Resolution:
     else:
         condition = unresolved(cluster)
     is_moving = any(each.reason == Reason.MoveWaiting.name for each in routes.findings)
-    return Resolution(findings, condition, is_moving and bool(awaited))
+    return condition, is_moving and bool(awaited)
 
 
 def unresolved(cluster: Cluster) -> Readiness | None:
@@ -119,7 +117,7 @@ def _servers_for(gateway: Json, namespace: str, host: str) -> list[Json]:
         scope, _, name = listed.rpartition("/")
         is_at_home = scope == "." and namespace == gateway["namespace"]
         in_scope = is_at_home or scope in ("", "*", namespace)
-        return in_scope and hostnames.overlap(name, host)
+        return in_scope and hosts_overlap(name, host)
 
     return [server for server in gateway["servers"] if any(map(admits, server["hosts"]))]
 

@@ -1,12 +1,11 @@
 """A ServiceEntry for each host, so that the mesh's calls to a public name stay in the cluster."""
 
 from meshhooks import Json, dig
-from meshhooks.packages import hostnames
+from meshhooks.packages.gateways import host_covers
 from meshhooks.packages.model import SERVICE_ENTRY, Child
 from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes import matching
-from meshhooks.packages.routes.model import DesiredObject, Route, Routes
-from meshhooks.packages.routes.visibility import export_to
+from meshhooks.packages.routes.model import DesiredObject, Route, Routes, export_to
 
 
 def add(routes: Routes) -> None:
@@ -15,7 +14,8 @@ def add(routes: Routes) -> None:
     objects = routes.objects
     if len(objects) > 1:
         # Gateway by gateway, in the order of the entries. While both APIs serve, it stays put.
-        in_use = _addresses(routes)
+        stored = routes.cluster.inventory.candidates(routes.package, SERVICE_ENTRY)
+        in_use = {(host, address_of(child)) for child in stored for host in child.hosts}
         objects = sorted(objects, key=lambda each: _preference(each, in_use))
     for each in objects:
         route, host = each.route, each.route.host
@@ -24,21 +24,13 @@ def add(routes: Routes) -> None:
         if route.gateway.service_entry_port and not _covers_reserved_host(routes, host):
             spec = _spec(routes, route)
             by_host[host] = DesiredObject(SERVICE_ENTRY, route, ("", host), spec, each.grant)
-    desired, unmatched = matching.match(routes, SERVICE_ENTRY, list(by_host.values()))
-    routes.service_entries += desired
-    routes.unmatched += unmatched
+    routes.service_entries += matching.match(routes, SERVICE_ENTRY, list(by_host.values()))
 
 
 def address_of(service_entry: Child) -> str:
     """Give the address to which a stored one leads."""
     endpoints = service_entry.spec.get("endpoints")
     return str(dig(endpoints[0], "address")) if isinstance(endpoints, list) and endpoints else ""
-
-
-def _addresses(routes: Routes) -> set[tuple[str, str]]:
-    """List each host with the address that its ServiceEntry has now."""
-    own = routes.cluster.inventory.candidates(routes.package, SERVICE_ENTRY)
-    return {(host, address_of(child)) for child in own for host in child.hosts}
 
 
 def _preference(wanted: DesiredObject, in_use: set[tuple[str, str]]) -> tuple[int, ...]:
@@ -69,7 +61,7 @@ def _covers_reserved_host(routes: Routes, host: str) -> bool:
     if not host.startswith("*"):
         return False
     for reserved in routes.cluster.settings["reservedHosts"]:
-        if hostnames.covers(host, reserved):
+        if host_covers(host, reserved):
             message = f"{host} gets no ServiceEntry, which would capture the reserved {reserved}."
             routes.findings.append(Reason.ServiceEntryOmitted(message))
             return True

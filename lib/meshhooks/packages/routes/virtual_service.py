@@ -1,11 +1,11 @@
 """A VirtualService for each gateway and host."""
 
 from meshhooks import Json
-from meshhooks.packages.model import VIRTUAL_SERVICE
+from meshhooks.packages import parents
+from meshhooks.packages.model import KUBERNETES_ROUTES, VIRTUAL_SERVICE
 from meshhooks.packages.reasons import Reason
-from meshhooks.packages.routes import http_rules, logins, matching, moves
-from meshhooks.packages.routes.model import DesiredObject, Route, Routes
-from meshhooks.packages.routes.visibility import export_to
+from meshhooks.packages.routes import holding, http_rules, live, logins, matching
+from meshhooks.packages.routes.model import DesiredObject, Route, Routes, export_to
 from meshhooks.packages.spec import http_rule
 
 
@@ -15,12 +15,10 @@ def add(routes: Routes) -> None:
     for claim, route in routes.by_claim.items():
         _warn_of_a_repeated_domain(routes, route)
         spec = _spec(routes, route)  # its warnings hold under either API
-        if moves.needs_virtual_service(routes, route):
-            grant = moves.grant(routes, route)
+        if _is_needed(routes, route):
+            grant = holding.first_grant(routes, route)
             desired.append(DesiredObject(VIRTUAL_SERVICE, route, claim, spec, grant))
-    desired, unmatched = matching.match(routes, VIRTUAL_SERVICE, desired)
-    routes.objects += logins.enforce(routes, desired, unmatched, "http")
-    routes.unmatched += unmatched
+    routes.objects += logins.enforce(routes, matching.match(routes, VIRTUAL_SERVICE, desired))
 
 
 def _spec(routes: Routes, route: Route) -> Json:
@@ -61,3 +59,17 @@ def _warn_of_a_repeated_domain(routes: Routes, route: Route) -> None:
             f'added to its host. Write `host: "{meant}"`.'
         )
         routes.findings.append(Reason.HostRepeatsDomain(message))
+
+
+def _is_needed(routes: Routes, route: Route) -> bool:
+    """Say whether a route has a VirtualService. One that it had lasts until the new one serves."""
+    if route.gateway.api != "gateway-api":
+        return True
+    if not live.stored_for(routes, route, VIRTUAL_SERVICE):
+        return False
+    new = live.stored_for(routes, route, *KUBERNETES_ROUTES)
+    if new and parents.is_accepted(new):
+        return False
+    message = f"{route.host} keeps its VirtualService until its Gateway accepts the new route."
+    routes.findings.append(Reason.MoveWaiting(message))
+    return True

@@ -30,10 +30,16 @@ def owned(settings: Settings) -> Iterator[Binding]:
     yield ownership.binding(model.SERVICE_ENTRY)
 
 
-def gateways(settings: Settings) -> Iterator[Binding]:
+def surroundings(settings: Settings) -> Iterator[Binding]:
     yield GATEWAYS
-    if not uses_gateway_api(settings):
-        return
+    if uses_gateway_api(settings):
+        yield from _of_gateway_api(settings)
+    if not settings["exposeWithoutAuthservice"]:
+        like = ownership.binding(model.AUTHORIZATION_POLICY)
+        yield like._replace(name=LOGINS, jq=filters.read(__file__, "login.jq"), writes=None)
+
+
+def _of_gateway_api(settings: Settings) -> Iterator[Binding]:
     Gateways(settings).on_gateway_api()  # so that a fault in the settings shows at the start
     of_routes = ownership.binding(model.GRPC_ROUTE, more=filters.read(__file__, "route.jq")).jq
     for name, kind, program in (
@@ -43,13 +49,6 @@ def gateways(settings: Settings) -> Iterator[Binding]:
     ):
         binding = Binding(name, model.GATEWAY_API, kind, program, optional=True)
         yield binding._replace(skippable=True, unknown_in_files=True)
-
-
-def logins(settings: Settings) -> Iterator[Binding]:
-    if not settings["exposeWithoutAuthservice"]:
-        kind, program = model.AUTHORIZATION_POLICY, filters.read(__file__, "login.jq")
-        like = ownership.binding(kind)
-        yield like._replace(name=LOGINS, jq=program, writes=None)
 
 
 def _passes_tls_through(settings: Settings) -> bool:

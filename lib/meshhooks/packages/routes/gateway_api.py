@@ -1,11 +1,17 @@
 """An HTTPRoute, or for passthrough a TLSRoute, for each host of a gateway on Gateway API."""
 
 from meshhooks import Json, children
-from meshhooks.packages.model import GATEWAY_API, KUBERNETES_ROUTES, SHARE_WITH, TLS_ROUTE, Child
+from meshhooks.packages.model import (
+    GATEWAY_API,
+    KUBERNETES_ROUTES,
+    SHARE_WITH,
+    TLS_ROUTE,
+    VIRTUAL_SERVICE,
+    Child,
+)
 from meshhooks.packages.reasons import Reason
-from meshhooks.packages.routes import logins, matching, moves
-from meshhooks.packages.routes.gateway_api import InexpressibleError
-from meshhooks.packages.routes.model import DesiredObject, Route, Routes
+from meshhooks.packages.routes import holding, live, logins, matching, resolution
+from meshhooks.packages.routes.model import DesiredObject, InexpressibleError, Route, Routes
 
 _MAX_REFERENCES = 32
 
@@ -19,15 +25,13 @@ def add(routes: Routes, kind: str) -> None:
         on_this_side = route._replace(gateway=routes.cluster.parents.side(route.gateway))
         wanted = DesiredObject(kind, on_this_side, claim, {})
         if route.gateway.api != "istio":
-            wanted = wanted._replace(grant=moves.grant(routes, route))
+            wanted = wanted._replace(grant=holding.first_grant(routes, route))
             is_shared = SHARE_WITH in routes.package.annotations
             desired.append(_with_spec(routes, wanted, is_shared=is_shared))
-        elif moves.lingering(routes, route, kind):
+        elif _keeps_old_route(routes, route, kind):
             desired.append(wanted.withheld())
-    desired, unmatched = matching.match(routes, kind, desired)
-    desired = [_unless_taken(routes, wanted) for wanted in desired]
-    routes.objects += logins.enforce(routes, desired, unmatched, "rules")
-    routes.unmatched += unmatched
+    desired = [_unless_taken(routes, each) for each in matching.match(routes, kind, desired)]
+    routes.objects += logins.enforce(routes, desired)
 
 
 def as_guest(routes: Routes, wanted: DesiredObject, others: list[Child]) -> DesiredObject:
@@ -44,7 +48,7 @@ def as_guest(routes: Routes, wanted: DesiredObject, others: list[Child]) -> Desi
 
 
 def _with_spec(routes: Routes, wanted: DesiredObject, *, is_shared: bool) -> DesiredObject:
-    from meshhooks.packages.routes.gateway_api import translation
+    from meshhooks.packages.routes import translation
 
     if wanted.kind not in routes.cluster.visible:
         since = "v1.5" if wanted.kind == TLS_ROUTE else "v1.2"
@@ -121,3 +125,15 @@ def _warn_of_preflights(routes: Routes, route: Route) -> None:
                 "Write `unmatchedPreflights: IGNORE` to accept that."
             )
             routes.findings.append(Reason.PreflightsNotForwarded(message))
+
+
+def _keeps_old_route(routes: Routes, route: Route, kind: str) -> bool:
+    """A host keeps its route on Gateway API until its VirtualService can serve."""
+    if not live.stored_for(routes, route, kind):
+        return False
+    is_admitted = not any(resolution.of_gateway(routes, route))
+    if is_admitted and live.stored_for(routes, route, VIRTUAL_SERVICE):
+        return False
+    message = f"{route.host} keeps its {kind} until its Istio Gateway serves it."
+    routes.findings.append(Reason.MoveWaiting(message))
+    return True
