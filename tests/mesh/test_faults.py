@@ -88,7 +88,7 @@ def test_a_hidden_route_holds_no_host_and_ours_reach_the_gateway(kube, shop, ns,
     assert status_of(tenant, "app.uds.dev") == 200
 
 
-def test_a_slip_in_a_key_leaves_the_route_serving(kube, shop, start, tenant):
+def test_a_typo_in_a_key_leaves_the_route_serving(kube, shop, start, tenant):
     start("expose_packages")
     web = reaches(kube, kube.create(package(entry("app"), namespace=shop)))
 

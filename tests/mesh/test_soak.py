@@ -38,7 +38,7 @@ class MeshSoak(Soak):
             (self.freeze, self.lift),
             (self.slow_down, self.lift),
             (self.throttle, self.lift),
-            (self.slip, self.mend),
+            (self.mistype, self.mend),
             (self.restore_from_backup,),
             (self.upgrade,),
         ]
@@ -82,7 +82,7 @@ class MeshSoak(Soak):
     def accept(self):
         self.lift()
 
-    def slip(self):
+    def mistype(self):
         network = self.shop["spec"]["network"]
         [exposed], [rule] = network["expose"], network["allow"]
         slipped = self.random.choice(

@@ -63,7 +63,7 @@ def test_any_other_template_is_not(kind, sidecars, spec):
     assert run.cases[0].verdict != "nothing to do"
 
 
-def test_a_slip_in_the_annotation_shows_before_there_is_a_pod():
+def test_a_typo_in_the_annotation_shows_before_there_is_a_pod():
     slipped = job(QUITS, annotations={"meshhooks.dev/sidecars": "log=sigterm"})
     assert forecast(slipped).reasons == ["BadAssignment"]
 

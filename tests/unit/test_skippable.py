@@ -138,7 +138,7 @@ def test_explain_tells_the_two_gateway_kinds_apart(meshhooks, tmp_path, target, 
     assert error in errors
 
 
-def test_a_slip_in_a_gateway_does_not_refuse_the_input(meshhooks, tmp_path):
+def test_a_typo_in_a_gateway_does_not_refuse_the_input(meshhooks, tmp_path):
     objects = [package(entry()), manifest(GATEWAY_API, "Gateway", "shop", None)]
     (file := tmp_path / "objects.json").write_text(json.dumps(objects))
     assert meshhooks("plan", file)[0] == 0

@@ -1,5 +1,5 @@
 # The hook checks entries against this same schema. The CEL rules have their twins in validation/.
-# No mapping is pruned, and a comparison keeps its nulls: a slip that the hook never saw would widen or delete a route.
+# No mapping is pruned, and a comparison keeps its nulls: a typo that the hook never saw would widen or delete a route.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:

@@ -9,7 +9,7 @@ from typing import Literal
 from meshhooks import Advice, Inspection, Json, Ref, dig, documents, selectors
 from meshhooks.packages.gateways import Gateway, Gateways
 from meshhooks.packages.model import GATEWAY_API, PACKAGE_API
-from meshhooks.packages.policies.asked import DEFAULT_LABELS
+from meshhooks.packages.policies.surroundings import DEFAULT_LABELS
 from meshhooks.packages.routes.watch import GATEWAYS
 from meshhooks.packages.settings import Settings
 

@@ -16,7 +16,7 @@ def null_conditions:
     elif obj != {} and all(.[]; . == null) then $path + [keys[0]]
     else empty end;
 
-# What validation needs to find a slip, beside `expose` itself. It holds paths, and never a value.
+# What validation needs to find a typo, beside `expose` itself. It holds paths, and never a value.
 def slips:
   {
     keys: [
