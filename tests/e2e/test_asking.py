@@ -92,9 +92,10 @@ def test_the_live_plan_the_plan_of_a_dump_and_the_real_run_agree(
         if each.get("subresource") in streams
     } == {(stop["pod"], stop["method"]) for stop in live["stops"]}
     planned = [operations.target(operation) for operation in live["operations"]]
-    assert {each["name"] for each in done if each["resource"] != "events"} - stopped == {
-        ref.name for ref in planned if ref.kind != "Event"
-    }
+    read_before_a_roll = {in_mesh, "istio-revision-tag-stable", "istio-sidecar-injector-new"}
+    assert {
+        each["name"] for each in done if each["resource"] != "events"
+    } - stopped == read_before_a_roll | {ref.name for ref in planned if ref.kind != "Event"}
     for operation in live["operations"]:
         if "spec" in operation.get("object", ()):
             assert kube.fresh(operation["object"])["spec"] == operation["object"]["spec"]

@@ -218,6 +218,8 @@ def test_the_pod_restarts_for_a_late_crd_pauses_and_serves_what_the_dashboard_as
     )
     asked = set(re.findall(r"\b(?:meshhooks|shell_operator)_\w+", queries))
     asked.remove("meshhooks_hook_left_out")  # the next test has it, since it stops a hook
+    halt = '{"new/1.30.0": {"state": "halted", "workload": "Deployment/app"}}'
+    kubectl("annotate", "namespace", ns, f"meshhooks.dev/proxy-soaks={halt}")
     with policy(kube, outside, "CREATE", "virtualservices"):
         kube.create(package(entry("refused"), namespace=outside))
         eventually(lambda: asked - set(re.findall(r"^(\w+)\{", metrics(), re.MULTILINE)) == set())

@@ -163,10 +163,10 @@ def test_waves_go_in_order_past_a_namespace_that_refuses_its_roll(kube, mesh, ne
         labels = {"istio.io/rev": "stable", OPT: "true", "meshhooks.dev/wave": wave}
         return kube.create(deployment(new_namespace(labels=labels), f"wave-{wave}"))
 
-    last, frozen, first = app("3"), app("2"), app("1")
-    become_available(kube, last, frozen, first)
+    apps = last, frozen, _, _ = app("3"), app("2"), app("2"), app("1")
+    become_available(kube, *apps)
     # With these named, only Roles give the right to keep the soaks on their Namespaces.
-    covered = {"include": [each["metadata"]["namespace"] for each in (last, frozen, first)]}
+    covered = {"include": [each["metadata"]["namespace"] for each in apps]}
     settings = {"proxies": {"soakSeconds": 2, "maxRollouts": 3, "namespaces": covered}}
     with policy(kube, frozen["metadata"]["namespace"], "UPDATE", "deployments"):
         start("refresh_proxies", settings=settings, apply_timeout="60s")
@@ -174,7 +174,7 @@ def test_waves_go_in_order_past_a_namespace_that_refuses_its_roll(kube, mesh, ne
         eventually(lambda: runs_on(kube, last, "new"), 90)
         assert runs_on(kube, frozen, "old")
     made = [name for name, revision in mesh.injected if revision == "new" and name]
-    assert made == ["wave-1", "wave-3"]
+    assert made == ["wave-1", "wave-2", "wave-3"]
 
 
 def test_a_budget_holds_a_roll_that_would_break_it(kube, mesh, new_namespace, start):

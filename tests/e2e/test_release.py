@@ -65,7 +65,7 @@ def test_a_plan_takes_the_releases_settings_and_foretells_a_change(
     (file := tmp_path / "change.json").write_text(json.dumps([renamed, cron_job]))
     foretold = plan(file, "--live", *as_reader)
     assert foretold["hosts"] == {"gained": ["new.shop.example"], "lost": ["old.shop.example"]}
-    assert [each["effect"] for each in foretold["effects"]] == ["gained", "lost", "opened", "hangs"]
+    assert [each["effect"] for each in foretold["effects"]] == ["hangs", "gained", "lost", "opened"]
     assert reader.writes() == []
 
     expected, seen = specs(kube, ns), len(kube.requests(release.user))
