@@ -276,7 +276,7 @@ def test_the_backlog_forgets_what_is_no_longer_wanted():
     backlog.note_sent(backlog.task(0, REF, DELETING))
     next_backlog(backlog, cache).save()
     cache.save()
-    assert cache.get("steps") == cache.get("lastActs") == {}
+    assert cache.get("steps") == cache.get("lastDisruptions") == {}
 
 
 def key_at(seconds, value="same", finding=DONE, stop=STOP):

@@ -1,6 +1,5 @@
 """The TypedDicts of the settings have the keys and the choices of the schema."""
 
-from importlib import import_module
 from typing import Literal, get_args, get_origin, get_type_hints, is_typeddict
 
 import pytest
@@ -33,5 +32,5 @@ def of_schema(shape):
 
 @pytest.mark.parametrize("section", [hook.section for hook in HOOKS.values()])
 def test_a_hooks_settings_are_typed_as_the_schema_has_them(section):
-    typed = import_module(f"meshhooks.{section}.settings").Settings
+    typed = get_type_hints(BY_SECTION[section].bindings)["settings"]
     assert of_type(typed) == of_schema(BY_SECTION[section].whole_schema)
