@@ -73,6 +73,13 @@ class Planner(NamedTuple):
         first = [self._run(hook, world if hook.settles else source) for hook in self.hooks]
         return self._outcome(first, first, world, self._follow(world.fork(), first))
 
+    def at_rest(self, source: Source) -> Overlay:
+        """Return the objects as they are once the hooks that settle have done their work."""
+        world, everywhere = Overlay(source), self._replace(namespaces=())
+        for hook in (each for each in self.hooks if each.settles):
+            everywhere._settled(world, everywhere._run(hook, world))
+        return world
+
     def of_change(
         self, under: Source, base: Sequence[Json], files: Sequence[Json], *, prune: bool
     ) -> Outcome:
