@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import busy, cluster, mesh, processes, tenants
+from benchmarks import busy, cluster, mesh, processes, reach, tenants
 from benchmarks.report import MissingProgramError
 
 BENCHMARKS = {
@@ -15,6 +15,7 @@ BENCHMARKS = {
     "converged": processes.converged,
     "dump": processes.dump,
     "scale": processes.scale,
+    "reach": reach.reach,
     "greedy": tenants.offline,
     "resting": cluster.resting,
     "burst": cluster.burst,

@@ -35,7 +35,7 @@ def test_the_docs_show_real_output(block, meshhooks, monkeypatch):
     monkeypatch.chdir(ROOT)
     command, *shown = block.splitlines()
     status, output, _ = meshhooks(*shlex.split(command)[2:])
-    assert status == 0
+    assert status == int(" reach " in command and not shown[0].endswith(": allowed"))
     assert re.fullmatch(
         "".join("(.*\n)+" if line == "..." else re.escape(line) + "\n" for line in shown), output
     )
@@ -107,15 +107,6 @@ def test_the_package_in_the_docs_gets_its_routes(tmp_path):
     plan = testing.plan(HOOKS["expose_packages"], file, now=NOW)
     assert plan["findings"] == []
     assert len([operation for operation in plan["operations"] if "object" in operation]) == 4
-
-
-def test_the_table_of_connections_in_the_docs_is_the_real_one(meshhooks, tmp_path):
-    page = ROOT / "docs/bringing-in-policies.md"
-    (tmp_path / "package.yaml").write_text(blocks(page, "yaml")[0])
-    (tmp_path / "settings.yaml").write_text("packages: {policies: {enabled: true}}")
-    _, out, _ = meshhooks("plan", tmp_path / "package.yaml", "--config", tmp_path / "settings.yaml")
-    [table] = re.findall(r"```text\n(.*?) *```", page.read_text(), re.DOTALL)
-    assert "".join(f" {line}\n" for line in table.splitlines()) in out
 
 
 @each_page

@@ -5,7 +5,7 @@ import pytest
 from meshhooks.packages.policies.connections import EVERYONE, Connection, Peer, anywhere, ranges
 from meshhooks.packages.policies.layers import AuthorizationPolicies, NetworkPolicies, Rule
 from meshhooks.packages.policies.stored import uds_core_name
-from meshhooks.packages.policies.table import sentences
+from meshhooks.packages.policies.wording import sentences
 from meshhooks.packages.spec import labels_of
 
 NETWORK, MESH = NetworkPolicies(), AuthorizationPolicies("td")

@@ -366,7 +366,6 @@ def test_a_layer_can_be_switched_off_with_a_warning(layer, kind):
     run = settle(before, {"policies": {"enabled": True, layer: False}})
     assert {item["kind"] for item in before} - {item["kind"] for item in run.objects} == {kind}
     assert f"packages.policies.{layer} is off, so" in run.message("PolicyLayerOff")
-    assert "till" in "".join(run.cases[0].details)
 
 
 def test_equal_rules_merge_and_selectors_that_would_share_a_name_both_hold():
@@ -455,7 +454,6 @@ def test_a_section_that_is_astray_does_not_leave_the_deny_alone(spec):
 def test_an_account_on_egress_is_said_to_have_no_effect():
     run = settle([package(egress(remoteNamespace="a", remoteServiceAccount="b"))])
     assert "remoteServiceAccount has no effect" in run.message("AccountIgnored")
-    assert "account" not in "".join(run.cases[0].details)
 
 
 def test_istios_root_namespace_gets_routes_and_no_policy():
@@ -464,9 +462,7 @@ def test_istios_root_namespace_gets_routes_and_no_policy():
     assert conditions(objects)["PoliciesReady"] == ("False", "RootNamespace")
 
 
-def test_plan_and_explain_show_the_table_and_warn_of_a_call_that_is_not_admitted(
-    meshhooks, tmp_path
-):
+def test_plan_and_explain_warn_of_a_call_that_is_not_admitted(meshhooks, tmp_path):
     caller = package(
         egress(remoteNamespace="till", ports=[1, 2]),
         expose=[{**EXPOSED, "selector": {"app": "web"}}],
@@ -478,8 +474,6 @@ def test_plan_and_explain_show_the_table_and_warn_of_a_call_that_is_not_admitted
 
     for command in (("plan", "-v"), ("explain", "package/web")):
         lines = [" ".join(line.split()) for line in meshhooks(*command, *options)[1].splitlines()]
-        assert "app=web may reach any pod in till TCP 1, TCP 2" in lines
-        assert "all are reached by the kubelet's probes all" in lines
         assert any("the namespace till on port 2, but no Package" in line for line in lines)
 
     rendered = list(yaml.safe_load_all(meshhooks("render", *options)[1]))

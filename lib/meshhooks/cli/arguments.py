@@ -90,6 +90,12 @@ def build(own_hooks: Iterable[Hook] = ()) -> tuple[ArgumentParser, dict[str, Arg
         ["explain pod/invoice-29f8k -n billing", "explain deployment/web dump.yaml -o json"],
         *(_of_explain, _files, _settings, _now, _namespace, _cluster),
     )
+    add(
+        _reach,
+        "say whether one workload may connect to another, and why",
+        ["reach billing/invoicer shop/orders:8080", "reach shop/web shop/db:5432 apps/ -o json"],
+        *(_of_reach, _files, _settings, _now, _cluster),
+    )
     for hook in (*hooks.HOOKS.values(), *own_hooks):
         for each in hook.commands:
             files = partial(_files, count="+" if each.needs_files else "*")
@@ -173,6 +179,20 @@ def _of_apply(parser: ArgumentParser) -> None:
 def _of_explain(parser: ArgumentParser) -> None:
     parser.add_argument("object", metavar="KIND/NAME")
     parser.add_argument("-o", "--output", choices=("table", "json"), default="table")
+
+
+def _reach(args: Namespace) -> int:
+    from meshhooks.cli.commands import reach  # no other command pays for the model
+
+    return reach.run(args)
+
+
+def _of_reach(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("caller", metavar="NS/NAME", help="the caller: a workload, a pod or a Service")
+    add("callee", metavar="NS/NAME:PORT", help="the callee, and the port of its pods")
+    add("--udp", action="store_true", help="judge UDP, and not TCP")
+    add("-o", "--output", choices=("table", "json"), default="table")
 
 
 def _of_doctor(parser: ArgumentParser) -> None:

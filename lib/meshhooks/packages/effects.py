@@ -9,7 +9,7 @@ from meshhooks.packages.model import NAME_LABEL, PACKAGE_API, POLICY_KINDS, ROUT
 from meshhooks.packages.policies.connections import Connection
 from meshhooks.packages.policies.layers import Layer, Layers
 from meshhooks.packages.policies.stored import DENY, is_allow_all, is_edited
-from meshhooks.packages.policies.table import sentences
+from meshhooks.packages.policies.wording import sentences
 from meshhooks.packages.spec import Labels
 
 ALL_ELSE = "every connection that no policy of its namespace allows"

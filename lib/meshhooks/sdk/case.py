@@ -48,7 +48,6 @@ class Decision(NamedTuple):
     note: str = ""  # for the next run's `Snapshots.notes`
     traceback: str = ""  # of the exception that cut it short
     reporter: Reporter | None = None
-    details: tuple[str, ...] = ()
     results: tuple[Result, ...] = ()
 
     @property
@@ -116,7 +115,6 @@ class Case:
     findings: tuple[Finding, ...] = ()
     related: tuple[Ref, ...] = ()
     pending = False
-    details: tuple[str, ...] = ()  # lines that a preview shows with it
     note = ""  # the next run finds it in `Snapshots.notes`, unless the run cache is lost
     reporter: Reporter | None = None
     _steps: tuple[StepBuilder, ...] = ()
@@ -136,7 +134,6 @@ class Case:
         case.verdict, case.checks = decision.verdict, list(decision.checks)
         case.findings, case.related = decision.findings, decision.related
         case.pending, case.note = decision.pending, decision.note
-        case.details = decision.details
         case._gauges, case._traceback = decision.gauges, decision.traceback
         return case
 
@@ -251,7 +248,6 @@ class Case:
             note=self.note,
             traceback=self._traceback,
             reporter=self.reporter,
-            details=self.details,
         )
 
 

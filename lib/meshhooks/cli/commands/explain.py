@@ -10,6 +10,7 @@ from typing import NamedTuple
 from meshhooks.cli.inputs import Inputs
 from meshhooks.cli.output import display
 from meshhooks.cli.output.terminal import say
+from meshhooks.cli.settings import Setup
 from meshhooks.errors import InputError
 from meshhooks.previews import hooks, preview
 from meshhooks.previews.manifests import CLUSTER_SCOPED
@@ -88,6 +89,8 @@ def run(args: Namespace) -> int:
     say(f"Settings: {setup.origin}")
     for opinion in opinions:
         _show(opinion, ref, source)
+    if any(_has_policies(each, ref, watching[each.hook]) for each in opinions):
+        _show_connections(ref.namespace, source, setup, now)
     if unseen:
         say()
         say("The other hooks do not watch it:" if opinions else "No hook watches this, because:")
@@ -169,6 +172,23 @@ def _show(opinion: _Opinion, ref: Ref, source: Source) -> None:
             say(f"  {check.statement}: ", answer, because)
         say("  ", ("Verdict: ", "bold"), f"{case.verdict}.")
         display.show(display.consequences(case, source, everything=False))
+
+
+def _has_policies(opinion: _Opinion, ref: Ref, bindings: list[Binding]) -> bool:
+    """Say whether a hook decides on the object itself, and writes policies."""
+    kinds = {each.kind for each in bindings if each.writes}
+    is_subject = any(Key.of(case.subject) == Key.of(ref) for case in opinion.cases)
+    return is_subject and not kinds.isdisjoint(("NetworkPolicy", "AuthorizationPolicy"))
+
+
+def _show_connections(namespace: str, source: Source, setup: Setup, now: datetime) -> None:
+    from meshhooks.cli import traffic
+    from meshhooks.cli.output import connections
+
+    say()
+    say((f"Connections of {namespace}", "bold"), ", once the hooks have done their work")
+    for line in connections.table(traffic.at_rest(source, setup, now), namespace):
+        say("  ", line)
 
 
 def _as_json(opinion: _Opinion) -> Iterator[Json]:

@@ -74,14 +74,8 @@ def consequences(case: Decision, source: Source | None, *, everything: bool) -> 
     yield from work(case, source, everything=everything)
     for each in case.findings:
         yield "    ", *finding(each)
-    yield from details(case)
     for line in case.traceback.splitlines():
         yield (("      " + line, "dim"),)
-
-
-def details(case: Decision) -> list[Line]:
-    """Give what a hook adds for previews, such as a table of connections."""
-    return [("    ", line) for line in case.details]
 
 
 def finding(each: Finding) -> Line:

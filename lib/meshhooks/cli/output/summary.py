@@ -126,7 +126,6 @@ def _busy(cases: Sequence[Decision], source: Source | None) -> Iterator[Line]:
     room, shown = _LINES_FOR_CASES, 0
     for case in ordered[:_CASES]:
         own = [display.verdict(case), *display.work(case, source, everything=False)]
-        own += display.details(case) if len(cases) == 1 else ()
         if shown and len(own) > room:
             break
         yield from own[: 2 * _LINES_FOR_CASES]

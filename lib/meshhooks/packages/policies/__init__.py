@@ -73,11 +73,11 @@ def desired(
             for case in cases or [plan.about(Ref("v1", "Namespace", "", name))]:
                 case.fail(error)
     if around.settings["enabled"]:
-        plan.for_previews.append(partial(_describe, every, around))
+        plan.for_previews.append(partial(_warn, every))
     return found
 
 
-def _describe(members: Sequence[Member], around: Surroundings) -> None:
-    from meshhooks.packages.policies import table
+def _warn(members: Sequence[Member]) -> None:
+    from meshhooks.packages.policies import wording
 
-    table.describe(members, around)
+    wording.warn_of_unadmitted(members)

@@ -4,25 +4,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 
 from meshhooks.packages.policies.connections import PROBES, Connection, Peer
-from meshhooks.packages.policies.layers import Layers
 from meshhooks.packages.policies.member import Member
-from meshhooks.packages.policies.surroundings import Surroundings
 from meshhooks.packages.reasons import Reason
 from meshhooks.packages.spec import ANY, Labels
 
-_HEAD = ("Its pods", "", "The other end", "Ports")
 _VERBS = {"Ingress": "are reached by", "Egress": "may reach"}
 
 
-def describe(members: Sequence[Member], around: Surroundings) -> None:
-    """Give each Package its table of connections, and warn of calls that nobody admits."""
+def warn_of_unadmitted(members: Sequence[Member]) -> None:
+    """Warn of calls that nobody admits."""
     by_namespace: dict[str, list[Connection]] = {}
     asking = [(member, member.requested.connections) for member in members if member.requested]
     for member, connections in asking:
         by_namespace.setdefault(member.package.namespace, []).extend(connections)
     for member, connections in asking:
         case, namespace = member.subject.case, member.package.namespace
-        case.details = tuple(_table(connections, namespace, around))
         for message in _unadmitted(namespace, connections, by_namespace):
             case.add(Reason.CallNotAdmitted(message))
 
@@ -33,32 +29,6 @@ def sentences(connection: Connection, namespace: str) -> Iterator[str]:
     ends = product(_peers(connection, namespace), _ports(connection) or ["all ports"])
     for peer, port in ends:
         yield f"{own} {_VERBS[connection.direction]} {peer}{_account(connection)}, on {port}"
-
-
-def _table(connections: Sequence[Connection], namespace: str, around: Surroundings) -> list[str]:
-    rows = [_HEAD]
-    for each in sorted(_as_enforced(connections, namespace, around.layers), key=_is_outgoing):
-        other = ", or ".join(_peers(each, namespace)) + _account(each)
-        ports = ", ".join(_ports(each)) or "all"
-        rows.append((_labels(each.pods) or "all", _VERBS[each.direction], other, ports))
-    if not around.settings["networkPolicies"]:
-        rows.append(("all", _VERBS["Egress"], "anything", "all"))
-    widths = [max(len(row[column]) for row in rows) for column in range(len(_HEAD))]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in dict.fromkeys(rows)]
-    return [*lines, "These policies allow nothing else. Any others in the namespace add to them."]
-
-
-def _as_enforced(
-    connections: Sequence[Connection], namespace: str, layers: Layers
-) -> Iterator[Connection]:
-    """With one layer off, only what the other can tell is in force."""
-    on = layers.on_in(namespace)
-    if len(on) == len(layers.both):
-        yield from connections
-        return
-    for layer, each in product(on, connections):
-        if rule := layer.rule(each, namespace):
-            yield layer.connection(rule, each.pods, namespace)
 
 
 def _is_outgoing(connection: Connection) -> bool:

@@ -1,0 +1,5 @@
+settings:
+  packages:
+    enabled: true
+    domain: example.com
+    policies: {enabled: true}
