@@ -325,3 +325,9 @@ def test_a_bad_callee_is_an_error(callee, words, meshhooks):
     status, _, errors = meshhooks("reach", "billing/reports", callee, *EXAMPLE)
     assert status == 2
     assert words in errors
+
+
+def test_explain_lists_connections_only_where_policies_are_on(meshhooks):
+    off = EXAMPLE[0], "--config", ROOT / "examples/change/values.yaml"
+    assert "Connections of shop" in meshhooks("explain", "package/shop", *EXAMPLE)[1]
+    assert "Connections" not in meshhooks("explain", "package/shop", *off)[1]

@@ -77,10 +77,8 @@ def _from_group(
 
 
 def _between(mesh: Mesh, caller: Workload, callee: Workload) -> tuple[Ports, ...]:
-    return _merged(
-        (span, reach.judge(mesh, Call(caller, callee, span.first, span.protocol)))
-        for span in _spans(mesh, caller, callee)
-    )
+    calls = ((s, Call(caller, callee, s.first, s.protocol)) for s in _spans(mesh, caller, callee))
+    return _merged((s, reach.judge(mesh, c)) for s, c in calls if not reach.is_blocked(mesh, c))
 
 
 def _out(mesh: Mesh, caller: Workload, group: Workload) -> tuple[Ports, ...]:

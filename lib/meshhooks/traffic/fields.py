@@ -1,6 +1,7 @@
 """Reading objects of any shape, and answers that may be unknown."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from ipaddress import ip_network
 from typing import Any, NamedTuple
 
@@ -64,6 +65,7 @@ def selector(value: Any) -> Selector:
     return (*exact, *others)
 
 
+@lru_cache(maxsize=4096)
 def within(addresses: tuple[str, ...], cidr: str) -> Truth:
     """Say whether pods with these addresses are in a range. A template has no address."""
     try:

@@ -57,6 +57,12 @@ def layers(mesh: Mesh, call: Call, calling: str, called: str) -> Iterator[Layer]
         yield from _at_the_proxy(mesh, call, calling, called, is_meshed=is_meshed)
 
 
+def is_blocked(mesh: Mesh, call: Call) -> bool:
+    """Say what `judge` would, but stop at the first layer that blocks."""
+    ways = product(_calling_modes(mesh, call.caller, call.callee), call.callee.modes)
+    return all(any(each.verdict == BLOCKED for each in layers(mesh, call, *way)) for way in ways)
+
+
 def _at_the_proxy(
     mesh: Mesh, call: Call, calling: str, called: str, *, is_meshed: bool
 ) -> Iterator[Layer]:

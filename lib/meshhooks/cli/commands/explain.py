@@ -176,7 +176,7 @@ def _show(opinion: _Opinion, ref: Ref, source: Source) -> None:
 
 def _has_policies(opinion: _Opinion, ref: Ref, bindings: list[Binding]) -> bool:
     """Say whether a hook decides on the object itself, and writes policies."""
-    kinds = {each.kind for each in bindings if each.writes}
+    kinds = {each.kind for each in bindings if each.writes and not each.opportunistic}
     is_subject = any(Key.of(case.subject) == Key.of(ref) for case in opinion.cases)
     return is_subject and not kinds.isdisjoint(("NetworkPolicy", "AuthorizationPolicy"))
 
