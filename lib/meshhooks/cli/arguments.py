@@ -86,7 +86,7 @@ def build(own_hooks: Iterable[Hook] = ()) -> tuple[ArgumentParser, dict[str, Arg
     )
     add(
         explain.run,
-        "show each check made on one object, with its evidence",
+        "show each check made on one object, or where a URL goes",
         ["explain pod/invoice-29f8k -n billing", "explain deployment/web dump.yaml -o json"],
         *(_of_explain, _files, _settings, _now, _namespace, _cluster),
     )
@@ -177,7 +177,7 @@ def _of_apply(parser: ArgumentParser) -> None:
 
 
 def _of_explain(parser: ArgumentParser) -> None:
-    parser.add_argument("object", metavar="KIND/NAME")
+    parser.add_argument("object", metavar="KIND/NAME|URL")
     parser.add_argument("-o", "--output", choices=("table", "json"), default="table")
 
 
