@@ -7,6 +7,7 @@ import pytest
 
 from meshhooks.cli.commands import explain_url
 from meshhooks.cli.live import Cluster
+from meshhooks.cli.traffic import routing_of
 from tests import overlapping, urls
 from tests.e2e.command import meshhooks
 from tests.e2e.kube import eventually
@@ -47,9 +48,7 @@ def of_gateway(name, report):
 
 def test_the_gateways_do_what_it_says(kube, asked, tenant, passthrough, successor, tmp_path):
     gateways = {"tenant-gateway": tenant, "passthrough-gateway": passthrough, "next": successor}
-    routing = explain_url.routing_of(
-        Cluster(str(kube.folder / "kubeconfig"), None), is_cluster=True
-    )
+    routing = routing_of(Cluster(str(kube.folder / "kubeconfig"), None), is_cluster=True)
     assert not routing.ingress.unread
     answers = {
         (name, url): of_gateway(name, explain_url.report(routing, url)) for name, url in asked

@@ -49,7 +49,7 @@ def count(files, args):
     return 3
 
 COUNT = Command("count the mice", ["count-mice zoo.json"], count)
-EXTRAS = dict(reasons=Reason, settles=True, effects=effects, commands=[COUNT])
+EXTRAS = dict(reasons=Reason, settles=True, effect_kinds=Kind, effects=effects, commands=[COUNT])
 """
 
 
@@ -93,6 +93,7 @@ def test_plan_with_a_base_keeps_its_findings_on_an_object_that_another_hook_has_
 def test_fail_on_knows_exactly_the_reasons_that_it_declares(zoo):
     assert "did you mean MouseSeen?" in zoo("plan", mice("a"), "--fail-on", "MouseSen")[2]
     assert "there is no reason 'Cage'" in zoo("plan", mice("a"), "--fail-on", "Cage")[2]
+    assert "did you mean caged?" in zoo("plan", mice("a"), "--fail-on", "cagde")[2]
 
 
 def test_with_none_declared_it_knows_those_of_every_module(zoo, tmp_path):

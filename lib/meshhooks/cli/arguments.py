@@ -96,6 +96,12 @@ def build(own_hooks: Iterable[Hook] = ()) -> tuple[ArgumentParser, dict[str, Arg
         ["reach billing/invoicer shop/orders:8080", "reach shop/web shop/db:5432 apps/ -o json"],
         *(_of_reach, _files, _settings, _now, _cluster),
     )
+    add(
+        _graph,
+        "draw hosts, workloads and allowed connections, as Mermaid",
+        ["graph -n shop", "graph apps/ --config values.yaml -o markdown"],
+        *(_of_graph, _files, _settings, _now, _namespace, _cluster),
+    )
     for hook in (*hooks.HOOKS.values(), *own_hooks):
         for each in hook.commands:
             files = partial(_files, count="+" if each.needs_files else "*")
@@ -195,6 +201,16 @@ def _of_reach(parser: ArgumentParser) -> None:
     add("-o", "--output", choices=("table", "json"), default="table")
 
 
+def _graph(args: Namespace) -> int:
+    from meshhooks.cli.commands import graph
+
+    return graph.run(args)
+
+
+def _of_graph(parser: ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", choices=("mermaid", "markdown"), default="mermaid")
+
+
 def _of_doctor(parser: ArgumentParser) -> None:
     parser.add_argument("-n", "--namespace", help="only the releases in this namespace")
 
@@ -245,8 +261,8 @@ def _report(parser: ArgumentParser) -> None:
     add("-v", "--verbose", action="store_true", help="list every object, write and finding")
     what = "only the objects with a finding of this reason; may be repeated"
     add("--reason", action="extend", type=_words, default=[], help=what)
-    what = "what gives exit 1: error (the default), warning, info, never, or reasons"
-    add("--fail-on", action="extend", type=_words, metavar="SEVERITY|REASON", help=what)
+    what = "what gives exit 1: error (the default), warning, info, never, reasons or effects"
+    add("--fail-on", action="extend", type=_words, metavar="SEVERITY|REASON|EFFECT", help=what)
 
 
 def _namespace(parser: ArgumentParser) -> None:

@@ -1,6 +1,6 @@
 """Read what the model of traffic needs, from files or from a cluster."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
 from meshhooks.cli.settings import Setup
@@ -10,8 +10,9 @@ from meshhooks.previews.sources import Source
 from meshhooks.protocol import selectors
 from meshhooks.protocol.bindings import Binding
 from meshhooks.protocol.objects import Json, Ref, dig
-from meshhooks.traffic import fields
+from meshhooks.traffic import fields, ingress
 from meshhooks.traffic.mesh import KINDS, Config, Mesh
+from meshhooks.traffic.routes import Routing
 
 _REVISIONS = Binding("", "v1", "ConfigMap", "", selectors.from_text("istio.io/rev"))
 
@@ -21,22 +22,39 @@ def at_rest(source: Source, setup: Setup, now: datetime) -> Mesh:
     return read(Planner(setup.chosen(None), setup.raw_settings, now).at_rest(source), setup)
 
 
-def read(source: Source, setup: Setup) -> Mesh:
-    """Model the objects as they are."""
+def read(source: Source, setup: Setup, replaced: Collection[tuple[str, str, str]] = ()) -> Mesh:
+    """Model the objects as they are. Of the workloads in `replaced`, take the templates."""
+    kinds = {}
+    for kind, api_version in KINDS.items():
+        group, _, version = api_version.rpartition("/")
+        kinds[group, kind] = (version, f"{version}beta1") if "istio" in group else (version,)
+    objects, forbidden = _listed(source, kinds)
+    unread = [kind for _, kind in forbidden]
+    config = _config(source, _assumed(setup))
+    return Mesh(objects, config, unread if config else [*unread, "ConfigMap"], replaced)
+
+
+def routing_of(source: Source, *, is_cluster: bool) -> Routing:
+    objects, unread = _listed(source, ingress.KINDS)
+    return Routing(ingress.Ingress(objects, is_cluster=is_cluster, unread=unread))
+
+
+def _listed(
+    source: Source, kinds: Mapping[tuple[str, str], Sequence[str]]
+) -> tuple[list[Json], list[tuple[str, str]]]:
+    """List each group's kind in the first version that is served. Name those that are forbidden."""
     objects: list[Json] = []
     unread = []
-    for kind, version in KINDS.items():
-        versions = [version, f"{version}beta1"] if "istio" in version else [version]
-        served = (each for each in versions if source.served(each, kind) is not False)
+    for (group, kind), versions in kinds.items():
+        names = (f"{group}/{each}".lstrip("/") for each in versions)
         try:
-            if found := next(served, None):
-                objects += source.selected(Binding("", found, kind, ""))
+            if served := next((e for e in names if source.served(e, kind) is not False), None):
+                objects += source.selected(Binding("", served, kind, ""))
         except ApiError as error:
             if error.status not in (403, 404):
                 raise
-            unread += [kind] if error.status == 403 else []
-    config = _config(source, _assumed(setup))
-    return Mesh(objects, config, unread if config else [*unread, "ConfigMap"])
+            unread += [(group, kind)] if error.status == 403 else []
+    return objects, unread
 
 
 def _assumed(setup: Setup) -> Config:

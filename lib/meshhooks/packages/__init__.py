@@ -23,7 +23,7 @@ from meshhooks import (
     documents,
 )
 from meshhooks.packages import render
-from meshhooks.packages.reasons import Reason
+from meshhooks.packages.reasons import EffectKind, Reason
 from meshhooks.packages.settings import Settings
 
 
@@ -65,6 +65,7 @@ HOOK = Hook(
     reasons=Reason,
     settles=True,
     effects=_effects,
+    effect_kinds=EffectKind,
     checks=_checks,
     rivals={"pepr-uds-core": "UDS Core"},
     commands=[render.COMMAND],

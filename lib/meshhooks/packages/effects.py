@@ -3,24 +3,17 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from meshhooks import Comparison, Effect, Effects, Ref, children
+from meshhooks import Comparison, Effect, Ref, children
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import NAME_LABEL, PACKAGE_API, POLICY_KINDS, ROUTE_KINDS, Child
 from meshhooks.packages.policies.connections import Connection
 from meshhooks.packages.policies.layers import Layer, Layers
 from meshhooks.packages.policies.stored import DENY, is_allow_all, is_edited
 from meshhooks.packages.policies.wording import sentences
+from meshhooks.packages.reasons import EffectKind
 from meshhooks.packages.spec import Labels
 
 ALL_ELSE = "every connection that no policy of its namespace allows"
-
-
-class _Effects(Effects):
-    lost = "Hosts lost", "red"
-    gained = "Hosts gained", "green"
-    moved = "Hosts that change hands or gateways", "yellow"
-    closed = "Connections closed", "red"
-    opened = "Connections opened", "green"
 
 
 class Served(NamedTuple):
@@ -43,25 +36,25 @@ def effects(plan: Comparison) -> Iterator[Effect]:
     )
     for package, words in sorted(new - old):
         if words != ALL_ELSE:
-            yield Effect(_Effects.opened, package, words)
+            yield Effect(EffectKind.opened, package, words)
         elif package.namespace not in was_guarded:
-            yield Effect(_Effects.closed, package, words)
+            yield Effect(EffectKind.closed, package, words)
     for package, words in sorted(old - new):
         if words == ALL_ELSE and package.namespace not in guarded:
-            yield Effect(_Effects.opened, package, words, "its default deny goes")
+            yield Effect(EffectKind.opened, package, words, "its default deny goes")
         elif words != ALL_ELSE and package.namespace in guarded:
-            yield Effect(_Effects.closed, package, words)
+            yield Effect(EffectKind.closed, package, words)
 
 
 def _of_hosts(old: dict[str, list[Served]], new: dict[str, list[Served]]) -> Iterator[Effect]:
     for host in sorted(old.keys() | new.keys()):
         if host not in new:
-            yield Effect(_Effects.lost, old[host][0].owner, host)
+            yield Effect(EffectKind.lost, old[host][0].owner, host)
         elif host not in old:
-            yield Effect(_Effects.gained, new[host][0].owner, host)
+            yield Effect(EffectKind.gained, new[host][0].owner, host)
         elif old[host] != new[host]:
             note = f"from {_where(old[host])} to {_where(new[host])}"
-            yield Effect(_Effects.moved, new[host][0].owner, host, note)
+            yield Effect(EffectKind.moved, new[host][0].owner, host, note)
 
 
 def _where(served: Sequence[Served]) -> str:

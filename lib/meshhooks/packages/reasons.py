@@ -1,6 +1,14 @@
 """The reasons that its findings can have."""
 
-from meshhooks import Reasons
+from meshhooks import Effects, Reasons
+
+
+class EffectKind(Effects):
+    lost = "Hosts lost", "red"
+    gained = "Hosts gained", "green"
+    moved = "Hosts that change hands or gateways", "yellow"
+    closed = "Connections closed", "red", "lost"
+    opened = "Connections opened", "green"
 
 
 class Reason(Reasons):

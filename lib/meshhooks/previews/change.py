@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from meshhooks.previews import preview
 from meshhooks.previews.overlay import Overlay
@@ -18,14 +18,33 @@ from meshhooks.protocol import operations
 from meshhooks.protocol.objects import Json, Ref, dig, group_of
 from meshhooks.sdk import clock
 from meshhooks.sdk.case import Decision
-from meshhooks.sdk.commands import Comparison, Effect
+from meshhooks.sdk.commands import Comparison, Effect, Effects
 from meshhooks.sdk.findings import CommonReason, Finding
 from meshhooks.sdk.hook import Hook
 from meshhooks.sdk.steps import Write
 
+if TYPE_CHECKING:
+    from meshhooks.traffic.changes import Change
+
 _NEVER_SETTLES = CommonReason.NeverSettles(
     f"It would still be written to after {MAX_RUNS} runs, so the effects are unsure. Report this."
 )
+
+
+class CommonEffect(Effects):
+    """Those that the model of traffic finds, whichever hooks run."""
+
+    lost = "Hosts lost", "red"
+    closed = "Connections closed", "red", "lost"
+    opened = "Connections opened", "green"
+    undecided = "Connections that may open or close", "yellow", "lost", "closed", "opened"
+    shifted = "Hosts whose backends or weights change", "yellow"
+
+
+class States(NamedTuple):
+    before: Overlay
+    applied: Overlay  # with the change, and with all that the hooks had made before it
+    after: Overlay
 
 
 class LaterWrite(NamedTuple):
@@ -42,6 +61,8 @@ class Outcome(NamedTuple):
     effects: Sequence[Effect] = ()
     later: Sequence[LaterWrite] = ()
     older_findings: int = 0  # those that the change has nothing to do with, and that are left out
+    states: States | None = None  # of a change
+    changes: Sequence["Change"] = ()  # by the model of traffic, to be drawn
 
     def narrowed(self, keeps: Callable[[Ref], bool]) -> "Outcome":
         """Leave out all that is about other objects. A pause is about them all."""
@@ -56,6 +77,7 @@ class Outcome(NamedTuple):
         return self._replace(
             previews=previews,
             effects=[each for each in self.effects if keeps(each.subject)],
+            changes=[each for each in self.changes if keeps(each.subject)],
             later=[each for each in self.later if keeps(each.subject)],
         )
 
@@ -95,11 +117,17 @@ class Planner(NamedTuple):
                 run for runs in self._follow(world, self._run_all(world)) for run in runs
             )
             before = self._run_all(world)
+        start, applied = world.fork(), world.fork()
         if prune:
-            _delete(world, set(map(key_of, base)) - set(map(key_of, files)), made)
+            pruned = set(map(key_of, base)) - set(map(key_of, files))
+            _delete(world, pruned, made)
+            for key in pruned:
+                applied.remove(key)
         changed = self._lay(world, files)
-        first = self._run_all(world)
-        followed = self._follow(world.fork(), first)
+        for manifest in filter(None, map(world.find, changed)):
+            applied.put(manifest)
+        first, end = self._run_all(world), world.fork()
+        followed = self._follow(end, first)
 
         # What passes on the way, such as a conflict over a host that is being freed, is left out.
         lasting = [
@@ -107,7 +135,8 @@ class Planner(NamedTuple):
         ]
         news = [_news(each, old, changed) for each, old in zip(lasting, before, strict=True)]
         older = sum(len(each.findings) for each in lasting) - sum(len(e.findings) for e in news)
-        return self._outcome(before, news, world, followed)._replace(older_findings=older)
+        outcome = self._outcome(before, news, world, followed)
+        return outcome._replace(older_findings=older, states=States(start, applied, end))
 
     def _run(self, hook: Hook, source: Source) -> Preview:
         return preview.of([hook], source, self.raw_settings, self.now, self.namespaces)[0]

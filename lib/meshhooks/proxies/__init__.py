@@ -42,6 +42,7 @@ HOOK = Hook(
     section="proxies",
     reasons=Reason,
     effects=_effects,
+    effect_kinds=_Effects,
     checks=lambda seen: {"for a halted upgrade": _halts(seen)},
     rivals={"d8-system/deckhouse": "Deckhouse"},
     commands=[revisions.COMMAND],

@@ -29,10 +29,13 @@ class Effect(NamedTuple):
 
 
 class Effects(Enum):
-    """Declares a hook's kinds of effect, each as `name = title, colour`."""
+    """Declares a hook's kinds of effect, each as `name = title, colour`.
 
-    def __init__(self, title: str, colour: Literal["red", "yellow", "green"]):
-        self.title, self.colour = title, colour
+    Any further words are other names by which `--fail-on` takes it.
+    """
+
+    def __init__(self, title: str, colour: Literal["red", "yellow", "green"], *also: str):
+        self.title, self.colour, self.words = title, colour, (self.name, *also)
 
 
 class Comparison(NamedTuple):

@@ -9,7 +9,7 @@ from meshhooks.protocol.bindings import Binding
 from meshhooks.protocol.context import Snapshots
 from meshhooks.protocol.objects import Json, dig
 from meshhooks.sdk.case import Plan
-from meshhooks.sdk.commands import Advice, Command, Comparison, Effect, Inspection
+from meshhooks.sdk.commands import Advice, Command, Comparison, Effect, Effects, Inspection
 from meshhooks.sdk.findings import CommonReason, Mark, Reasons
 from meshhooks.sdk.settings import defaults_of, merged
 
@@ -29,6 +29,7 @@ class Hook(NamedTuple):
     previewed: Callable[[Any], list[Binding]] = lambda _: []  # what `plan` reads too, to forecast
     settles: bool = False  # it waits only for its own writes, so `plan` follows it to the end
     effects: Callable[[Comparison], Iterable[Effect]] = lambda _: ()
+    effect_kinds: type[Effects] = Effects  # which `--fail-on` may name
     checks: Callable[[Inspection], Mapping[str, Iterable[Advice]]] = lambda _: {}  # by subject
     rivals: Mapping[str, str] = {}  # controllers with its job, by a part of their name or image
     commands: Sequence[Command] = ()

@@ -40,5 +40,6 @@ HOOK = Hook(
     reasons=Reason,
     previewed=previewed,
     effects=_effects,
+    effect_kinds=_Effects,
     rivals={"sidecar-cleaner": "AOE's sidecar-cleaner", "kubitzer": "kubitzer"},
 )

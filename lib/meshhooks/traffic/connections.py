@@ -5,7 +5,7 @@ as groups, and only by the end that is a workload: a member's own policies may s
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -42,25 +42,33 @@ class Connection(NamedTuple):
 
 def among(mesh: Mesh, namespace: str = "") -> list[Connection]:
     """List the connections to and from the workloads of a namespace, or of all."""
-    ends, found = Ends(mesh), []
+    found: list[Connection] = []
+    for caller, callee, named in pairs(mesh, {namespace} if namespace else mesh.workloads):
+        if not caller.name:
+            found += _from_group(mesh, caller, callee, named)
+        elif ports := (_between if callee.name else _out)(mesh, caller, callee):
+            found.append(Connection(caller, callee, ports))
+    return found
+
+
+def pairs(
+    mesh: Mesh, namespaces: Collection[str]
+) -> Iterator[tuple[Workload, Workload, list[Workload]]]:
+    """List each caller and callee worth judging, with all the callers that this callee has."""
+    ends = Ends(mesh)
     every = [each for here in mesh.workloads.values() for each in here]
     callers: dict[Workload, list[Workload]] = defaultdict(list)
     for caller in every:
         for callee in dict.fromkeys([ends.group(), *ends.peers(caller, network.EGRESS)]):
             if callee.name:
                 callers[callee].append(caller)
-            elif namespace in ("", caller.namespace) and (ports := _out(mesh, caller, callee)):
-                found.append(Connection(caller, callee, ports))
+            elif caller.namespace in namespaces:
+                yield caller, callee, []
     for callee in every:
         named = list(dict.fromkeys([*ends.callers(callee), *callers[callee], ends.group()]))
         for caller in named:
-            if namespace not in ("", caller.namespace, callee.namespace):
-                continue
-            if not caller.name:
-                found += _from_group(mesh, caller, callee, named)
-            elif ports := _between(mesh, caller, callee):
-                found.append(Connection(caller, callee, ports))
-    return found
+            if caller.namespace in namespaces or callee.namespace in namespaces:
+                yield caller, callee, named
 
 
 def _from_group(
@@ -77,29 +85,32 @@ def _from_group(
 
 
 def _between(mesh: Mesh, caller: Workload, callee: Workload) -> tuple[Ports, ...]:
-    calls = ((s, Call(caller, callee, s.first, s.protocol)) for s in _spans(mesh, caller, callee))
+    calls = ((s, Call(caller, callee, s.first, s.protocol)) for s in spans(mesh, caller, callee))
     return _merged((s, reach.judge(mesh, c)) for s, c in calls if not reach.is_blocked(mesh, c))
 
 
 def _out(mesh: Mesh, caller: Workload, group: Workload) -> tuple[Ports, ...]:
     """The ports are those on the wire, so the tunnel's stands for all of a pod in the mesh."""
-    calls = ((s, Call(caller, group, s.first, s.protocol)) for s in _spans(mesh, caller, group))
+    calls = ((s, Call(caller, group, s.first, s.protocol)) for s in spans(mesh, caller, group))
     return _merged((s, Verdict([network.judge(mesh, call, network.EGRESS)])) for s, call in calls)
 
 
 def _merged(verdicts: Iterator[tuple[Ports, Verdict]]) -> tuple[Ports, ...]:
+    return joined(s._replace(depends_on=v.depends_on) for s, v in verdicts if v.word != BLOCKED)
+
+
+def joined(ranges: Iterable[Ports]) -> tuple[Ports, ...]:
+    """Make one of the ranges that follow each other and are alike."""
     found: list[Ports] = []
-    for span, verdict in verdicts:
-        if verdict.word == BLOCKED:
-            continue
-        one = span._replace(depends_on=verdict.depends_on)
+    for one in ranges:
         if found and found[-1] == one._replace(first=found[-1].first, last=one.first - 1):
-            one = one._replace(first=found.pop().first)
-        found.append(one)
+            found[-1] = found[-1]._replace(last=one.last)
+        else:
+            found.append(one)
     return tuple(found)
 
 
-def _spans(mesh: Mesh, caller: Workload, callee: Workload) -> Iterator[Ports]:
+def spans(mesh: Mesh, caller: Workload, callee: Workload) -> Iterator[Ports]:
     """Cut the ports into ranges, within each of which no rule tells one from another."""
     rules = [*network.rules(mesh, caller, network.EGRESS)]
     rules += network.rules(mesh, callee, network.INGRESS)

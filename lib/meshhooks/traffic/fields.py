@@ -38,6 +38,16 @@ def negated(answer: Truth) -> Truth:
     return answer if isinstance(answer, Unknown) else not answer
 
 
+def text(value: Any, *path: str) -> str:
+    found = dig(value, *path)
+    return found if isinstance(found, str) else ""
+
+
+def number(value: Any, *path: str, default: int = 0) -> int:
+    found = dig(value, *path)
+    return found if isinstance(found, int) else default
+
+
 def mapping(value: Any, *path: str) -> Json:
     found = dig(value, *path)
     return found if isinstance(found, dict) else {}
@@ -46,6 +56,10 @@ def mapping(value: Any, *path: str) -> Json:
 def items(value: Any, *path: str) -> list[Any]:
     found = dig(value, *path)
     return found if isinstance(found, list) else []
+
+
+def mappings(value: Any, *path: str) -> list[Json]:
+    return [each for each in items(value, *path) if isinstance(each, dict)]
 
 
 def texts(value: Any, *path: str) -> list[str]:

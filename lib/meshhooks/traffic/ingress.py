@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 
-from meshhooks.protocol.objects import Json, Ref, dig, group_of
+from meshhooks.protocol.objects import Json, Ref, group_of
+from meshhooks.traffic.fields import text
 
 ISTIO, GATEWAY_API = "networking.istio.io", "gateway.networking.k8s.io"
 # By group and kind, with the versions to try.
@@ -66,35 +66,6 @@ def age(manifest: Json) -> tuple[str, str, str]:
     """Istio's order. What has not been applied yet is the newest."""
     ref = ref_of(manifest)
     return created(manifest) or "~", ref.name, ref.namespace
-
-
-def text(value: Any, *path: str) -> str:
-    found = dig(value, *path)
-    return found if isinstance(found, str) else ""
-
-
-def number(value: Any, *path: str, default: int = 0) -> int:
-    found = dig(value, *path)
-    return found if isinstance(found, int) else default
-
-
-def mapping(value: Any, *path: str) -> Json:
-    found = dig(value, *path)
-    return found if isinstance(found, dict) else {}
-
-
-def labels(value: Any, *path: str) -> dict[str, str]:
-    return {str(key): str(each) for key, each in mapping(value, *path).items()}
-
-
-def mappings(value: Any, *path: str) -> list[Json]:
-    found = dig(value, *path)
-    return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
-
-
-def texts(value: Any, *path: str) -> list[str]:
-    found = dig(value, *path)
-    return [each for each in found if isinstance(each, str)] if isinstance(found, list) else []
 
 
 def covers(wide: str, host: str) -> bool:

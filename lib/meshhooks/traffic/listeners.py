@@ -6,21 +6,12 @@ from typing import NamedTuple
 
 from meshhooks.protocol import selectors
 from meshhooks.protocol.objects import Json, Ref
-from meshhooks.traffic.ingress import (
-    GATEWAY_API,
-    ISTIO,
-    Ingress,
-    labels,
-    mapping,
-    mappings,
-    number,
-    ref_of,
-    text,
-    texts,
-)
+from meshhooks.traffic import fields
+from meshhooks.traffic.fields import labels, mapping, mappings, number, text, texts
+from meshhooks.traffic.ingress import GATEWAY_API, ISTIO, Ingress, ref_of
+from meshhooks.traffic.mesh import NAME_LABEL
 
 GATEWAY_NAME = "gateway.networking.k8s.io/gateway-name"
-_NAMESPACE_NAME = "kubernetes.io/metadata.name"
 
 
 class Proxy(NamedTuple):
@@ -76,9 +67,9 @@ def admits(
     if namespaces:
         return namespaces in ("*", namespace)
     found = ingress.get("", "Namespace", "", namespace)
-    if not found and any(each.key != _NAMESPACE_NAME for each in selector):
+    if not found and any(each.key != NAME_LABEL for each in selector):
         return None
-    known = {**labels(found, "metadata", "labels"), _NAMESPACE_NAME: namespace}
+    known = {**labels(found, "metadata", "labels"), NAME_LABEL: namespace}
     return selectors.matches(selector, known)
 
 
@@ -164,9 +155,4 @@ def _allowed(allowed: Json, home: str, default: str) -> tuple[str, selectors.Sel
     source = text(allowed, "namespaces", "from") or default
     if source != "Selector":
         return {"All": "*", "Same": home}.get(source, "~"), ()
-    written = mapping(allowed, "namespaces", "selector")
-    expressions = (
-        selectors.Requirement(text(e, "key"), text(e, "operator"), tuple(texts(e, "values")))
-        for e in mappings(written, "matchExpressions")
-    )
-    return "", (*selectors.parse({"matchLabels": labels(written, "matchLabels")}), *expressions)
+    return "", fields.selector(mapping(allowed, "namespaces", "selector"))

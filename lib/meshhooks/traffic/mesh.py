@@ -1,7 +1,7 @@
 """A cluster's objects, indexed so that no question reads another namespace's."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from meshhooks.protocol import selectors
@@ -49,7 +49,11 @@ class Mesh:
     """`unread` names the kinds that could not be read, with `ConfigMap` for the MeshConfig."""
 
     def __init__(
-        self, objects: Iterable[Json], config: Config | None = None, unread: Iterable[str] = ()
+        self,
+        objects: Iterable[Json],
+        config: Config | None = None,
+        unread: Iterable[str] = (),
+        replaced: Collection[tuple[str, str, str]] = (),
     ):
         self.config, self.unread = config or Config(), frozenset(unread)
         kinds: dict[str, list[Json]] = defaultdict(list)
@@ -61,8 +65,9 @@ class Mesh:
             name = meta.get("name", "")
             self.namespaces[name] = fields.labels(meta, "labels") | {NAME_LABEL: name}
         self.workloads: dict[str, list[Workload]] = {}  # by namespace
-        for one in workloads.read(kinds, self.namespaces):
+        for one in workloads.read(kinds, self.namespaces, replaced):
             self.workloads.setdefault(one.namespace, []).append(one)
+        self.specs: dict[str, dict[tuple[str, str], object]] = defaultdict(dict)  # by namespace
         self.services: dict[tuple[str, str], Selecting] = {}
         # By kind, namespace, and one label that the selector demands.
         self._index: dict[tuple[str, str, object], list[Selecting]] = defaultdict(list)
@@ -96,6 +101,9 @@ class Mesh:
         written = dig(spec, "podSelector" if kind == NETWORK else "selector")
         selector = fields.selector({"matchLabels": written} if kind == "Service" else written)
         one = Selecting(kind, meta.get("namespace", ""), meta.get("name", ""), meta, spec, selector)
+        marks = fields.labels(meta, "labels") | fields.labels(meta, "annotations")
+        istios = {key: value for key, value in marks.items() if key.startswith("istio.io/")}
+        self.specs[one.namespace][kind, one.name] = spec, istios
         if kind == "Service":
             self.services[one.namespace, one.name] = one
         if selector or kind != "Service":

@@ -17,8 +17,7 @@ _TLS = "mutual TLS"
 def judge(mesh: Mesh, call: Call) -> Verdict:
     """Where a pod's mode is not known, the verdict stands only if every mode gives it."""
     caller, callee = call[:2]
-    ways = product(_calling_modes(mesh, caller, callee), callee.modes)
-    verdicts = {way: Verdict(list(layers(mesh, call, *way))) for way in ways}
+    verdicts = by_modes(mesh, call)
     first = next(iter(verdicts.values()))
     if all(each.word == first.word for each in verdicts.values()):
         return first
@@ -27,6 +26,12 @@ def judge(mesh: Mesh, call: Call) -> Verdict:
     if unseen:
         cause = f"the labels of Namespace {' and '.join(unseen)}, not seen, which set the mode"
     return Verdict([Layer("mode", DEPENDS, cause)])
+
+
+def by_modes(mesh: Mesh, call: Call) -> dict[tuple[str, str], Verdict]:
+    """Judge a call in each pair of modes that its ends may have."""
+    ways = product(_calling_modes(mesh, call.caller, call.callee), call.callee.modes)
+    return {way: Verdict(list(layers(mesh, call, *way))) for way in ways}
 
 
 def layers(mesh: Mesh, call: Call, calling: str, called: str) -> Iterator[Layer]:

@@ -6,7 +6,7 @@ from urllib.parse import quote, urlsplit
 
 from meshhooks.protocol.objects import Json
 from meshhooks.traffic import regexes
-from meshhooks.traffic.ingress import mapping, number, text
+from meshhooks.traffic.fields import mapping, number, text
 from meshhooks.traffic.route_rules import Rule
 
 _PORTS = {"http": 80, "https": 443}

@@ -5,18 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from meshhooks.protocol.objects import Json, Ref
-from meshhooks.traffic.ingress import (
-    GATEWAY_API,
-    ISTIO,
-    Ingress,
-    created,
-    mapping,
-    mappings,
-    number,
-    ref_of,
-    text,
-    texts,
-)
+from meshhooks.traffic.fields import mapping, mappings, number, text, texts
+from meshhooks.traffic.ingress import GATEWAY_API, ISTIO, Ingress, created, ref_of
 
 _PATH_TYPES = {"Exact": ("exact", 3), "PathPrefix": ("prefix", 2)}
 _KNOWN_FILTERS = ("RequestRedirect", "URLRewrite", "RequestMirror", "CORS")

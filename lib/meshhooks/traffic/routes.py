@@ -6,18 +6,8 @@ from typing import NamedTuple
 
 from meshhooks.protocol.objects import Ref
 from meshhooks.traffic import route_rules
-from meshhooks.traffic.ingress import (
-    GATEWAY_API,
-    ISTIO,
-    Ingress,
-    covers,
-    labels,
-    mappings,
-    number,
-    ref_of,
-    text,
-    texts,
-)
+from meshhooks.traffic.fields import labels, mappings, number, text, texts
+from meshhooks.traffic.ingress import GATEWAY_API, ISTIO, Ingress, covers, ref_of
 from meshhooks.traffic.listeners import GATEWAY_NAME, Listener, Proxy, admits, listeners
 from meshhooks.traffic.route_rules import Destination, Route, Rule
 

@@ -7,17 +7,8 @@ from dataclasses import dataclass, field
 
 from meshhooks.protocol.objects import Ref
 from meshhooks.traffic import requests
-from meshhooks.traffic.ingress import (
-    ISTIO,
-    covers,
-    labels,
-    mapping,
-    mappings,
-    number,
-    ref_of,
-    specificity,
-    text,
-)
+from meshhooks.traffic.fields import labels, mapping, mappings, number, text
+from meshhooks.traffic.ingress import ISTIO, covers, ref_of, specificity
 from meshhooks.traffic.listeners import Listener
 from meshhooks.traffic.regexes import UndecidedError
 from meshhooks.traffic.requests import Request

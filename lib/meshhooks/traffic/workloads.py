@@ -1,6 +1,6 @@
 """The ends of a connection: running pods, or else the templates that they would be made from."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from meshhooks.protocol.objects import Json, dig
@@ -52,15 +52,21 @@ class Workload:
 
 
 def read(
-    objects: Mapping[str, Sequence[Json]], namespaces: Mapping[str, Mapping[str, str]]
+    objects: Mapping[str, Sequence[Json]],
+    namespaces: Mapping[str, Mapping[str, str]],
+    replaced: Collection[tuple[str, str, str]] = (),
 ) -> Iterator[Workload]:
-    """List the workloads among objects, which are by kind. `namespaces` has their labels."""
+    """List the workloads among objects, which are by kind. `namespaces` has their labels.
+
+    The pods of the workloads in `replaced` are left out, so that their templates count.
+    """
     owners = {_key(each): each for kind in KINDS for each in objects.get(kind, ())}
     alike: dict[object, list[Workload]] = {}
     with_pods = set()
     for pod in objects.get("Pod", ()):
-        if dig(pod, "status", "phase") not in ("Succeeded", "Failed"):
-            with_pods.add(key := _top(_key(pod), pod, owners))
+        key = _top(_key(pod), pod, owners)
+        if key not in replaced and dig(pod, "status", "phase") not in ("Succeeded", "Failed"):
+            with_pods.add(key)
             one = _workload(key, pod, owners.get(key), namespaces)
             if dig(pod, "metadata", "uid"):
                 addresses = tuple(map(str, filter(None, [dig(pod, "status", "podIP")])))

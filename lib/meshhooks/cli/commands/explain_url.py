@@ -7,21 +7,22 @@ from typing import TYPE_CHECKING
 
 from meshhooks.cli.inputs import Inputs
 from meshhooks.cli.output.terminal import say, warn
-from meshhooks.cluster.api import ApiError
 from meshhooks.errors import InputError
 from meshhooks.previews import preview
 from meshhooks.previews.change import Planner
-from meshhooks.previews.sources import Source
-from meshhooks.protocol.bindings import Binding
 from meshhooks.protocol.objects import Json, Ref
 from meshhooks.sdk import clock
 
 if TYPE_CHECKING:  # the model is loaded only when it is asked
+    from meshhooks.traffic.mesh import Mesh
     from meshhooks.traffic.routes import Backend, Routing
     from meshhooks.traffic.urls import Answer
 
+_VERDICTS = {"allowed": ("green", " "), "blocked": ("red", ", as "), "depends on": ("yellow", " ")}
+
 
 def run(args: Namespace) -> int:
+    from meshhooks.cli import traffic
     from meshhooks.traffic.requests import Request
 
     try:
@@ -34,7 +35,8 @@ def run(args: Namespace) -> int:
     settling = [each for each in setup.chosen() if each.settles]
     planner = Planner(settling, setup.raw_settings, clock.now(args.now))
     world = planner.at_rest(source)
-    found = report(routing_of(world, is_cluster=inputs.is_live), args.object)
+    routing = traffic.routing_of(world, is_cluster=inputs.is_live)
+    found = report(routing, args.object, traffic.read(world, setup))
     _add_unfinished(found, preview.of(settling, world, setup.raw_settings, planner.now, ()))
     if args.output == "json":
         print(json.dumps({**found, "settings": setup.origin}, indent=2))
@@ -64,40 +66,24 @@ def _add_unfinished(found: Json, runs: Sequence[preview.Preview]) -> None:
             warn(f"`meshhooks plan` has errors, which may be why. {ref}: {first.message}")
 
 
-def routing_of(source: Source, *, is_cluster: bool) -> "Routing":
-    from meshhooks.traffic.ingress import KINDS, Ingress
-    from meshhooks.traffic.routes import Routing
-
-    objects: list[Json] = []
-    unread = []
-    for (group, kind), versions in KINDS.items():
-        names = (f"{group}/{each}".lstrip("/") for each in versions)
-        if served := next((each for each in names if source.served(each, kind) is not False), ""):
-            try:
-                objects += source.selected(Binding(kind, served, kind, "."))
-            except ApiError as error:
-                if error.status != 403:
-                    raise
-                unread.append((group, kind))
-    return Routing(Ingress(objects, is_cluster=is_cluster, unread=unread))
-
-
-def report(routing: "Routing", url: str) -> Json:
-    """Give what `-o json` prints."""
+def report(routing: "Routing", url: str, mesh: "Mesh | None" = None) -> Json:
+    """Give what `-o json` prints. With no `mesh`, no pod is known."""
     from meshhooks.traffic import requests, urls
+    from meshhooks.traffic.mesh import Mesh
 
-    answers = urls.explain(routing, requests.Request.of(url))
+    mesh = mesh or Mesh([])
+    answers = urls.explain(routing, requests.Request.of(url), mesh.config.root_namespace)
     unread = [
         {"object": f"{kind}.{group}".rstrip("."), "why": "this kind may not be read"}
         for group, kind in routing.ingress.unread
     ]
     # The gateways that have a route for it come first.
-    gateways = [_as_json(each) for each in sorted(answers, key=lambda each: not each.route)]
+    gateways = [_as_json(each, mesh) for each in sorted(answers, key=lambda each: not each.route)]
     is_decided = not unread and not any(each.depends for each in answers)
     return {"url": url, "decided": is_decided, "gateways": gateways, "dependsOn": unread}
 
 
-def _as_json(answer: "Answer") -> Json:
+def _as_json(answer: "Answer", mesh: "Mesh") -> Json:
     listener, rule = answer.listener, answer.rule
     known = {
         "of": _named(listener.owner),
@@ -111,17 +97,25 @@ def _as_json(answer: "Answer") -> Json:
         "route": _named(answer.route) if answer.route else None,
         "rule": rule.field if rule else None,
         **{key: getattr(answer, key) for key in plain},
-        "backends": [_backend(each) for each in answer.backends],
+        "backends": [_backend(each, mesh) for each in answer.backends],
         "dependsOn": [{"object": subject, "why": why} for subject, why in answer.depends],
     }
 
 
-def _backend(backend: "Backend") -> Json:
+def _backend(backend: "Backend", mesh: "Mesh") -> Json:
+    from meshhooks.traffic import backends
+
     keys = ("namespace", "name", "port", "weight", "subset", "fault")
     proxy = backend.proxy
     pods = {"namespace": proxy.namespace, "labels": dict(proxy.labels)}
     pods_seen = {**pods, "workload": _named(proxy.workload) if proxy.workload else None}
-    return {**{key: getattr(backend, key) for key in keys}, "gatewayPods": pods_seen}
+    verdict, because = backends.judge(mesh, proxy, backend.namespace, backend.name, backend.port)
+    reach = None if backend.fault else {"verdict": verdict, "because": because}
+    return {
+        **{key: getattr(backend, key) for key in keys},
+        "gatewayPods": pods_seen,
+        "reach": reach,
+    }
 
 
 def _named(ref: Ref) -> Json:
@@ -160,6 +154,14 @@ def _show(answer: Json) -> None:
         share = f", {100 * each['weight'] / total:.3g}%" if each["weight"] != total else ""
         fault = f", which fails: {each['fault']}" if each["fault"] else ""
         say("  ", ("Backend: ", "bold"), f"{name}{port}{subset}{share}", (fault, "red"))
+        if reach := each["reach"]:
+            style, joint = _VERDICTS[reach["verdict"]]
+            say(
+                "    From the gateway: ",
+                (reach["verdict"], style),
+                joint,
+                "; ".join(reach["because"]),
+            )
     if answer["path"]:
         say(f"  Sent as: {answer['authority']}{answer['path']}")
     _show_doubts(answer, "  ")

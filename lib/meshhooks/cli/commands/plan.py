@@ -14,7 +14,7 @@ from meshhooks.cli.settings import Setup
 from meshhooks.cluster.api import ApiError
 from meshhooks.errors import InputError
 from meshhooks.previews import hooks, recording
-from meshhooks.previews.change import Outcome, Planner
+from meshhooks.previews.change import CommonEffect, Outcome, Planner
 from meshhooks.previews.manifests import Manifests, Notice
 from meshhooks.previews.preview import Preview, View
 from meshhooks.previews.sources import Files, Key, Source, key_of
@@ -48,6 +48,10 @@ def run(args: Namespace) -> int:
     planner = Planner(setup.chosen(args.hook), setup.raw_settings, now, inputs.namespaces())
     files = inputs.read(args.files) if args.files else Manifests([], {}, [])
     outcome, subject = _outcome(planner, inputs, files)
+    if outcome.states:
+        from meshhooks.cli import effects  # no other plan pays for the model
+
+        outcome = effects.added(outcome, outcome.states, setup, inputs)
     is_blind = outcome.previews and all(each.view.results is None for each in outcome.previews)
 
     if not args.hook:
@@ -78,7 +82,7 @@ def replay(args: Namespace) -> int:
 
 
 def _check_reasons(args: Namespace, own: Mapping[Hook, Path]) -> None:
-    """A misspelt reason would let every plan pass."""
+    """A misspelt reason or effect would let every plan pass."""
     known = [*CommonReason.__members__]
     for hook in (*hooks.HOOKS.values(), *own):
         known += hook.reasons.__members__
@@ -86,17 +90,23 @@ def _check_reasons(args: Namespace, own: Mapping[Hook, Path]) -> None:
         for file in Path(args.hooks_dir).rglob("*.py"):
             text = file.read_text(encoding="utf-8", errors="replace")
             known += re.findall(r"""["']([A-Z]\w+)["']""", text)
-    for flag, words, choices in (
-        ("--fail-on", args.fail_on or (), [*_SEVERITIES, *known]),
-        ("--reason", args.reason, known),
+    kinds = [hook.effect_kinds for hook in (*hooks.HOOKS.values(), *own)]
+    effects = [word for each in kinds for kind in (*each, *CommonEffect) for word in kind.words]
+    if args.command == "replay" and (named := set(args.fail_on or ()) & set(effects)):
+        raise InputError(f"--fail-on {min(named)}: a replay has no effects; use `meshhooks plan`")
+    for flag, words, choices, other in (
+        ("--fail-on", args.fail_on or (), [*_SEVERITIES, *known, *effects], ", nor such an effect"),
+        ("--reason", args.reason, known, ""),
     ):
         for word in (each for each in words if each not in choices):
             close = get_close_matches(word, choices, n=1, cutoff=0.5)
             fix = f"did you mean {close[0]}?" if close else "see docs/findings.md"
-            raise InputError(f"{flag}: there is no reason {word!r}; {fix}")
+            raise InputError(f"{flag}: there is no reason {word!r}{other}; {fix}")
 
 
 def _status(page: Page, fail_on: Sequence[str]) -> int:
+    if any(word in fail_on for each in page.outcome.effects for word in each.kind.words):
+        return 1
     severities = {each for word in fail_on for each in _SEVERITIES.get(word, ())}
     findings = (item.finding for item in page.items())
     return int(any(each.severity in severities or each.reason in fail_on for each in findings))

@@ -29,6 +29,10 @@ def markdown(page: Page, everything: bool) -> Iterator[str]:
         yield from (f"- {_code(entry)}" for entry in shown)
         if more:
             yield f"- and {more:,} more"
+    if page.outcome.changes:
+        from meshhooks.cli.output import mermaid  # it loads the model
+
+        yield from ("", *mermaid.fenced(mermaid.of_changes(page.outcome.changes)))
     if older := page.outcome.older_findings:
         yield from ("", summary.older_findings(older))
 

@@ -93,10 +93,11 @@ def by_reason(items: Iterable[Item]) -> list[Group]:
 def effects(found: Sequence[Effect]) -> list[Group]:
     """Group the effects by kind, the gravest first."""
     kinds = [kind for each in dict.fromkeys(type(effect.kind) for effect in found) for kind in each]
+    kinds.sort(key=lambda kind: ("red", "yellow", "green").index(kind.colour))
     return [
-        Group(kind.title, kind.colour, entries, _EFFECTS)
-        for kind in sorted(kinds, key=lambda kind: ("red", "yellow", "green").index(kind.colour))
-        if (entries := [_in_words(effect) for effect in found if effect.kind is kind])
+        Group(title, colour, entries, _EFFECTS)
+        for title, colour in {kind.title: kind.colour for kind in kinds}.items()
+        if (entries := [_in_words(effect) for effect in found if effect.kind.title == title])
     ]
 
 

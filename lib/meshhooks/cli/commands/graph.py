@@ -1,0 +1,59 @@
+"""`meshhooks graph`: hosts, workloads and the connections that are not blocked, as Mermaid."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+
+from meshhooks.cli import traffic
+from meshhooks.cli.inputs import Inputs
+from meshhooks.cli.output import mermaid
+from meshhooks.cli.output.mermaid import Edge
+from meshhooks.cli.output.terminal import warn
+from meshhooks.errors import InputError
+from meshhooks.previews.change import Planner
+from meshhooks.sdk import clock
+from meshhooks.traffic import backends, connections
+from meshhooks.traffic.changes import End
+from meshhooks.traffic.mesh import Mesh
+from meshhooks.traffic.routes import Routing
+from meshhooks.traffic.verdicts import BLOCKED, DEPENDS
+
+
+def run(args: Namespace) -> int:
+    inputs = Inputs(args)
+    setup, source, namespace = inputs.setup(), inputs.source(), inputs.namespace()
+    world = Planner(setup.chosen(None), setup.raw_settings, clock.now(args.now)).at_rest(source)
+    mesh, routing = traffic.read(world, setup), traffic.routing_of(world, is_cluster=inputs.is_live)
+    if unread := sorted({*mesh.unread, *(kind for _, kind in routing.ingress.unread)}):
+        warn(f"The graph may lack much, since these could not be read: {', '.join(unread)}.")
+    homes = [namespace] if namespace else list(mesh.workloads)
+    nodes = {End.of(each) for home in homes for each in mesh.workloads.get(home, ())}
+    edges = [*_hosts(mesh, routing, namespace), *_calls(mesh, namespace)]
+    if not nodes and not edges:
+        where = f"in {namespace}; check -n, or" if namespace else "at all;"
+        raise InputError(f"no workload or host was seen {where} add their files")
+    lines = mermaid.draw(sorted(edges), nodes, namespace)
+    print("\n".join(mermaid.fenced(lines) if args.output == "markdown" else lines))
+    return 0
+
+
+def _hosts(mesh: Mesh, routing: Routing, namespace: str) -> Iterator[Edge]:
+    """A host leads to a Service's workloads, or to the Service where none is seen."""
+    for each in routing.exposures():
+        if namespace not in ("", each.namespace, each.proxy.namespace):
+            continue
+        word, _ = backends.judge(mesh, each.proxy, each.namespace, each.service, each.port)
+        service = mesh.services.get((each.namespace, each.service))
+        heads = [End.of(pods) for pods in mesh.behind(service)] if service else []
+        for head in heads or [End("Service", each.namespace, each.service)]:
+            label, mark = f"via {each.gateway.name}", BLOCKED if word == BLOCKED else ""
+            yield Edge(End("host", "", each.host), head, label, mark, word == DEPENDS)
+
+
+def _calls(mesh: Mesh, namespace: str) -> Iterator[Edge]:
+    for each in connections.among(mesh, namespace):
+        if each.caller is each.callee:
+            continue
+        for is_unsure in (False, True):
+            if ports := [str(one) for one in each.ports if bool(one.depends_on) == is_unsure]:
+                label = ", ".join(ports) + (", if no rule names it" if each.but else "")
+                yield Edge(End.of(each.caller), End.of(each.callee), label, "", is_unsure)
