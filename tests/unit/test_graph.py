@@ -103,6 +103,15 @@ def test_a_packages_change_is_listed_once_and_hides_no_other(meshhooks, change):
     assert [each["kind"] for each in plan["effects"]] == ["Package"]
 
 
+def test_a_new_workload_opens_only_what_is_its_own(meshhooks, change):
+    before = [namespace("shop"), SHOP[1], package()]
+    assert planned(meshhooks, *change(before, [WEB]))["effects"] == []
+    before = [*SHOP, admitting(80)]
+    assert effects(planned(meshhooks, *change(before, [WEB])), "opened") == [f"{CALL}80"]
+    plan = planned(meshhooks, *change([*before, WEB], before), "--prune")
+    assert effects(plan, "closed") == [f"{CALL}80"]
+
+
 def test_weights_are_an_effect(meshhooks, change):
     def split(*weights):
         shares = zip("ab", weights, strict=True)

@@ -3,21 +3,21 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from itertools import pairwise, product
 from typing import NamedTuple
 
 from meshhooks.protocol.objects import Ref
 from meshhooks.traffic import authorization, connections, fields, network, reach
 from meshhooks.traffic.connections import Ports
-from meshhooks.traffic.mesh import AUTHORIZATION, KINDS, NETWORK, Mesh
+from meshhooks.traffic.mesh import AUTHORIZATION, KINDS, Mesh
 from meshhooks.traffic.routes import Routing, applies
-from meshhooks.traffic.verdicts import ALLOWED, BLOCKED, DEPENDS, Call, Layer, Verdict
+from meshhooks.traffic.verdicts import ALLOWED, BLOCKED, DEPENDS, Call, Verdict
 from meshhooks.traffic.workloads import Workload
 
 OPENED, CLOSED, UNDECIDED = "opened", "closed", "undecided"
 GAINED, LOST, SHIFTED = "gained", "lost", "shifted"
 _WIDTH = {BLOCKED: 0, DEPENDS: 1, ALLOWED: 2}
-_ABSENT = Verdict([Layer("workload", BLOCKED, "there is none")])
 
 _Verdicts = dict[tuple[str, str], Verdict]  # by the modes of the two ends
 
@@ -58,11 +58,12 @@ def of_connections(old: Mesh, new: Mesh, scope: Collection[str] = ()) -> Iterato
     sides = _Side(old), _Side(new)
     for ends, (caller, callee) in sorted(listed.items(), key=lambda each: each[0]):
         own = [e for e in (callee, caller) if e.name and (not scope or e.namespace in scope)]
-        calls = [side.calls(caller, callee) for side in sides]
-        # A workload that comes or goes changes nothing where no policy speaks of it.
-        is_free = not any(side.governs(each) for side in sides for each in (caller, callee))
-        if not own or (is_free and not all(calls)):
+        if not own:
             continue
+        calls = [side.calls(caller, callee) for side in sides]
+        # A new workload loses nothing, and one that goes gains nothing.
+        lacking = zip((CLOSED, OPENED), sides, strict=True)
+        void = [word for word, side in lacking if side.lacks(caller) or side.lacks(callee)]
         subject = Ref(KINDS[own[0].kind], own[0].kind, own[0].namespace, own[0].name)
         found: dict[tuple[str, tuple[str, ...]], list[Ports]] = defaultdict(list)
         for span in _spans(sides, calls):
@@ -70,7 +71,8 @@ def of_connections(old: Mesh, new: Mesh, scope: Collection[str] = ()) -> Iterato
                 side.judge(each, span) for side, each in zip(sides, calls, strict=True)
             )
             for change in _compared(was, now, is_edited=old_rules != new_rules):
-                found[change].append(span)
+                if change[0] not in void:
+                    found[change].append(span)
         for (word, causes), spans in found.items():
             ports = ", ".join(map(str, connections.joined(spans)))
             yield Change(word, subject, *ends, ports, causes)
@@ -100,14 +102,18 @@ class _Side:
             for each in here:
                 self._named[End.of(each)].append(each)
 
-    def calls(self, *ends: Workload) -> list[Call]:
-        """Amid a rollout there are several, and none if this state lacks an end."""
-        callers, callees = (self._named[End.of(each)] if each.name else [each] for each in ends)
-        return [Call(caller, callee, 0) for caller, callee in product(callers, callees)]
+    def lacks(self, pods: Workload) -> bool:
+        return bool(pods.name) and End.of(pods) not in self._named
 
-    def governs(self, pods: Workload) -> bool:
-        own = self._named[End.of(pods)]
-        return any(self.mesh.selecting(k, each) for each in own for k in (NETWORK, AUTHORIZATION))
+    def calls(self, *ends: Workload) -> list[Call]:
+        """A rollout makes several. Any pod of its namespace stands in for a missing end."""
+        callers, callees = (
+            [replace(each, labels={}, account="")]
+            if self.lacks(each)
+            else self._named.get(End.of(each), [each])
+            for each in ends
+        )
+        return [Call(caller, callee, 0) for caller, callee in product(callers, callees)]
 
     def judge(self, calls: list[Call], span: Ports) -> tuple[_Verdicts, list[object]]:
         """Give the widest verdict in each pair of modes, and the rules that are left undecided."""
@@ -151,7 +157,7 @@ def _compared(
     if was.keys() == now.keys():
         ways = [(was[way], now[way]) for way in was]
     else:
-        ways = list(product(was.values() or [_ABSENT], now.values() or [_ABSENT]))
+        ways = list(product(was.values(), now.values()))
     moves: dict[str, list[tuple[str, ...]]] = defaultdict(list)
     for old, new in ways:
         before, after = _width(old), _width(new)
