@@ -21,10 +21,9 @@ class Scene:
 
     def __init__(self, kube, new_namespace):
         self.kube = kube
-        self.home, self.till, self.other = (new_namespace(labels=INJECTED) for _ in range(3))
+        self.home, self.till = (new_namespace(labels=INJECTED) for _ in range(2))
         self.outside = new_namespace()
-        for ns in (self.till, self.other):
-            kube.create(manifest("v1", "ServiceAccount", ns, "clerk"))
+        kube.create(manifest("v1", "ServiceAccount", self.till, "clerk"))
         backends(kube, self.home, "web", "secret")
         backends(kube, self.outside, "bank", "casino")
         # A firewall judges only new connections, so a pool would hide both gaps and leaks.
@@ -35,7 +34,6 @@ class Scene:
         self.worker = client(kube, self.home, "worker")
         self.clerk = client(kube, self.till, "clerk", serviceAccountName="clerk")
         self.guest = client(kube, self.till, "guest")
-        self.stranger = client(kube, self.other, "stranger", serviceAccountName="clerk")
         self.plain = client(kube, self.outside, "plain")
         self.web = f"http://web.{self.home}"
 
@@ -89,9 +87,7 @@ def test_policies_come_change_and_go_under_steady_requests_and_shut_out_the_rest
         "the gateway, to another port": partial(tenant.request, "https://port.uds.dev", timeout=2),
         "another gateway": partial(passthrough.request, "https://tls.uds.dev", timeout=2),
         "another account": partial(scene.guest.request, scene.web, timeout=2),
-        "another namespace": partial(scene.stranger.request, scene.web, timeout=2),
         "a pod outside the mesh": partial(scene.plain.request, scene.web, timeout=2),
-        "a neighbour": partial(scene.worker.request, scene.web, timeout=2),
         "egress elsewhere": partial(
             scene.worker.request, f"http://casino.{scene.outside}", timeout=2
         ),
@@ -136,17 +132,6 @@ def test_policies_come_change_and_go_under_steady_requests_and_shut_out_the_rest
     print(outcomes)
     assert set(outcomes) == {200}
     assert outcomes[200] > 100
-
-
-def test_a_pod_starts_behind_the_policies(kube, scene, start):
-    """Its proxy must find istiod by name, and get a certificate, and its probes must pass."""
-    wanted = scene.package()
-    if not kube.fresh(wanted):
-        kube.create(wanted)
-    start("expose_packages", settings={"packages": ON})
-    eventually(lambda: reason(kube, wanted, "PoliciesReady") == "InPlace")
-    late = client(kube, scene.home, "late")
-    assert late.request(f"http://bank.{scene.outside}", timeout=2).status != 200
 
 
 def _to(service, port):

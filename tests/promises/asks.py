@@ -9,7 +9,7 @@ from itertools import product
 from typing import NamedTuple
 
 from tests.builders import manifest
-from tests.unit.connections import End, gets_through
+from tests.unit.connections import End, model, open_among, workload
 from tests.unit.policies import DNS, GATEWAY, INTERNET, KINDS, PROMETHEUS
 
 BACKENDS = {"web": 8080, "db": 8081}  # by Service, which selects `app: NAME`
@@ -59,18 +59,32 @@ def flows(namespace):
 
 def open_flows(objects, namespace):
     """The flows that get through these objects."""
-    policies = [
-        {"kind": each["kind"], "metadata": {"namespace": namespace}, "spec": each["spec"]}
-        for each in objects
-        if each["kind"] in KINDS and each["metadata"]["namespace"] == namespace
-    ]
-    return _open_flows(json.dumps(policies), namespace)
+    here = [o for o in objects if o["kind"] in KINDS and o["metadata"]["namespace"] == namespace]
+    # A flow must pass both kinds, and a write changes one. So the other's answer is still known.
+    specs = {kind: [each["spec"] for each in here if each["kind"] == kind] for kind in KINDS}
+    return frozenset.intersection(
+        *(_open_flows(kind, json.dumps(specs[kind]), namespace) for kind in KINDS)
+    )
 
 
 @cache
-def _open_flows(text, namespace):
-    policies = json.loads(text)
-    return frozenset(flow for flow in flows(namespace) if gets_through(policies, *flow))
+def _open_flows(kind, text, namespace):
+    mesh, found = model(_policies(kind, json.loads(text), namespace)), set()
+    for pod in pods(namespace):
+        specs = sorted(json.dumps(each.spec) for each in mesh.selecting(kind, workload(pod)))
+        found |= _open_flows_of(pod, kind, tuple(specs))
+    return frozenset(found)
+
+
+@cache
+def _open_flows_of(pod, kind, texts):
+    """Each flow has one end in the namespace, and most writes leave most pods as they were."""
+    policies = _policies(kind, map(json.loads, texts), pod.namespace)
+    return frozenset(open_among(policies, [f for f in flows(pod.namespace) if pod in f[:2]]))
+
+
+def _policies(kind, specs, namespace):
+    return [{"kind": kind, "metadata": {"namespace": namespace}, "spec": spec} for spec in specs]
 
 
 class Spec(NamedTuple):

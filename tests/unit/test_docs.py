@@ -35,7 +35,8 @@ def test_the_docs_show_real_output(block, meshhooks, monkeypatch):
     monkeypatch.chdir(ROOT)
     command, *shown = block.splitlines()
     status, output, _ = meshhooks(*shlex.split(command)[2:])
-    assert status == int(" reach " in command and not shown[0].endswith(": allowed"))
+    is_blocked = " reach " in command and not shown[0].endswith(": allowed")
+    assert status == int(is_blocked or " observe " in command)
     assert re.fullmatch(
         "".join("(.*\n)+" if line == "..." else re.escape(line) + "\n" for line in shown), output
     )

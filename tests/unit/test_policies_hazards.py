@@ -2,9 +2,10 @@
 
 import pytest
 
+from meshhooks.traffic.reach import PROBES
 from tests.builders import manifest
 from tests.unit import world
-from tests.unit.connections import PROBES, End, gets_through
+from tests.unit.connections import End, gets_through
 from tests.unit.harness import edit
 from tests.unit.policies import (
     DB,
@@ -266,7 +267,9 @@ def test_a_rule_by_labels_lends_its_port_to_no_other_rules_caller(
     run = settle([package(by_labels, other, mode="sidecar")])
     assert not gets_through(run.objects, intruder, WEB, 1)
     assert not gets_through(run.objects, PROMETHEUS, WEB, 1)
-    assert gets_through(run.objects, STRANGER._replace(mesh=""), WEB, 1)
+    # Anywhere lets in every address, so the mesh must keep every address from the other port.
+    is_open = other.get("remoteGenerated") != "Anywhere"
+    assert gets_through(run.objects, STRANGER._replace(mesh=""), WEB, 1) == is_open
     assert (
         gets_through(run.objects, PROMETHEUS._replace(app="web", account="a"), WEB, 1) or is_warned
     )

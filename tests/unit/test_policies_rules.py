@@ -8,8 +8,9 @@ import yaml
 from meshhooks.cli import rights
 from meshhooks.packages import HOOK
 from meshhooks.protocol.bindings import config
+from meshhooks.traffic.reach import PROBES
 from tests.builders import manifest
-from tests.unit.connections import PROBES, End, gets_through
+from tests.unit.connections import End, gets_through
 from tests.unit.harness import Run, edit
 from tests.unit.policies import (
     DB,

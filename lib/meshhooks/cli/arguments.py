@@ -18,7 +18,7 @@ from meshhooks.protocol import selectors
 from meshhooks.protocol.selectors import Selector
 from meshhooks.sdk.hook import Hook
 
-_PATHS = ("files", "base", "config", "kubeconfig", "cases", "into", "hooks_dir")
+_PATHS = ("files", "base", "config", "kubeconfig", "cases", "into", "hooks_dir", "logs")
 
 
 def parse(arguments: list[str]) -> Namespace:
@@ -101,6 +101,12 @@ def build(own_hooks: Iterable[Hook] = ()) -> tuple[ArgumentParser, dict[str, Arg
         "draw hosts, workloads and allowed connections, as Mermaid",
         ["graph -n shop", "graph apps/ --config values.yaml -o markdown"],
         *(_of_graph, _files, _settings, _now, _namespace, _cluster),
+    )
+    add(
+        _observe,
+        "say which calls in access logs would be blocked, and what would admit them",
+        ["observe --logs proxies.log --config values.yaml", "observe --logs - dump.yaml -o json"],
+        *(_of_observe, _files, _settings, _now, _cluster),
     )
     for hook in (*hooks.HOOKS.values(), *own_hooks):
         for each in hook.commands:
@@ -209,6 +215,18 @@ def _graph(args: Namespace) -> int:
 
 def _of_graph(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", choices=("mermaid", "markdown"), default="mermaid")
+
+
+def _observe(args: Namespace) -> int:
+    from meshhooks.cli.commands import observe
+
+    return observe.run(args)
+
+
+def _of_observe(parser: ArgumentParser) -> None:
+    what = "what `kubectl logs` prints of Envoy or ztunnel, or -; may be repeated"
+    parser.add_argument("--logs", required=True, action="append", metavar="FILE", help=what)
+    parser.add_argument("-o", "--output", choices=("table", "json"), default="table")
 
 
 def _of_doctor(parser: ArgumentParser) -> None:

@@ -7,4 +7,5 @@ calls: workloads -> mesh (the index) -> verdicts -> network, authorization -> re
 URLs:  ingress (the index) -> listeners, route_rules -> routes (which of them join)
        -> regexes, requests -> urls (one request)
 both:  backends (a gateway's call); changes (one state against another)
+logs:  logs (one line) -> observed (the calls that were made)
 """

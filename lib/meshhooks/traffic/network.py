@@ -8,7 +8,7 @@ from meshhooks.traffic import fields
 from meshhooks.traffic.fields import Truth, Unknown, all_of, any_of, negated
 from meshhooks.traffic.mesh import NAME_LABEL, NETWORK, Mesh, Selecting
 from meshhooks.traffic.verdicts import ALLOWED, BLOCKED, DEPENDS, Call, Layer, by_rules, unread
-from meshhooks.traffic.workloads import Workload
+from meshhooks.traffic.workloads import ADDRESS, Workload
 
 EGRESS, INGRESS = "egress", "ingress"
 PEERS = {EGRESS: "to", INGRESS: "from"}
@@ -73,8 +73,12 @@ def _is_peer(mesh: Mesh, peer: Json, home: str, other: Workload) -> Truth:
         cidr = str(block.get("cidr"))
         left_out = any_of(fields.within(other.addresses, c) for c in fields.texts(block, "except"))
         inside = all_of([fields.within(other.addresses, cidr), negated(left_out)])
+        if other.kind == ADDRESS:
+            return inside
         # Cilium's ranges leave out pods.
         return Unknown(f"whether the CNI counts pods in {cidr}") if inside is True else inside
+    if other.kind == ADDRESS:
+        return False
     if not selectors.matches(fields.selector(dig(peer, "podSelector")), other.labels):
         return False
     if dig(peer, "namespaceSelector") is None:

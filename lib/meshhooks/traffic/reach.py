@@ -10,6 +10,8 @@ from meshhooks.traffic.workloads import AMBIENT, PLAIN, SIDECAR, Workload
 
 TUNNEL_PORT = 15008
 PROXY_PORTS = (15020, 15021, 15090)  # a sidecar does not capture these
+# Istio's CNI gives the kubelet's probes these addresses, and leads them past ztunnel.
+PROBES = ("169.254.7.127", "fd16:9254:7127:1337:ffff:ffff:ffff:ffff")
 _USE_WAYPOINT = "istio.io/use-waypoint"
 _TLS = "mutual TLS"
 
@@ -52,7 +54,7 @@ def layers(mesh: Mesh, call: Call, calling: str, called: str) -> Iterator[Layer]
         layer = network.judge(mesh, packet, direction)
         is_of_tunnel = is_tunnelled and layer.objects and layer.verdict != DEPENDS
         yield layer._replace(reason=f"{layer.reason}, the tunnel") if is_of_tunnel else layer
-    if called == PLAIN:
+    if called == PLAIN or (called == AMBIENT and call.caller.name in PROBES):
         yield Layer(authorization.NAME, ALLOWED, "no proxy sees the call arrive")
     elif call.port == TUNNEL_PORT and not call.callee.is_gateway:
         yield Layer(authorization.NAME, BLOCKED, "that port is the tunnel's, and not the pod's")

@@ -7,6 +7,7 @@ from meshhooks.protocol.objects import Json, dig
 from meshhooks.traffic import fields
 
 SIDECAR, AMBIENT, PLAIN = MODES = ("sidecar", "ambient", "plain")
+ADDRESS = "Address"  # the kind of an end that is no pod
 KINDS = {
     "Deployment": "apps/v1",
     "StatefulSet": "apps/v1",
@@ -40,8 +41,11 @@ class Workload:
     addresses: tuple[str, ...] = ()
     is_gateway: bool = False
     is_on_host: bool = False
+    created: tuple[str, ...] = ()  # when the pod of each address was made
 
     def __str__(self) -> str:
+        if self.kind == ADDRESS:
+            return self.name
         if self.name:
             return f"{self.namespace}/{self.name}"
         having = ",".join(f"{key}={value}" for key, value in sorted(self.labels.items()))
@@ -49,6 +53,11 @@ class Workload:
         words += [f"as {self.account}"] if self.account else []
         words += [f"({' or '.join(self.modes)})"] if self.modes != MODES else []
         return " ".join(words)
+
+
+def address(ip: str) -> Workload:
+    """An end outside the pods' network, such as a node or the API server."""
+    return Workload("", ip, ADDRESS, modes=(PLAIN,), addresses=(ip,))
 
 
 def read(
@@ -71,11 +80,15 @@ def read(
             if dig(pod, "metadata", "uid"):
                 addresses = tuple(map(str, filter(None, [dig(pod, "status", "podIP")])))
                 one = replace(one, pods=(pod["metadata"].get("name", ""),), addresses=addresses)
+                created = str(pod["metadata"].get("creationTimestamp") or "")
+                one = replace(one, created=(created,) * len(addresses))
             traits = *sorted(one.labels.items()), *one.named_ports.items()
             alike.setdefault((key, one.account, one.modes, traits), []).append(one)
     for same in alike.values():
         pods = tuple(name for each in same for name in each.pods)
-        yield replace(same[0], pods=pods, addresses=tuple(a for e in same for a in e.addresses))
+        addresses = tuple(ip for each in same for ip in each.addresses)
+        times = tuple(time for each in same for time in each.created)
+        yield replace(same[0], pods=pods, addresses=addresses, created=times)
     for key, owner in owners.items():
         if key not in with_pods and _top(key, owner, owners) == key:
             spec = dig(owner, "spec", "jobTemplate", "spec") or owner.get("spec")

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 
 from meshhooks.cli import traffic
 from meshhooks.cli.inputs import Inputs
+from meshhooks.cli.output.connections import show_entries
 from meshhooks.cli.output.terminal import say
 from meshhooks.errors import InputError
 from meshhooks.protocol.objects import Json
@@ -130,6 +131,4 @@ def _show(call: Json) -> None:
     if call["obstacle"]:
         say(call["obstacle"])
     for entry in call["entries"]:
-        say(f"Add to spec.network.allow of Package {entry['namespace']}/{entry['package']}:")
-        for index, (key, value) in enumerate(entry["allow"].items()):
-            say("    " if index else "  - ", f"{key}: {json.dumps(value)}")  # JSON is YAML too
+        show_entries(entry["namespace"], entry["package"], [entry["allow"]])
