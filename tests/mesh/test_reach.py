@@ -171,7 +171,7 @@ def test_entries_from_real_logs_admit_the_logged_calls_and_no_others(
         assert found == {(str(a), str(b), port, BLOCKED) for a, b, port in made}, texts[0][-4000:]
         return answer
 
-    for each in eventually(observe, 30)["packages"]:
+    for each in eventually(observe, 30)["entries"]:
         kube.patch(packages[each["namespace"]], {"spec": {"network": {"allow": each["allow"]}}})
     _enforce(kube, start, packages.values())
     # New pods have no connection from before. Their proxies must find istiod behind the policies.

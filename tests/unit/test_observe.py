@@ -228,3 +228,12 @@ def test_the_judge_of_the_stories_takes_no_depends_on_for_an_answer():
     by_path = policy("AuthorizationPolicy", rules=[{"to": [{"operation": {"paths": ["/a"]}}]}])
     with pytest.raises(AssertionError, match="depends on"):
         gets_through([by_path], End("till", "a", "sidecar"), End("shop", "web", "sidecar"), 80)
+
+
+def test_json_has_the_calls_the_entries_and_what_was_not_placed(meshhooks):
+    log = "--logs", CALLS / "observed/ztunnel.txt"
+    answer = json.loads(meshhooks("observe", *log, *log, *EXAMPLE, "-o", "json")[1])
+    calls = [(each["from"], each["verdict"], each["lines"]) for each in answer["calls"]]
+    assert calls == [("billing/invoicer", "allowed", 2), ("billing/reports", "blocked", 4)]
+    assert [each["package"] for each in answer["entries"]] == ["billing", "shop"]
+    assert answer["unplaced"][0]["names"] == {"shop/orders -> 203.0.113.9:443": 2}

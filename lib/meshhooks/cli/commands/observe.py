@@ -40,7 +40,7 @@ def run(args: Namespace) -> int:
     answer: Json = {
         "settings": setup.origin,
         "calls": [_judged(mesh, call, seen.calls[call], advised[call].obstacle) for call in calls],
-        "packages": _by_package([entry for each in advised.values() for entry in each.entries]),
+        "entries": _by_package([entry for each in advised.values() for entry in each.entries]),
         "notes": list(dict.fromkeys(_notes(mesh, advised))),
         "unplaced": [
             {"reason": reason, "lines": named.total(), "names": dict(sorted(named.items()))}
@@ -92,7 +92,7 @@ def _by_package(entries: list[advice.Entry]) -> list[Json]:
     return [
         {
             "namespace": namespace,
-            "name": name,
+            "package": name,
             "allow": [json.loads(rest) | {"ports": sorted(own[rest])} for rest in sorted(own)],
         }
         for (namespace, name), own in sorted(ports.items())
@@ -128,9 +128,9 @@ def _show(answer: Json) -> None:
         verdict = " ".join([each["verdict"], "; ".join(each["dependsOn"])]).strip()
         ends = f"{each['from']} -> {each['to']}:{each['port']} ({counted(each['lines'], 'line')})"
         say(f"  {ends}: ", (verdict, "red"), f". {each['obstacle']}" if each["obstacle"] else "")
-    for package in answer["packages"]:
+    for each in answer["entries"]:
         say()
-        show_entries(package["namespace"], package["name"], package["allow"])
+        show_entries(each["namespace"], each["package"], each["allow"])
     for note in answer["notes"]:
         say((note, "yellow"))
     for each in answer["unplaced"]:
