@@ -141,7 +141,9 @@ def _of_reader() -> set[Right]:
         for right in _needed(hook, name, dry_run=True)
     }
     for hook in HOOKS.values():
-        own = hook.settings({})
-        rights.update(*map(to_read, [*hook.bindings(own), *hook.previewed(own)]))
+        rights.update(*map(to_read, hook.bindings(hook.settings({}))))
+        for feature in FEATURES[hook.name].values():
+            own = hook.settings({hook.section: feature.settings})
+            rights.update(*map(to_read, hook.previewed(own)))
     kinds = {(right.group, right.resource) for right in rights if right.resource != "@plural"}
     return {Right(verb, *kind, "") for kind in (*kinds, *doctor.READS) for verb in ("get", "list")}

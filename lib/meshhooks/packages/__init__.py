@@ -5,7 +5,8 @@ watch -> model, gateways, parents, ownership, cluster (what it sees)
       -> confirmation (what the settings may not yet change)
       -> routes, policies, monitors (what it should have) -> converge (the steps) -> status
 
-`decide` takes every Package along that path. `doctor`, `effects` and `render` serve the command.
+`decide` takes every Package along that path. `doctor`, `effects` and `render` serve the command,
+as does `mistakes`, with the `workloads` that only previews read.
 """
 
 from collections.abc import Iterable, Mapping
@@ -31,6 +32,12 @@ def _bindings(settings: Settings) -> list[Binding]:
     from meshhooks.packages.watch import bindings
 
     return bindings(settings)
+
+
+def _previewed(settings: Settings) -> list[Binding]:
+    from meshhooks.packages.workloads import previewed
+
+    return previewed(settings)
 
 
 def _decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
@@ -63,6 +70,7 @@ HOOK = Hook(
     section="packages",
     needs_setting="domain",
     reasons=Reason,
+    previewed=_previewed,
     settles=True,
     effects=_effects,
     effect_kinds=EffectKind,

@@ -43,6 +43,10 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
                 kept = subject._replace(claims=claims)
                 _finish_unchecked(kept, all_policies[ref].outcome, note, cluster)
             case.note = note.text(claims)
+    if snapshots.preview and settings["policies"]["enabled"]:
+        from meshhooks.packages import mistakes
+
+        mistakes.warn(subjects, cluster)
     return plan
 
 

@@ -17,6 +17,12 @@ class Reason(Reasons):
         "An egress rule names a service account, but egress goes by labels.",
         "Remove the account.",
     )
+    AccountMatchesNothing = (
+        "warning",
+        "A rule admits an account that is misspelt, missing, or not that of its callers. "
+        "Only previews give this.",
+        "Correct `remoteServiceAccount`.",
+    )
     AddressUnknown = (
         "warning",
         "No address is known for `KubeAPI` or `KubeNodes`, so the rule opens nothing new.",
@@ -29,6 +35,12 @@ class Reason(Reasons):
         "Protect it another way, then set `packages.exposeWithoutAuthservice`.",
     )
     AwaitingGateway = "info", "A Gateway of Gateway API has not judged the route yet."
+    BackendDiffers = (
+        "warning",
+        "An `expose` entry opens other pods, or another port, than its Service leads to. "
+        "Only previews give this.",
+        "Correct or remove its `selector` or `targetPort`.",
+    )
     BackendNotFound = (
         "warning",
         "An entry's Service does not exist, or lacks the port.",
@@ -143,6 +155,17 @@ class Reason(Reasons):
         "Correct the field that the message names.",
     )
     IstioMissing = "warning", "Istio's CRDs are not installed.", "Install Istio.", "unfinished"
+    IstiodNotReachable = (
+        "warning",
+        "A workload has a sidecar, and the mode `ambient` gives it no way to istiod. "
+        "Only previews give this.",
+        "Set `serviceMesh.mode` to `sidecar`, or do without the sidecar.",
+    )
+    JobNotMentioned = (
+        "info",
+        "No rule selects the pods of a Job or a CronJob. Only previews give this.",
+        "If it calls anything, give it an `allow` entry.",
+    )
     LoginUnknown = (
         "warning",
         "The Package asks for a login, and the hook may not see whether there is one.",
@@ -182,6 +205,11 @@ class Reason(Reasons):
     NamespaceNotReady = (
         "info",
         "The Package's own policies are stored, but others in its namespace are not as asked.",
+    )
+    NoMatchSeen = (
+        "info",
+        "Nothing that was read matches a selector or an account. Only previews give this.",
+        "Correct it, unless something else makes those pods.",
     )
     NotAdopted = (
         "warning",
@@ -248,7 +276,19 @@ class Reason(Reasons):
         "A stored route has a value that Envoy rejects, which freezes its whole gateway.",
         "Fix the Package, or delete that route.",
     )
+    SelectorMatchesNothing = (
+        "warning",
+        "A selector matches no workload, and seems meant for one that is there. "
+        "Only previews give this.",
+        "Correct the selector, or the workload's labels.",
+    )
     ServiceEntryOmitted = "info", "A wildcard covers a reserved host, so it gets no ServiceEntry."
+    ServicePortInRule = (
+        "warning",
+        "An `allow` entry names a Service's port, which leads to another port of the pod. "
+        "Only previews give this.",
+        "Write the pod's port.",
+    )
     StoredDifferently = "info", "The API server adds or prunes fields of an object that we write."
     StricterPolicy = (
         "error",
@@ -287,3 +327,20 @@ class Reason(Reasons):
         "The mesh's calls to every name under the wildcard go to the gateway.",
         "Add names that are served elsewhere to `packages.reservedHosts`.",
     )
+    WorkloadNotMentioned = (
+        "warning",
+        "No rule selects a workload, so the default deny cuts it off. Only previews give this.",
+        "Give it an `allow` entry.",
+    )
+
+
+# The warnings that stay out of a status, so that a preview writes the same one as a run.
+ONLY_IN_PREVIEWS = {
+    Reason.AccountMatchesNothing.name,
+    Reason.BackendDiffers.name,
+    Reason.CallNotAdmitted.name,
+    Reason.IstiodNotReachable.name,
+    Reason.SelectorMatchesNothing.name,
+    Reason.ServicePortInRule.name,
+    Reason.WorkloadNotMentioned.name,
+}

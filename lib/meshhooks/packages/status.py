@@ -19,7 +19,7 @@ from meshhooks import (
 from meshhooks.packages import outcome
 from meshhooks.packages.model import Condition, Package, Phase
 from meshhooks.packages.outcome import Outcome, Readiness
-from meshhooks.packages.reasons import Reason
+from meshhooks.packages.reasons import ONLY_IN_PREVIEWS, Reason
 
 _REFUSED = CommonReason.WriteRefused.name
 _MAX_MESSAGE = 4000
@@ -168,7 +168,7 @@ def _conditions(
 ) -> list[Condition]:
     message, warnings = state.message, []
     for finding in case.findings:
-        if finding.severity == "warning" and finding.reason != Reason.CallNotAdmitted.name:
+        if finding.severity == "warning" and finding.reason not in ONLY_IN_PREVIEWS:
             message += f" {finding.message}"
             warnings.append(finding)
     if state.reason == _REFUSED and package.was_refused:

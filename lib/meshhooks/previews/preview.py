@@ -57,7 +57,7 @@ def look(
     """
     hook_settings = hook.settings(raw_settings)
     present, absent = startup.resolve(hook.bindings(hook_settings), source.served)
-    extra = hook.previewed(hook_settings) if forecast else []
+    extra = startup.resolve(hook.previewed(hook_settings), source.served)[0] if forecast else []
     gaps = [
         (b.watch, CommonReason.KindMissing(f"The cluster has no {b.kind} kind."))
         for b in absent

@@ -150,7 +150,8 @@ def _common(objections: list[list[str]]) -> str:
 
 def _ask(hook: Hook, ref: Ref, source: Source, raw_settings: Json, now: datetime) -> _Opinion:
     previewed = hook.previewed(hook.settings(raw_settings))
-    forecast = any(binding.kind == ref.kind for binding in previewed)
+    # A local one is read only for its own objects' sake. The others bear on any decision.
+    forecast = any(binding.kind == ref.kind or not binding.local for binding in previewed)
     view = preview.look_within(hook, source, raw_settings, ref.namespace, forecast=forecast)
     key, cases = Key.of(ref), preview.decide(hook, view, raw_settings, now).cases
     own = [case for case in cases if Key.of(case.subject) == key]
