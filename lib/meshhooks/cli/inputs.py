@@ -1,9 +1,11 @@
 """What the arguments say to read: the settings, the files and the cluster."""
 
+import filecmp
 import os
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 
 from meshhooks.cli import releases
@@ -70,6 +72,21 @@ class Inputs:
         for notice in found.notices:
             self.notify(notice)
         return found
+
+    def is_unchanged(self, file: str) -> bool:
+        """Say whether `--base` has a file of the change in the same place, and the same."""
+        for path, base in product(self.args.files, self.args.base or ()):
+            if file != path and not os.path.isdir(path):
+                continue
+            twin = os.path.normpath(os.path.join(base, os.path.relpath(file, path)))
+            if os.path.isdir(twin):
+                twin = os.path.join(twin, os.path.basename(file))
+            # `../a/x` leads from the folder `b` back to the very file that `a` gave.
+            are_two = os.path.abspath(twin) != os.path.abspath(file)
+            are_files = os.path.isfile(file) and os.path.isfile(twin)
+            if are_two and are_files and filecmp.cmp(file, twin, shallow=False):
+                return True
+        return False
 
     def source(self) -> Source:
         """Return the files, or else the cluster."""

@@ -13,6 +13,7 @@ from meshhooks.documents import reader
 from meshhooks.documents.model import Document
 from meshhooks.errors import InputError
 from meshhooks.previews.hooks import HOOKS
+from meshhooks.previews.rendering import CHART, MARKERS, Folder, marker_in
 from meshhooks.previews.sources import Key, key_of
 from meshhooks.protocol.objects import Json, dig
 
@@ -63,9 +64,27 @@ def read(paths: Sequence[str], namespace: str, exclude: Sequence[str] = ()) -> M
     """Read files and folders. `namespace` goes to the manifests that have none."""
     collector = _Collector(namespace)
     named = set(paths)
-    for file in dict.fromkeys(file for path in paths for file in _files(path, exclude)):
+    files = dict.fromkeys(file for path in paths for file in _files(path, exclude))
+    folders = [Folder(file) for file in files if os.path.basename(file) in MARKERS]
+    parts = [part for folder in folders for part in folder.parts()[1:]]
+    included = {os.path.realpath(part.path) for part in parts}
+    used = {os.path.realpath(file) for each in (*folders, *parts) for file in each.files()}
+    inside = tuple(os.path.join(os.path.abspath(folder.path), "") for folder in folders)
+    for file in files:
+        if os.path.basename(file) in MARKERS or os.path.realpath(file) in used:
+            continue
+        if file not in named and os.path.abspath(file).startswith(inside):
+            collector.skip(file, "it is in a Kustomize folder, and no kustomization names it")
+            continue
         for document in collector.documents(file, is_named=file in named):
             collector.add(file, document, is_named=file in named)
+    for folder in folders:
+        if os.path.realpath(folder.path) in included:
+            continue
+        if folder.is_a_part:
+            collector.skip(folder.marker, "it is a part for others to include, and none here does")
+        else:
+            collector.add_rendered(folder, exclude)
     if collector.is_empty:
         skipped = "".join(f"; {notice.message}" for notice in collector.found.notices[:1])
         cause = f"there is nothing in it; check the command that made it{skipped}"
@@ -80,6 +99,33 @@ class _Collector:
         self.found = Manifests([], {}, [])
         self.is_empty = True
         self._repeats: dict[tuple[str, str], list[Key]] = {}
+        self._rendered: dict[Key, tuple[str, Json]] = {}
+
+    def skip(self, file: str, why: str) -> None:
+        self.found.notices.append(Notice(f"skipped {file}: {why}", file))
+
+    def add_rendered(self, folder: Folder, exclude: Sequence[str]) -> None:
+        self.is_empty = False
+        if folder.is_chart:
+            message = f"{folder.path} is judged with its default values, in {self.namespace}"
+            self.found.notices.append(Notice(message, folder.marker))
+        for value, file, written in folder.render(self.namespace):
+            # To exclude a base is not to take its objects out of an overlay.
+            if not os.path.relpath(file, folder.path).startswith("..") and _is_excluded(
+                file, exclude
+            ):
+                continue
+            start = len(self.found.objects)
+            self.add(file, written._replace(value=value), is_named=False)
+            for manifest in self.found.objects[start:]:
+                key = key_of(manifest)
+                self.found.origins[key] = Origin(file, written, written.value or {})
+                other, earlier = self._rendered.setdefault(key, (folder.path, manifest))
+                if other != folder.path and earlier != manifest and _is_read(key.kind):
+                    raise InputError(
+                        f"{other} and {folder.path} each give another {key}, so they are not for "
+                        "one cluster; name one of them, or leave the others out with --exclude"
+                    )
 
     def documents(self, file: str, *, is_named: bool) -> list[Document]:
         """Parse a file. In a folder, a broken one that no hook would read is only a warning."""
@@ -103,7 +149,9 @@ class _Collector:
         except _NotAnObjectError as error:
             problem = f"{shown(file)}: line {document.line}: {error}"
             # A folder often holds settings or a chart's values too.
-            if is_named or (isinstance(value, dict) and "kind" in value and "metadata" in value):
+            is_object = isinstance(value, dict) and "kind" in value and "metadata" in value
+            # Zarf's and UDS's own files have a kind and metadata, and no API version.
+            if is_named or (is_object and ("apiVersion" in value or _is_read(str(value["kind"])))):
                 raise InputError(problem) from None
             self.found.notices.append(Notice(f"skipped {problem}", file))
             return
@@ -153,17 +201,27 @@ def shown(file: str) -> str:
 
 
 def _files(path: str, exclude: Sequence[str]) -> list[str]:
-    found = [path]
-    if os.path.isdir(path):
-        found = []
-        for folder, children, names in os.walk(path):
-            children[:] = [child for child in children if not child.startswith(".")]
-            found += [
-                os.path.join(folder, name)
-                for name in names
-                if name.lower().endswith(_ENDINGS) and not name.startswith(".")
-            ]
-    return sorted(file for file in found if not any(_matches(file, each) for each in exclude))
+    """List the files to read. Its Chart.yaml stands for a whole chart."""
+    found = [] if os.path.isdir(path) else [path]
+    for folder, children, names in os.walk(path):
+        children[:] = [child for child in children if not child.startswith(".")]
+        files = [
+            os.path.join(folder, name)
+            for name in names
+            if name.lower().endswith(_ENDINGS) and not name.startswith(".") and name not in MARKERS
+        ]
+        marker = marker_in(folder)
+        is_chart = os.path.basename(marker) == CHART
+        if marker and (is_chart or _is_excluded(marker, exclude)):
+            children[:], files = [], []
+        if marker and not (is_chart and _is_excluded(os.path.join(folder, "templates"), exclude)):
+            files.append(marker)
+        found += files
+    return sorted(file for file in found if not _is_excluded(file, exclude))
+
+
+def _is_excluded(file: str, exclude: Sequence[str]) -> bool:
+    return any(_matches(file, each) for each in exclude)
 
 
 def _matches(file: str, pattern: str) -> bool:
@@ -241,13 +299,21 @@ def _watched_kind_in(text: str) -> str:
         if kinds := {kind.removesuffix("List") for kind in _KIND.findall(line)} - {""}:
             by_indent.setdefault(len(line) - len(line.lstrip(" \t-")), set()).update(kinds)
     outermost = by_indent[min(by_indent)] if by_indent else set()
-    watched = {
+    return min(outermost & _kinds_read(), default="")
+
+
+def _is_read(kind: str) -> bool:
+    return kind in _kinds_read() or bool(_watched_kind(kind))
+
+
+@cache
+def _kinds_read() -> set[str]:
+    return {
         binding.kind
         for hook in HOOKS.values()
         for bindings in (hook.bindings, hook.previewed)
         for binding in bindings(hook.settings({}))
     }
-    return min(outermost & watched, default="")
 
 
 @cache

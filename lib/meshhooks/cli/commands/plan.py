@@ -5,6 +5,7 @@ import re
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 
 from meshhooks.cli.inputs import Inputs, own_hooks, title
@@ -47,7 +48,10 @@ def run(args: Namespace) -> int:
     now, setup = clock.now(args.now), inputs.setup()
     planner = Planner(setup.chosen(args.hook), setup.raw_settings, now, inputs.namespaces())
     files = inputs.read(args.files) if args.files else Manifests([], {}, [])
+    before_the_base = len(notices)
     outcome, subject = _outcome(planner, inputs, files)
+    if args.output == "github":  # the base's files are no part of the pull request
+        del notices[before_the_base:]
     if outcome.states:
         from meshhooks.cli import effects  # no other plan pays for the model
 
@@ -61,7 +65,7 @@ def run(args: Namespace) -> int:
     scope = f"namespace {', '.join(planner.namespaces)}" if planner.namespaces else "all namespaces"
     heading = f"Plan for {subject}, {scope}, at {clock.stamp(now)}"
     page = Page(heading, setup.origin, _with_reasons(outcome, args.reason), files.origins, notices)
-    _print(page, args)
+    _print(page._replace(is_unchanged=cache(inputs.is_unchanged)), args)
     if is_blind:
         raise InputError(
             "no hook may read all that it watches; the plan names the rights that are missing"

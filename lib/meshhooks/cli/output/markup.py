@@ -49,14 +49,17 @@ def github(page: Page, everything: bool) -> Iterator[str]:
     for item in items:
         severity, reason, message = item.finding
         if severity != "info" or everything:
-            place = (
-                {"file": item.file, "line": str(item.line)} if item.file not in ("", "-") else {}
-            )
-            text = f"{item.subject or item.hook}: {message}"
+            place, text = {}, f"{item.subject or item.hook}: {message}"
+            if item.file not in ("", "-"):
+                if page.is_unchanged(item.file):  # the change caused it, from another file
+                    text = f"{item.about}: {message}"
+                else:
+                    place = {"file": item.file, "line": str(item.line)}
             yield _command(_COMMANDS[severity], [text], {**place, "title": reason})
     for notice in page.notices:
         place = {"file": notice.file} if notice.file not in ("", "-") else {}
-        yield _command("warning", [notice.message], {**place, "title": "Input"})
+        if not (place and page.is_unchanged(notice.file)):
+            yield _command("warning", [notice.message], {**place, "title": "Input"})
     for group in summary.effects(page.outcome.effects):
         shown, more = group.shown(everything=everything)
         lines = [*shown, f"and {more:,} more"] if more else shown

@@ -1,7 +1,7 @@
 """All that a plan has to say, before it is given a format."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from meshhooks.previews import preview
@@ -33,6 +33,7 @@ class Page(NamedTuple):
     outcome: Outcome
     origins: Mapping[Key, Origin]
     notices: Sequence[Notice]
+    is_unchanged: Callable[[str], bool] = lambda _: False  # of a file
 
     def items(self) -> Iterator[Item]:
         """List every finding."""
