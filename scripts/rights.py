@@ -12,9 +12,11 @@ from meshhooks.cli.commands.rbac import extra_rules
 from meshhooks.cli.rights import needed
 from meshhooks.engine.rights import Right, to_read
 from meshhooks.previews.hooks import HOOKS
-from meshhooks.protocol.objects import Json
+from meshhooks.protocol.bindings import plural_of
+from meshhooks.protocol.objects import Json, group_of
 from meshhooks.punch.watch import BUILT_IN
 from meshhooks.sdk.settings import merged
+from meshhooks.traffic import ingress, mesh
 
 _COVERED = {"namespaces": {"include": ["@covered"]}}
 _PLACES = {
@@ -146,4 +148,6 @@ def _of_reader() -> set[Right]:
             own = hook.settings({hook.section: feature.settings})
             rights.update(*map(to_read, hook.previewed(own)))
     kinds = {(right.group, right.resource) for right in rights if right.resource != "@plural"}
+    kinds |= {(group, plural_of(kind)) for group, kind in ingress.KINDS}
+    kinds |= {(group_of(version), plural_of(kind)) for kind, version in mesh.KINDS.items()}
     return {Right(verb, *kind, "") for kind in (*kinds, *doctor.READS) for verb in ("get", "list")}

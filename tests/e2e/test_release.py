@@ -53,6 +53,16 @@ def test_a_plan_takes_the_releases_settings_and_foretells_a_change(
     assert "KindForbidden" not in bare.stdout
     assert "uds.dev" not in meshhooks("explain", "package/web", "-n", ns, *as_reader).stdout
     assert "Could not check" not in meshhooks("doctor", *as_reader).stdout
+    for name in ("web", "till"):
+        kube.create(deployment(ns, name))
+    blocked = meshhooks("reach", f"{ns}/till", f"{ns}/web:9", *as_reader)
+    assert (blocked.returncode, blocked.stdout.splitlines()[0]) == (
+        1,
+        f"{ns}/till -> {ns}/web:9: blocked",
+    )
+    assert "could not be read" not in blocked.stdout
+    drawn = meshhooks("graph", "-n", ns, *as_reader)
+    assert ("old.shop.example" in drawn.stdout, drawn.stderr) == (True, "")
     assert "uds.dev" in meshhooks("apply", "--hook", "expose_packages", *as_reader).stderr
     named = meshhooks("apply", "--hook", "expose_packages", "--release", "meshhooks", *as_reader)
     assert "Nothing was changed." in named.stdout

@@ -241,6 +241,7 @@ def test_the_reader_only_reads_and_no_secret():
     assert {right.verb for right in granted(role)} == {"get", "list"}
     resources = {right.resource for right in granted(role)}
     assert {"packages", "cronjobs", "istiooperators", "httproutes", "dbz"} <= resources
+    assert {"peerauthentications", "envoyfilters", "referencegrants"} <= resources
     assert not {"secrets", "*"} & resources
 
 

@@ -158,6 +158,17 @@ def test_the_configmap_gives_the_root_namespace_and_the_trust_domain(mode, verdi
     assert judged(mesh).word == verdict
 
 
+def test_a_tenants_configmap_does_not_pass_for_that_of_a_revision():
+    def config(namespace, text):
+        labels = {"istio.io/rev": "blue"}
+        return manifest(
+            "v1", "ConfigMap", namespace, "istio-blue", labels=labels, data={"mesh": text}
+        )
+
+    maps = config("istio-system", "trustDomain: example.org"), config("till", "trustDomain: mine")
+    assert traffic.read(Files(maps), Loader().defaults()).config.trust_domain == "example.org"
+
+
 @pytest.mark.parametrize(
     "odd", [None, 7, "x", [None, 7], {"x": None}, [{"ports": [7], "from": [7]}]]
 )

@@ -84,6 +84,8 @@ def _config(source: Source, assumed: Config) -> Config | None:
     home = assumed.root_namespace
     try:
         maps = source.named(Ref("v1", "ConfigMap", home, "istio"))
+        # A tenant can make one too, so those of the root namespace come first.
+        maps = maps or list(source.selected(_REVISIONS._replace(namespaces=(home,))))
         maps = maps or list(source.selected(_REVISIONS))
         found = {
             _with(
