@@ -62,7 +62,7 @@ def test_a_plan_takes_the_releases_settings_and_foretells_a_change(
     )
     assert "could not be read" not in blocked.stdout
     drawn = meshhooks("graph", "-n", ns, *as_reader)
-    assert ("old.shop.example" in drawn.stdout, drawn.stderr) == (True, "")
+    assert ('["till"]' in drawn.stdout, drawn.stderr) == (True, "")
     assert "uds.dev" in meshhooks("apply", "--hook", "expose_packages", *as_reader).stderr
     named = meshhooks("apply", "--hook", "expose_packages", "--release", "meshhooks", *as_reader)
     assert "Nothing was changed." in named.stdout
