@@ -78,4 +78,6 @@ def test_the_gateways_do_what_it_says(kube, asked, tenant, passthrough, successo
     settings.write_text(json.dumps(on("both", domain="uds.dev")))
     done = meshhooks("explain", url, "-o", "json", "--config", settings)
     assert done.returncode == 0, done.stderr
-    agrees(of_gateway(name, json.loads(done.stdout)), gateways[name].request(url))
+    answer = of_gateway(name, json.loads(done.stdout))
+    agrees(answer, gateways[name].request(url))
+    assert {each["reach"]["verdict"] for each in answer["backends"]} == {"allowed"}, answer

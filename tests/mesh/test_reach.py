@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -131,12 +132,13 @@ def test_the_model_agrees_with_real_traffic_on_every_flow_that_it_decides(
 
     cluster = Cluster(str(kube.folder / "kubeconfig"), None)
     mesh = traffic.at_rest(cluster, Loader({}).local(str(settings)), clock.now(None))
-    words = flows.decided(mesh, flows.among(world.pods))
+    made = flows.among(world.pods)
+    words = flows.decided(mesh, made)
     flows.assert_varied(words)
     allowed = {flow for flow, word in words.items() if word == ALLOWED}
     blocked = words.keys() - allowed
     scene.expect(allowed, blocked)
-    print(f"{len(allowed)} allowed and {len(blocked)} blocked flows agree")
+    print(f"Of {len(made)} flows, {len(allowed)} allowed and {len(blocked)} blocked ones agree")
 
     caller, callee, port = min(blocked)
     done = meshhooks("reach", caller, f"{callee}:{port}", "--config", settings, "-o", "json")
@@ -154,27 +156,30 @@ def test_entries_from_real_logs_admit_the_logged_calls_and_no_others(
     made = flows.some_calls(pods)
     scene.expect(made, set())
 
-    def observe():
+    def observe(calls, *proxies):
         """A proxy writes its log in batches."""
         options = "-c", "istio-proxy", "--tail=-1", "--prefix", "--timestamps"
-        texts = [
-            kubectl("logs", "-n", home, "-l", selector, *options).stdout
-            for home, selector in ((next(iter(homes)), "app"), ("istio-system", "app=ztunnel"))
-        ]
+        texts = (kubectl("logs", "-n", home, "-l", label, *options) for home, label in proxies)
         log = tmp_path / "proxies.log"
-        log.write_text("".join(texts))
+        log.write_text("".join(each.stdout for each in texts))
         done = meshhooks("observe", "--logs", log, "--config", settings, "-o", "json")
         assert done.returncode == 1, done.stdout + done.stderr
         answer = json.loads(done.stdout)
         ours = [each for each in answer["calls"] if each["to"].partition("/")[0] in homes]
         found = {(each["from"], each["to"], each["port"], each["verdict"]) for each in ours}
-        assert found == {(str(a), str(b), port, BLOCKED) for a, b, port in made}, texts[0][-4000:]
+        assert found == {(str(a), str(b), port, BLOCKED) for a, b, port in calls}
         return answer
 
-    for each in eventually(observe, 30)["entries"]:
+    proxies = {SIDECAR: (next(iter(homes)), "app"), AMBIENT: ("istio-system", "app=ztunnel")}
+    for mode, proxy in proxies.items():  # each alone, or one log could make up for the other
+        passing = {each for each in made if mode in (each.caller.mode, each.callee.mode)}
+        eventually(partial(observe, passing, proxy), 30)
+    for each in eventually(partial(observe, made, *proxies.values()), 30)["entries"]:
         kube.patch(packages[each["namespace"]], {"spec": {"network": {"allow": each["allow"]}}})
     _enforce(kube, start, packages.values())
     # New pods have no connection from before. Their proxies must find istiod behind the policies.
     scene.replace_the_pods()
     scene.wait_for_the_firewall()
-    scene.expect(made, set(flows.among(pods)) - made)
+    others = set(flows.among(pods)) - made
+    scene.expect(made, others)
+    print(f"{len(made)} logged calls get through, and none of {len(others)} others")

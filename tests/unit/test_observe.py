@@ -143,6 +143,25 @@ def test_a_line_is_placed_or_says_why_not_and_no_cut_makes_another_call_of_it(li
             assert cut in (None, whole) or cut.flaw == logs.UNREADABLE or not cut.callee.address
 
 
+def test_lines_of_real_proxies():
+    """Envoy 1.38's and ztunnel 1.30's, from the test cluster."""
+    lines = map(logs.parse, (ROOT / "tests/unit/access-logs.txt").read_text().splitlines())
+    assert [e.flaw or f"{e.caller} -> {e.callee}:{e.callee.port}" for e in lines] == [
+        "10.88.0.42 -> 10.88.0.53:8080",  # a sidecar calls through the tunnel
+        "10.88.0.45 -> 10.88.0.53:8443",
+        "10.88.0.39 -> 10.88.0.45:8443",  # a sidecar is called through it
+        logs.FAILED,  # the caller gave up on a plain pod behind a firewall
+        logs.FAILED,
+        logs.UNANSWERED,  # and on an ambient one
+        logs.DENIED,
+        logs.DENIED,
+        "t319008/oak -> t319007/elm:8080",
+        "t289001/elm -> t289001/oak:8080",
+        logs.DENIED,
+        logs.FAILED,
+    ]
+
+
 def test_a_call_that_its_callee_always_denied_gets_no_entry_from_the_log_of_its_caller():
     lines = ztunnel({})[0], envoy(REFUSED)[0]
     assert placed(*lines) == [logs.DENIED]

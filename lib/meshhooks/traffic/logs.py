@@ -105,6 +105,9 @@ def _of_envoy(record: Json) -> Line:
     if flags & _NOT_CONNECTED or text("upstream_host") == "-":
         return line._replace(flaw=FAILED)
     if not is_inbound:
+        # No flag says so if the caller gives up while a firewall still drops the packets.
+        if text("upstream_local_address") == "-":
+            return line._replace(flaw=FAILED)
         if not host.address or not cluster.startswith(("outbound|", "PassthroughCluster")):
             return line._replace(flaw=DETOUR)
         line = line._replace(callee=host, dialled=None if own.address else local)
