@@ -167,12 +167,15 @@ def test_entries_from_real_logs_admit_the_logged_calls_and_no_others(
         answer = json.loads(done.stdout)
         ours = [each for each in answer["calls"] if each["to"].partition("/")[0] in homes]
         found = {(each["from"], each["to"], each["port"], each["verdict"]) for each in ours}
-        assert found == {(str(a), str(b), port, BLOCKED) for a, b, port in calls}
+        least, most = ({(str(a), str(b), port, BLOCKED) for a, b, port in e} for e in (calls, made))
+        assert least <= found <= most
         return answer
 
     proxies = {SIDECAR: (next(iter(homes)), "app"), AMBIENT: ("istio-system", "app=ztunnel")}
     for mode, proxy in proxies.items():  # each alone, or one log could make up for the other
         passing = {each for each in made if mode in (each.caller.mode, each.callee.mode)}
+        if mode == AMBIENT:  # ztunnel logs at the close, and a sidecar keeps HTTP connections open
+            passing -= {each for each in made if (each.caller.mode, each.port) == (SIDECAR, HTTP)}
         eventually(partial(observe, passing, proxy), 30)
     for each in eventually(partial(observe, made, *proxies.values()), 30)["entries"]:
         kube.patch(packages[each["namespace"]], {"spec": {"network": {"allow": each["allow"]}}})
