@@ -147,15 +147,17 @@ class _Passes:
         command = command_of(hook, file)
         context = current.snapshots.as_context(hook.name)
         result = process.run(command, self.folder, context, self.raw_settings, self.env)
-        shown = {finding.reason for _, finding in current.findings}
+        # What comes of the cluster's answers is news, since no preview has shown it.
+        shown = {(str(ref), finding.reason) for ref, finding in current.findings}
         for line in result.log:
+            is_news = (line.get("object"), line.get("reason")) not in shown
             if line["msg"] == "audit":
                 what = " ".join(filter(None, (line["object"], line.get("container"))))
                 say(
                     f"{what} (uid {line['uid']}): {line['reason']}, "
                     f"{line['method']}: {line['outcome']}"
                 )
-            elif result.status or (line["level"] != "info" and line.get("reason") not in shown):
+            elif result.status or (line["level"] != "info" and is_news):
                 warn(f"{line.get('object', hook.name)}: {line['msg']}")
         for operation in result.operations:
             try:
