@@ -124,6 +124,7 @@ def _show(answer: Json) -> None:
     totals = f"{words[BLOCKED]} would be blocked, {words[ALLOWED]} allowed"
     unsure = f", {words[DEPENDS]} not known" if words[DEPENDS] else ""
     say((f"{counted(words.total(), 'distinct call')}: {totals}{unsure}", "bold"))
+    say(f"Settings: {answer['settings']}")
     for each in (call for call in answer["calls"] if call["verdict"] != ALLOWED):
         verdict = " ".join([each["verdict"], "; ".join(each["dependsOn"])]).strip()
         ends = f"{each['from']} -> {each['to']}:{each['port']} ({counted(each['lines'], 'line')})"

@@ -49,6 +49,7 @@ def run(args: Namespace) -> int:
         say((heading, "bold"), (word, _STYLES[word]), which if word == DEPENDS else "")
         for note in notes:
             say((note, "yellow"))
+        say(f"Settings: {setup.origin}")  # the defaults write no policy, and so allow every call
         for each in calls:
             _show(each)
     return int(word != ALLOWED)
