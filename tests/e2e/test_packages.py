@@ -211,7 +211,7 @@ def test_a_restart_in_mid_reconcile_deletes_nothing_wanted(kube, ns, start):
         reaches(kube, each)
     hooks.stop()
     for n, each in enumerate(packages):
-        expose(kube, each, entry(f"new{n}", port=81), entry(f"keep{n}"))
+        expose(kube, each, entry(f"new{n}"), entry(f"keep{n}"))  # only a rename promises the order
 
     with changes(kube, ns) as seen:
         hooks.start()

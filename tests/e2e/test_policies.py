@@ -79,7 +79,7 @@ def test_every_kind_of_rule_is_stored_as_sent_and_then_left_alone_and_cleared_aw
     explained = meshhooks(
         "explain", "netpol/deny-web-default", "-n", ns, "--config", hooks.settings
     )
-    assert "may reach" in explained.stdout
+    assert f"Connections of {ns}" in explained.stdout
 
     hooks.restart({"packages": {"policies": {}, "monitors": {}}})
     eventually(lambda: reason(kube, web, "PoliciesReady") is None)

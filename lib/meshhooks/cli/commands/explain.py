@@ -92,7 +92,7 @@ def run(args: Namespace) -> int:
     say(f"Settings: {setup.origin}")
     for opinion in opinions:
         _show(opinion, ref, source)
-    if any(_has_policies(each, ref, watching[each.hook]) for each in opinions):
+    if any(_has_policies(each, watching[each.hook]) for each in opinions):
         _show_connections(ref.namespace, source, setup, now)
     if unseen:
         say()
@@ -178,11 +178,10 @@ def _show(opinion: _Opinion, ref: Ref, source: Source) -> None:
         display.show(display.consequences(case, source, everything=False))
 
 
-def _has_policies(opinion: _Opinion, ref: Ref, bindings: list[Binding]) -> bool:
-    """Say whether a hook decides on the object itself, and writes policies."""
+def _has_policies(opinion: _Opinion, bindings: list[Binding]) -> bool:
+    """Say whether a hook decides on the object or on its owner, and writes policies."""
     kinds = {each.kind for each in bindings if each.writes and not each.opportunistic}
-    is_subject = any(Key.of(case.subject) == Key.of(ref) for case in opinion.cases)
-    return is_subject and not kinds.isdisjoint(("NetworkPolicy", "AuthorizationPolicy"))
+    return bool(opinion.cases) and not kinds.isdisjoint(("NetworkPolicy", "AuthorizationPolicy"))
 
 
 def _show_connections(namespace: str, source: Source, setup: Setup, now: datetime) -> None:
