@@ -1,8 +1,11 @@
 """The test mesh itself does what the other tests rely on."""
 
+import pytest
+
 from tests.builders import manifest, virtual_service
 from tests.e2e.kube import eventually
-from tests.mesh.pods import backends, client
+from tests.mesh.pods import AMBIENT, backends, client
+from tests.mesh.waypoints import USE_WAYPOINT, waypoint
 
 
 def test_a_network_policy_is_enforced(kube, ns):
@@ -42,3 +45,14 @@ def test_a_gateway_tells_a_rejected_route_from_one_in_force(kube, ns, istiod, te
     kube.delete(bad)
     assert tenant.rejections() == []
     assert tenant.request("https://good.uds.dev").status == 200
+
+
+@pytest.mark.ambient
+def test_a_waypoint_serves_a_services_callers(kube, new_namespace):
+    ns = new_namespace(labels={**AMBIENT, USE_WAYPOINT: "waypoint"})
+    waypoint(kube, ns)
+    backends(kube, ns, "web")
+    caller, url = client(kube, ns), f"http://web.{ns}.svc.cluster.local"
+
+    assert eventually(lambda: "x-envoy-upstream-service-time" in caller.request(url).headers)
+    assert caller.request(url).status == 200

@@ -1,6 +1,10 @@
 # What ambient mode adds to istiod.yaml.
 env:
   PILOT_ENABLE_AMBIENT: "true"
+global:
+  waypoint:
+    resources:
+      requests: {cpu: 1m, memory: 32Mi}
 meshConfig:
   defaultConfig:
     proxyMetadata:
