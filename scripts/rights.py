@@ -74,6 +74,9 @@ FEATURES = {
     "expose_packages": {
         "always": Feature("always", {}),
         "gatewayApi": Feature("with Gateway API", {"gateways": {"tenant": {"api": "both"}}}),
+        "exportTo": Feature(
+            "with `exportTo.serviceEntries`", {"exportTo": {"serviceEntries": ["."]}}
+        ),
         "monitors": Feature("with monitors", {"monitors": {"enabled": True}}),
         "policies": Feature("with policies", {"policies": _POLICIES}),
         **{

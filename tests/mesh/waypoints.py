@@ -7,7 +7,7 @@ USE_WAYPOINT = "istio.io/use-waypoint"
 
 
 def waypoint(kube, namespace, name="waypoint", serves="service", shared=False):
-    """Make one, and return its Gateway once its pod is ready. Any namespace may use a shared one."""
+    """Return its Gateway once its pod is ready. Any namespace may use a shared one."""
     listener = {"name": "mesh", "port": 15008, "protocol": "HBONE"}
     if shared:
         listener["allowedRoutes"] = {"namespaces": {"from": "All"}}

@@ -3,7 +3,7 @@
 import pytest
 
 from meshhooks.packages import HOOK
-from tests.builders import entry
+from tests.builders import entry, gateway, manifest, service, stored
 from tests.unit.harness import Run
 from tests.unit.packages import of_kind, ready, served, settled, stored_package
 
@@ -84,3 +84,57 @@ def test_export_to_names_no_namespace_twice_and_never_hides_a_route_from_its_gat
     assert specs("VirtualService", own)[0].get("exportTo") == of_route
     assert specs("ServiceEntry", own)[0].get("exportTo") == of_service_entry
     assert settled([stored_package(entry())], own).findings == []
+
+
+def ports(run):
+    [made] = of_kind(run.objects, "ServiceEntry")
+    return [(port["number"], port["protocol"]) for port in made["spec"]["ports"]]
+
+
+SECURE, BOTH = [(443, "HTTPS")], [(443, "HTTPS"), (80, "HTTP")]
+
+
+@pytest.mark.parametrize(
+    ("around", "expected"),
+    [
+        ([gateway()], BOTH),
+        ([gateway("tenant", "./*.uds.dev", tls={"httpsRedirect": True})], BOTH),
+        ([gateway("tenant", "other.uds.dev")], SECURE),
+        ([gateway(protocol="HTTPS", tls={"mode": "SIMPLE"})], SECURE),
+        ([gateway(), service("istio-tenant-gateway", "tenant-ingressgateway", 443)], SECURE),
+        ([], SECURE),
+    ],
+)
+def test_port_80_is_listed_where_the_gateway_takes_plain_http_for_the_host(around, expected):
+    assert ports(settled([stored_package(entry()), *map(stored, around)])) == expected
+
+
+def test_files_that_hold_no_gateway_do_not_take_port_80_away():
+    before = settled([stored_package(entry()), stored(gateway())]).objects
+    assert ports(settled([each for each in before if each["kind"] != "Gateway"])) == BOTH
+
+
+def test_a_port_that_a_sidecar_cannot_tell_by_name_is_named_and_left_out():
+    with_ssh = gateway()
+    ssh = {"name": "ssh", "number": 22, "protocol": "TCP"}
+    with_ssh["spec"]["servers"].append({"hosts": ["app.uds.dev"], "port": ssh})
+    run = settled([stored_package(entry()), stored(with_ssh)])
+    assert ports(run) == BOTH
+    assert "app.uds.dev on port 22 are reset" in run.message("ServiceEntryLacksPort")
+
+
+@pytest.mark.parametrize(
+    ("audience", "ambient", "is_warned"),
+    [
+        (["."], "other", True),
+        (["."], "shop", False),
+        ([".", "other"], "other", False),
+        (["*"], "other", False),
+        ([], "other", False),
+    ],
+)
+def test_the_status_says_that_ztunnel_ignores_export_to(audience, ambient, is_warned):
+    labels = {"istio.io/dataplane-mode": "ambient"}
+    namespace = stored(manifest("v1", "Namespace", None, ambient, labels=labels))
+    run = settled([stored_package(entry()), namespace], {"exportTo": {"serviceEntries": audience}})
+    assert ("ztunnel ignores `exportTo`" in ready(run.objects)["message"]) == is_warned

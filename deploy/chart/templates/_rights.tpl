@@ -52,6 +52,7 @@ more upgrade, so that the hook can clear it away. Where `lookup` gives nothing, 
   {{- if $own.maxRollouts }}{{ $on = append $on "rolls" }}{{ end -}}
   {{- if eq $hook "expose_packages" -}}
     {{- range $kind, $isOwned := include "meshhooks.ownedKinds" $ | fromJson }}{{ if $isOwned }}{{ $on = append $on $kind }}{{ end }}{{ end -}}
+    {{- with $own.exportTo.serviceEntries }}{{ if not (has "*" .) }}{{ $on = append $on "exportTo" }}{{ end }}{{ end -}}
     {{- if $own.policies.enabled -}}
       {{- $on = append $on "policies" -}}
       {{- range list "kubeApiCIDRs" "nodeCIDRs" }}{{ if not (get $own.policies .) }}{{ $on = append $on . }}{{ end }}{{ end -}}

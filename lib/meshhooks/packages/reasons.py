@@ -282,6 +282,16 @@ class Reason(Reasons):
         "Only previews give this.",
         "Correct the selector, or the workload's labels.",
     )
+    ServiceEntryLacksPort = (
+        "info",
+        "A host's ServiceEntry lacks a port of its gateway, so ztunnel resets calls to that.",
+        "If pods in ambient mode need the port, switch off that gateway's ServiceEntries.",
+    )
+    ServiceEntryNotConfined = (
+        "warning",
+        "ztunnel ignores `exportTo`, so every ambient namespace's calls go to the gateway.",
+        "Allow those callers the gateway, or switch off its ServiceEntries.",
+    )
     ServiceEntryOmitted = "info", "A wildcard covers a reserved host, so it gets no ServiceEntry."
     ServicePortInRule = (
         "warning",
@@ -324,7 +334,7 @@ class Reason(Reasons):
     )
     WildcardServiceEntry = (
         "warning",
-        "The mesh's calls to every name under the wildcard go to the gateway.",
+        "Sidecars send every name under the wildcard to the gateway, and ztunnel sends none.",
         "Add names that are served elsewhere to `packages.reservedHosts`.",
     )
     WorkloadNotMentioned = (

@@ -68,6 +68,28 @@ def shut_out(cluster: Cluster, namespace: str, claim: Claim) -> bool:
     return gateway is not None and not _servers_for(gateway, namespace, host)
 
 
+def ports(routes: Routes, route: Route) -> dict[int, str] | None:
+    """Give the ports on which the gateway takes a host, with their protocols, if it is seen."""
+    cluster, gateway = routes.cluster, route.gateway
+    if gateway.is_kubernetes:
+        listeners = cluster.parents.listeners(gateway.parent)
+        if listeners is None:
+            return None
+        own = [each for each in listeners.own if hosts_overlap(each.hostname or "*", route.host)]
+        return {int(each.port): each.protocol for each in own if each.port}
+    if gateway.ref not in cluster.istio_gateways:
+        return None
+    # Whoever it admits: a server that only redirects needs no route.
+    servers = cluster.istio_gateways[gateway.ref]["servers"]
+    service = cluster.services.get(gateway.namespace, {}).get(gateway.address.partition(".")[0])
+    return {
+        int(server["port"]): server["protocol"]
+        for server in servers
+        if server["port"] and (service is None or server["port"] in service["ports"])
+        if any(hosts_overlap(host.rpartition("/")[2], route.host) for host in server["hosts"])
+    }
+
+
 def of_gateway(routes: Routes, route: Route) -> Iterator[Finding]:
     """Warn if the Istio Gateway would not serve a route's VirtualService."""
     package = routes.package

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from meshhooks import Binding, filters
 from meshhooks.packages import model, ownership, parents
 from meshhooks.packages.gateways import Gateways, uses_gateway_api
+from meshhooks.packages.routes import service_entry
 from meshhooks.packages.routes.logins import SNAPSHOT as LOGINS
 from meshhooks.packages.settings import Settings
 
@@ -32,6 +33,7 @@ def owned(settings: Settings) -> Iterator[Binding]:
 
 def surroundings(settings: Settings) -> Iterator[Binding]:
     yield GATEWAYS
+    yield from service_entry.bindings(settings)
     if uses_gateway_api(settings):
         yield from _of_gateway_api(settings)
     if not settings["exposeWithoutAuthservice"]:
