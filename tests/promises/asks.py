@@ -4,16 +4,22 @@ This reads the Package's spec alone, and shares no code with the hook.
 """
 
 import json
+from dataclasses import replace
 from functools import cache
 from itertools import product
 from typing import NamedTuple
 
+from meshhooks.traffic import reach
+from meshhooks.traffic.mesh import Mesh
+from meshhooks.traffic.verdicts import ALLOWED, Call, Way
 from tests.builders import manifest
 from tests.unit.connections import End, model, open_among, workload
-from tests.unit.policies import DNS, GATEWAY, INTERNET, KINDS, PROMETHEUS
+from tests.unit.policies import DNS, GATEWAY, INTERNET, KINDS, PROMETHEUS, use, waypoint
 
 BACKENDS = {"web": 8080, "db": 8081}  # by Service, which selects `app: NAME`
 METRICS = 9
+SERVICE_PORTS = {1: 2, 2: 1}  # by the pod's, and crossed so that a mix-up shows
+AROUND = ("Namespace", "Service", "Gateway")
 CLERK, GUEST = End("till", "buyer", "ambient", "clerk"), End("till", "guest", "ambient")
 STRANGER = End("other", "buyer", "ambient")  # no rule names its namespace
 BANKER = End("bank", "guest", "sidecar")
@@ -24,20 +30,40 @@ class Flow(NamedTuple):
     callee: End
     port: int
     protocol: str = "TCP"
+    by_service: bool = False  # or else by the pod's address
 
     def __str__(self):
         ends = (each.ip or f"{each.namespace}/{each.app}{each.tier}" for each in self[:2])
-        return f"{' to '.join(ends)} on {self.port}"
+        return f"{' to '.join(ends)} on {self.port}" + " by its Service" * self.by_service
 
 
-def surroundings(namespace):
-    """The Namespace, and the Services in it."""
-    yield manifest(
-        "v1", "Namespace", None, namespace, labels={"istio.io/dataplane-mode": "ambient"}
-    )
+class Detour(NamedTuple):
+    """A namespace's waypoints. Rules may name `bank`, where the shared one runs."""
+
+    used: str = ""  # "own" or "shared"
+    service: str = ""  # the one that has the label, or else the Namespace has it
+    has_own: bool = False
+
+    def passes(self, flow):
+        is_there = self.used == "shared" or (self.used == "own" and self.has_own)
+        return is_there and flow.by_service and self.service in ("", flow.callee.app)
+
+
+SHARED = waypoint("bank", "shared", shared=True)
+
+
+def surroundings(namespace, detour=None):
+    """The Namespace, and the Services and the waypoint in it."""
+    used, service, has_own = detour or Detour()
+    labels = {service: use(used, "bank" if used == "shared" else "")} if used else {}
+    ambient = {"istio.io/dataplane-mode": "ambient"}
+    yield manifest("v1", "Namespace", None, namespace, labels=ambient | labels.get("", {}))
     for name, port in BACKENDS.items():
-        spec = {"selector": {"app": name}, "ports": [{"port": 80, "targetPort": port}]}
-        yield manifest("v1", "Service", namespace, name, spec=spec)
+        ports = [{"port": own, "targetPort": to} for to, own in {port: 80, **SERVICE_PORTS}.items()]
+        spec = {"selector": {"app": name}, "ports": ports}
+        yield manifest("v1", "Service", namespace, name, labels=labels.get(name), spec=spec)
+    if has_own:
+        yield waypoint(namespace, "own")
 
 
 def pods(namespace):
@@ -51,6 +77,8 @@ def flows(namespace):
     for pod in pods(namespace):
         callers = CLERK, GUEST, STRANGER, BANKER
         found += [Flow(caller, pod, port) for caller, port in product(callers, (1, 2))]
+        for caller, port in product(callers[:3], (1, 2)) if pod.app in BACKENDS else ():
+            found.append(Flow(caller, pod, port, by_service=True))
         found += [Flow(GATEWAY, pod, port) for port in (1, *BACKENDS.values())]
         found += [Flow(PROMETHEUS, pod, METRICS), Flow(pod, DNS, 53, "UDP")]
         found += [Flow(pod, INTERNET, port) for port in (1, 2)]
@@ -62,9 +90,45 @@ def open_flows(objects, namespace):
     here = [o for o in objects if o["kind"] in KINDS and o["metadata"]["namespace"] == namespace]
     # A flow must pass both kinds, and a write changes one. So the other's answer is still known.
     specs = {kind: [each["spec"] for each in here if each["kind"] == kind] for kind in KINDS}
-    return frozenset.intersection(
+    found = frozenset.intersection(
         *(_open_flows(kind, json.dumps(specs[kind]), namespace) for kind in KINDS)
     )
+    by_service = [flow for flow in flows(namespace) if flow.by_service]
+    around = [each for each in objects if each["kind"] in AROUND and _is_around(each, namespace)]
+    if "use-waypoint" not in str([each["metadata"].get("labels") for each in around]):
+        return found | {flow for flow in by_service if flow._replace(by_service=False) in found}
+    texts = sorted(json.dumps(_bare(each)) for each in (*here, *around))
+    return found | _open_by_services(tuple(texts), namespace)
+
+
+def _is_around(item, namespace):
+    meta = item["metadata"]
+    return item["kind"] == "Gateway" or (meta.get("namespace") or meta["name"]) == namespace
+
+
+def _bare(item):
+    """Without what differs from story to story."""
+    meta = item["metadata"]
+    kept = ("namespace",) if item["kind"] in KINDS else ("namespace", "name", "labels")
+    bare = {key: item.get(key) for key in ("apiVersion", "kind", "spec")}
+    return bare | {"metadata": {key: meta[key] for key in kept if key in meta}}
+
+
+@cache
+def _open_by_services(texts, namespace):
+    mesh, found = Mesh(map(json.loads, texts)), set()
+    for flow in (each for each in flows(namespace) if each.by_service):
+        way = Way(mesh.services[flow.callee[:2]], SERVICE_PORTS[flow.port])
+        call = Call(workload(flow.caller), _running(flow.callee), flow.port, way=way)
+        if not reach.is_blocked(mesh, call):
+            assert reach.judge(mesh, call).word == ALLOWED, f"{flow} is undecided"
+            found.add(flow)
+    return frozenset(found)
+
+
+@cache
+def _running(pod):
+    return replace(workload(pod), pods=(pod.app,))
 
 
 @cache
@@ -80,7 +144,8 @@ def _open_flows(kind, text, namespace):
 def _open_flows_of(pod, kind, texts):
     """Each flow has one end in the namespace, and most writes leave most pods as they were."""
     policies = _policies(kind, map(json.loads, texts), pod.namespace)
-    return frozenset(open_among(policies, [f for f in flows(pod.namespace) if pod in f[:2]]))
+    own = [f[:4] for f in flows(pod.namespace) if pod in f[:2] and not f.by_service]
+    return frozenset(Flow(*each) for each in open_among(policies, own))
 
 
 def _policies(kind, specs, namespace):
@@ -110,8 +175,17 @@ class Spec(NamedTuple):
     def asked(self, namespace):
         return frozenset(flow for flow in flows(namespace) if self._asks(flow))
 
+    def at_a_waypoint(self):
+        """Less the rules that go by labels which a waypoint does not see."""
+        kept = (
+            r
+            for r in self.allow
+            if "remoteSelector" not in r and "tier" not in r.get("selector", {})
+        )
+        return self._replace(allow=tuple(kept))
+
     def _asks(self, flow):
-        caller, callee, port, _ = flow
+        caller, callee, port, *_ = flow
         if callee == DNS:
             return True
         if caller == GATEWAY and (callee.app, port) == (self.backend, BACKENDS.get(self.backend)):

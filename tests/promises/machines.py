@@ -8,7 +8,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 from meshhooks import sidecars, testing
 from tests.builders import NOW
 from tests.promises import upgrades
-from tests.promises.asks import BACKENDS, Spec
+from tests.promises.asks import BACKENDS, Detour, Spec
 from tests.promises.story import NAMESPACES, PLACES, Fault, Story
 from tests.promises.tenants import HOSTS, RIVALS, TYPOS, Tenants, Wish
 from tests.unit import world
@@ -37,13 +37,19 @@ SPECS = st.builds(
     monitored=st.booleans(),
     typo=st.just(""),
 )
+DETOURS = st.builds(
+    Detour,
+    used=st.sampled_from(["own", "shared", ""]),
+    service=st.sampled_from(["", "web"]),
+    has_own=st.sampled_from([True, True, False]),
+)
 WATCHED = [*KINDS, "VirtualService", "Package"]
 VERBS = st.sampled_from(["", "create", "patch", "delete"])
 FAULTS = st.builds(
     Fault,
     VERBS,
     st.sampled_from(["", *WATCHED]),
-    st.sampled_from(["", "", "till", "web", "db", "deny", "-a-", "-b-"]),
+    st.sampled_from(["", "", "till", "web", "db", "deny", "service", "-a-", "-b-"]),
 )
 # What the hook does after a change. Most stories would otherwise be of changes alone.
 THEN = st.sampled_from(["", "run", "run", "settle"])
@@ -125,6 +131,12 @@ class Packages(RuleBasedStateMachine):
             self.story.demand_token(token)
         else:
             self.story.edit_deny(name)
+        self.then(then)
+
+    @rule(namespace=st.sampled_from(NAMESPACES), detour=DETOURS, rests=st.booleans(), then=THEN)
+    def reroute(self, namespace, detour, rests, then):
+        self.then("rest" if rests else "")
+        self.story.reroute(namespace, detour)
         self.then(then)
 
     @rule(fault=FAULTS)

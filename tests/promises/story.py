@@ -11,9 +11,19 @@ from meshhooks.packages import HOOK
 from meshhooks.protocol import operations
 from tests.builders import NOW, manifest
 from tests.promises import asks
-from tests.promises.asks import BACKENDS, Flow, Spec, flows, open_flows, pods
+from tests.promises.asks import (
+    AROUND,
+    BACKENDS,
+    SHARED,
+    Detour,
+    Flow,
+    Spec,
+    flows,
+    open_flows,
+    pods,
+)
 from tests.unit.harness import edit
-from tests.unit.policies import GATEWAY, KINDS, ON, PROMETHEUS
+from tests.unit.policies import GATEWAY, KINDS, ON, PROMETHEUS, waypoint
 
 PLACES = {"a": "shop", "b": "shop", "c": "farm"}  # the Packages, and their namespaces
 NAMESPACES = ("shop", "farm")
@@ -110,7 +120,8 @@ class Troubled:
 class Story(Troubled):
     def __init__(self, *, on=True):
         objects = [each for namespace in NAMESPACES for each in asks.surroundings(namespace)]
-        self.cluster = testing.Cluster(objects, now=NOW)
+        self.cluster = testing.Cluster([*objects, SHARED], now=NOW)
+        self.detours = dict.fromkeys(NAMESPACES, Detour())
         self.cluster.after_write = self._check_write
         self.tenants = {name: Tenant(name) for name in PLACES}
         self.on = on
@@ -174,6 +185,19 @@ class Story(Troubled):
         self.tokens.add(namespace)
         self.catch_up()  # no hook can respect a policy that its watch has yet to show
         self._look()
+
+    def reroute(self, namespace, detour):
+        """Add or remove a waypoint, and the label that sends calls through it."""
+        was_ready = not self.lags and namespace not in self.edited and self._is_ready(namespace)
+        before, self.detours[namespace] = self.open[namespace], detour
+        if not detour.has_own:
+            self.cluster.delete(waypoint(namespace, "own"))
+        for each in asks.surroundings(namespace, detour):
+            self.cluster.apply(each)
+        self.catch_up()
+        self._look()
+        wider = self.open[namespace] - before - self._permitted(namespace)
+        assert not (was_ready and wider), f"1: the label opened {_some(wider)}"
 
     # What goes wrong.
 
@@ -288,7 +312,8 @@ class Story(Troubled):
         if not self.on and any(map(_is_not_ours, self.policies(namespace))):
             return  # with policies off, no Package takes back those that it released
         tenants = [tenant for tenant in self._in(namespace) if tenant.spec]
-        fresh = [*asks.surroundings(namespace), *(tenant.manifest for tenant in tenants)]
+        around = asks.surroundings(namespace, self.detours[namespace])
+        fresh = [*around, SHARED, *(tenant.manifest for tenant in tenants)]
         made = testing.settle(HOOK, fresh, now=NOW, settings=self.settings).objects
         if not any(tenant.spec.typo for tenant in tenants):
             ours = _specs(self.policies(namespace))
@@ -298,6 +323,10 @@ class Story(Troubled):
             wrong = (self.open[namespace] ^ asked) - self._spared(namespace)
             wrong = {flow for flow in wrong if flow.caller != PROMETHEUS}
             assert not wrong, f"8: {_some(wrong)} is not as asked"
+
+    def _is_ready(self, namespace):
+        tenants = [each for each in self._in(namespace) if each.recent]
+        return self.on and {self.condition(each.name)[0] for each in tenants} == {"True"}
 
     def _permitted(self, namespace):
         return frozenset().union(*(tenant.may_have() for tenant in self._in(namespace)))
@@ -311,6 +340,9 @@ class Story(Troubled):
             return flows(namespace)  # others' policies stay, and deny what ours allowed
         if namespace in self.tokens:
             spared |= {flow for flow in flows(namespace) if flow.callee.app == "db"}
+        if passing := set(filter(self.detours[namespace].passes, flows(namespace))):
+            specs = (each.at_rest if each.is_frozen else each.spec for each in tenants)
+            spared |= passing.difference(*(s.at_a_waypoint().asked(namespace) for s in specs if s))
         # Two unrelated selectors match this pod, as its namespace is closed or opened.
         is_unrelated = any(rule.get("selector") == {"tier": "front"} for rule in rules)
         if is_unrelated and namespace not in self.closed:
@@ -344,7 +376,7 @@ class Story(Troubled):
                 self.closed.discard(namespace)
 
     def _see(self, namespace):
-        self.open[namespace] = open_flows(self.cluster.objects(*KINDS), namespace)
+        self.open[namespace] = open_flows(self.cluster.objects(*KINDS, *AROUND), namespace)
         routed = set()
         for route in self.cluster.objects("VirtualService"):
             tenant = self.tenants[route["spec"]["hosts"][0].partition(".")[0]]

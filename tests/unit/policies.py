@@ -38,6 +38,20 @@ def egress(app="web", **rule):
     return {"direction": "Egress", "selector": {"app": app}, **rule}
 
 
+def waypoint(namespace="shop", name="door", *, shared=False, labels=None, annotations=None):
+    listener = {"name": "mesh", "port": 15008, "protocol": "HBONE"}
+    listener |= {"allowedRoutes": {"namespaces": {"from": "All"}}} if shared else {}
+    spec = {"gatewayClassName": "istio-waypoint", "listeners": [listener]}
+    kind = "gateway.networking.k8s.io/v1", "Gateway"
+    return manifest(*kind, namespace, name, labels=labels, annotations=annotations, spec=spec)
+
+
+def use(name="door", namespace=""):
+    """The labels that choose a waypoint."""
+    place = {"istio.io/use-waypoint-namespace": namespace} if namespace else {}
+    return {"istio.io/use-waypoint": name, **place}
+
+
 def settle(objects, own=ON, after_each_write=lambda _: None):
     return settled(HOOK, objects, own, after_each_write)
 

@@ -158,11 +158,11 @@ def test_what_is_no_address_hides_no_later_one():
 
 
 def test_a_connection_is_worded_for_each_peer_and_port():
-    assert list(sentences(incoming(CLERK, ports=(1, 2), pods=WEB), "shop")) == [
+    assert list(dict(sentences(incoming(CLERK, ports=(1, 2), pods=WEB), "shop"))) == [
         f"its pods with app=web are reached by any pod in till, as the account clerk, on TCP {port}"
         for port in (1, 2)
     ]
-    assert list(sentences(Connection("Egress", (Peer("shop", DB),)), "shop")) == [
+    assert list(dict(sentences(Connection("Egress", (Peer("shop", DB),)), "shop"))) == [
         "all its pods may reach app=db in its own namespace, on all ports"
     ]
 

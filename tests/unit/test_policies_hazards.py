@@ -54,13 +54,13 @@ HAZARDS = {
         [],
         {"edge": {"api": "gateway-api", "kubernetesGateway": HERE}},
     ),
-    "its waypoint": (
+    "a waypoint that is not seen": (
         "WaypointInUse",
-        "waypoint door",
+        "waypoint shop/door",
         [world.namespace("shop", AMBIENT | WAYPOINT)],
         {},
     ),
-    "a Service's": ("WaypointInUse", "Service shop/web", [service(labels=WAYPOINT)], {}),
+    "a Service's": ("WaypointInUse", "waypoint shop/door", [service(labels=WAYPOINT)], {}),
     "a waypoint for others": (
         "WaypointInUse",
         "waypoint shop/door",

@@ -496,7 +496,7 @@ def test_rights_follow_the_switches():
     configured = {"enabled": True, "nodeCIDRs": ["10.0.0.0/8"], "authorizationPolicies": False}
     assert resources(**ON) - resources() == {
         *("networkpolicies", "authorizationpolicies", "namespaces", "nodes", "endpointslices"),
-        "pods",
+        *("pods", "gatewayclasses"),
     }
     assert resources(**ON) - resources(policies=configured) == {"nodes", "authorizationpolicies"}
     assert resources(monitors={"enabled": True}) - resources() == {"servicemonitors", "podmonitors"}

@@ -1,19 +1,29 @@
 """The hosts and connections that a plan changes, from the routes and policies before and after."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from meshhooks import Comparison, Effect, Ref, children
 from meshhooks.packages.cluster import Cluster
-from meshhooks.packages.model import NAME_LABEL, PACKAGE_API, POLICY_KINDS, ROUTE_KINDS, Child
+from meshhooks.packages.model import (
+    AUTHORIZATION_POLICY,
+    NAME_LABEL,
+    PACKAGE_API,
+    POLICY_KINDS,
+    ROUTE_KINDS,
+    Child,
+)
 from meshhooks.packages.policies.connections import Connection
 from meshhooks.packages.policies.layers import Layer, Layers
-from meshhooks.packages.policies.stored import DENY, is_allow_all, is_edited
+from meshhooks.packages.policies.stored import DENY, is_allow_all, is_at_waypoint, is_edited
 from meshhooks.packages.policies.wording import sentences
 from meshhooks.packages.reasons import EffectKind
-from meshhooks.packages.spec import Labels
+from meshhooks.packages.spec import ALL_PODS, Labels
 
 ALL_ELSE = "every connection that no policy of its namespace allows"
+_LINGERS = (
+    "only a NetworkPolicy refuses it, so pods that are talking can go on until the caller restarts"
+)
 
 
 class Served(NamedTuple):
@@ -34,16 +44,37 @@ def effects(plan: Comparison) -> Iterator[Effect]:
     guarded, was_guarded = (
         {each.package.namespace for each in state if each.words == ALL_ELSE} for state in (new, old)
     )
-    for package, words in sorted(new - old):
+    for package, words in sorted(new.keys() - old.keys()):
         if words != ALL_ELSE:
             yield Effect(EffectKind.opened, package, words)
         elif package.namespace not in was_guarded:
             yield Effect(EffectKind.closed, package, words)
-    for package, words in sorted(old - new):
+    by_labels = _by_labels(new)
+    for package, words in sorted(old.keys() - new.keys()):
         if words == ALL_ELSE and package.namespace not in guarded:
             yield Effect(EffectKind.opened, package, words, "its default deny goes")
         elif words != ALL_ELSE and package.namespace in guarded:
-            yield Effect(EffectKind.closed, package, words)
+            revoked, home = old[Allowed(package, words)], package.namespace
+            has_mesh = after.has_layer(home, AUTHORIZATION_POLICY)
+            lingers = revoked and _lingers(revoked, by_labels.get(home, ()), has_mesh=has_mesh)
+            yield Effect(EffectKind.closed, package, words, _LINGERS if lingers else "")
+
+
+def _by_labels(state: Mapping[Allowed, Connection | None]) -> dict[str, list[Connection]]:
+    """List by namespace the connections that pick callers by labels, as the mesh sees them."""
+    found: dict[str, list[Connection]] = {}
+    for (package, _), each in state.items():
+        if each and each.is_incoming_tcp and each.peers[0].labels:
+            callers = (each.peers[0]._replace(labels=ALL_PODS),)
+            found.setdefault(package.namespace, []).append(each._replace(peers=callers))
+    return found
+
+
+def _lingers(revoked: Connection, by_labels: Sequence[Connection], *, has_mesh: bool) -> bool:
+    """Only the callee's AuthorizationPolicies judge a call in a tunnel that is already open."""
+    if revoked.peers[0].cidr or revoked.protocols == ("UDP",) or not revoked.may_tunnel:
+        return False
+    return revoked.direction == "Egress" or not has_mesh or any(map(revoked.overlaps, by_labels))
 
 
 def _of_hosts(old: dict[str, list[Served]], new: dict[str, list[Served]]) -> Iterator[Effect]:
@@ -72,25 +103,32 @@ def _hosts(cluster: Cluster) -> dict[str, list[Served]]:
     return {host: sorted(served) for host, served in found.items()}
 
 
-def _connections(cluster: Cluster) -> set[Allowed]:
+def _connections(cluster: Cluster) -> dict[Allowed, Connection | None]:
     """List what the Packages' policies allow, one peer and one port at a time."""
     by_owner: dict[Ref, list[Child]] = {}
     for kind in POLICY_KINDS:
         for child in cluster.inventory.by_kind[kind]:
-            if child.marked and not is_allow_all(child):
+            if _is_of_pods(child):
                 by_owner.setdefault(_owner(child), []).append(child)
     layers = Layers(cluster)
     return {
-        Allowed(package, words)
+        Allowed(package, words): connection
         for package, policies in by_owner.items()
-        for words in _allowed(policies, package.namespace, layers)
+        for words, connection in _allowed(policies, package.namespace, layers)
     }
 
 
-def _allowed(policies: Sequence[Child], namespace: str, layers: Layers) -> Iterator[str]:
+def _is_of_pods(child: Child) -> bool:
+    """Those at a waypoint only repeat the rules of the pods."""
+    return child.marked and not is_allow_all(child) and not is_at_waypoint(child)
+
+
+def _allowed(
+    policies: Sequence[Child], namespace: str, layers: Layers
+) -> Iterator[tuple[str, Connection | None]]:
     if any(child.annotation(children.KEY) == DENY for child in policies):
-        yield ALL_ELSE
-    yield from (f"whatever the edited {c.ref} allows" for c in policies if is_edited(c))
+        yield ALL_ELSE, None
+    yield from ((f"whatever the edited {c.ref} allows", None) for c in policies if is_edited(c))
     network, mesh = (_stored(policies, layer) for layer in (layers.network, layers.mesh))
     for connection in network or mesh:
         for each in _with_accounts(connection, mesh if network else ()):

@@ -37,6 +37,7 @@ RELEASED_BY = "meshhooks.dev/released-by"  # the Package that may take it back
 PAUSED, RELEASE = "meshhooks.dev/paused", "meshhooks.dev/release"
 SHARE_WITH, TAKE_OVER = "meshhooks.dev/share-with", "meshhooks.dev/adopt-by"
 
+OF_A_WAYPOINT = "gateway.istio.io/managed", "istio.io-mesh-controller"  # on its pods and Service
 FINALIZER = "pepr.dev/finalizer"  # UDS Core's
 
 # What only one owner may serve: a gateway (none for a ServiceEntry) and a host.

@@ -179,7 +179,7 @@ class Reason(Reasons):
     MeshModeDiffers = (
         "warning",
         "The labels of the namespace, or of a pod in it, disagree with `serviceMesh.mode`.",
-        "Set the label or the mode that the message names.",
+        "Set the mode, or change the labels in the order that the message gives.",
     )
     MonitorKindMissing = (
         "warning",
@@ -300,6 +300,11 @@ class Reason(Reasons):
         "Write the pod's port.",
     )
     StoredDifferently = "info", "The API server adds or prunes fields of an object that we write."
+    ShutAtWaypoint = (
+        "warning",
+        "A waypoint cannot enforce a rule, so the rule admits no call that passes it.",
+        "Name the callers by account, and select the pods as their Service does.",
+    )
     StricterPolicy = (
         "error",
         "A rule would let callers past a hand-written ALLOW policy that demands more of them.",
@@ -324,8 +329,14 @@ class Reason(Reasons):
     ValidationWaiting = "info", "Its namespace has more new specs than one run checks."
     WaypointInUse = (
         "error",
-        "A waypoint serves the namespace, and policies would refuse the calls that pass it.",
-        "Do without the waypoint, or leave that namespace out.",
+        "Callers cannot be judged at a waypoint of the namespace, so policies would refuse the "
+        "calls that pass it.",
+        "Have it serve Services alone, or leave that namespace out.",
+    )
+    WaypointShared = (
+        "warning",
+        "Its pods admit a waypoint through which other namespaces can route calls of their own.",
+        "Trust those namespaces, or use a waypoint of its own.",
     )
     WeightDropped = (
         "warning",

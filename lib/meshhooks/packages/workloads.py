@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from meshhooks import Binding, Ref, Snapshots, filters, selectors
-from meshhooks.packages.model import API_VERSIONS, NETWORK_POLICY
+from meshhooks.packages.model import API_VERSIONS, NETWORK_POLICY, OF_A_WAYPOINT
 from meshhooks.packages.settings import Settings
 from meshhooks.packages.spec import Labels, labels_of
 
@@ -75,7 +75,8 @@ def by_namespace(snapshots: Snapshots) -> dict[str, list[Workload]]:
     tops: dict[tuple[str, str, str], Ref] = {}
     for kind, api_version in _KINDS.items():
         for each in snapshots.get(f"{kind}-workloads"):
-            if not each["hasPods"]:
+            # A waypoint gets its rules with no entry.
+            if not each["hasPods"] or OF_A_WAYPOINT in each["labels"].items():
                 continue
             namespace, owner = each["namespace"], each["owner"]
             ref = Ref(api_version, kind, namespace, each["name"])

@@ -87,6 +87,7 @@ class Planner(NamedTuple):
     raw_settings: Json
     now: datetime
     namespaces: tuple[str, ...] = ()  # none means all
+    forecast: bool = True
 
     def of_state(self, source: Source) -> Outcome:
         """Say what the hooks would do to these objects as they are."""
@@ -97,7 +98,7 @@ class Planner(NamedTuple):
 
     def at_rest(self, source: Source) -> Overlay:
         """Return the objects as they are once the hooks that settle have done their work."""
-        world, everywhere = Overlay(source), self._replace(namespaces=())
+        world, everywhere = Overlay(source), self._replace(namespaces=(), forecast=False)
         for hook in (each for each in self.hooks if each.settles):
             everywhere._settled(world, everywhere._run(hook, world))
         return world
@@ -139,7 +140,8 @@ class Planner(NamedTuple):
         return outcome._replace(older_findings=older, states=States(start, applied, end))
 
     def _run(self, hook: Hook, source: Source) -> Preview:
-        return preview.of([hook], source, self.raw_settings, self.now, self.namespaces)[0]
+        asked = [hook], source, self.raw_settings, self.now, self.namespaces
+        return preview.of(*asked, forecast=self.forecast)[0]
 
     def _run_all(self, source: Source) -> list[Preview]:
         return [self._run(hook, source) for hook in self.hooks]

@@ -2,8 +2,9 @@
 
 fields (reading any object), and then:
 
-calls: workloads -> mesh (the index) -> verdicts -> network, authorization -> reach (one call)
-       -> advice (entries that would admit it); callers -> connections (all calls)
+calls: workloads -> mesh (the index) -> verdicts -> network, authorization, waypoints
+       -> reach (one call) -> advice (entries that would admit it)
+       callers -> connections (all calls)
 URLs:  ingress (the index) -> listeners, route_rules -> routes (which of them join)
        -> regexes, requests -> urls (one request)
 both:  backends (a gateway's call); changes (one state against another)

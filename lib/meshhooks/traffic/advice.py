@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from meshhooks.protocol.objects import Json
-from meshhooks.traffic import authorization, fields, network, reach
+from meshhooks.traffic import authorization, fields, network, reach, waypoints
 from meshhooks.traffic.mesh import AUTHORIZATION, NETWORK, Mesh
 from meshhooks.traffic.verdicts import ALLOWED, BLOCKED, Call, Layer
 from meshhooks.traffic.workloads import PLAIN
@@ -25,7 +25,7 @@ class Advice(NamedTuple):
 
 def for_call(mesh: Mesh, call: Call) -> Advice:
     """Give the narrowest entries, or none unless they lift every block."""
-    verdict, (caller, callee, _, protocol) = reach.judge(mesh, call), call
+    verdict, (caller, callee, _, protocol, _) = reach.judge(mesh, call), call
     if verdict.word != BLOCKED:
         return Advice([])
     entries: dict[str, Entry] = {}  # by direction
@@ -35,6 +35,8 @@ def for_call(mesh: Mesh, call: Call) -> Advice:
         if package:
             own = caller if is_egress else callee
             allow = _entry(call, is_egress)
+            if not is_egress and _passes_a_waypoint(mesh, call):  # which sees no labels
+                del allow["remoteSelector"]
             entries.setdefault(allow["direction"], Entry(own.namespace, package, allow))
         elif layer.verdict == BLOCKED:
             return Advice([], f"No Package can undo this: {layer.because}.")
@@ -46,9 +48,15 @@ def for_call(mesh: Mesh, call: Call) -> Advice:
     return Advice(list(entries.values()))
 
 
+def _passes_a_waypoint(mesh: Mesh, call: Call) -> bool:
+    return any(each.way for each in waypoints.ways(mesh, call._replace(way=None)))
+
+
 def _package(mesh: Mesh, call: Call, layer: Layer) -> str:
     """Name a Package whose entries add to this layer, preferring one that selects the pods."""
     kinds = {network.EGRESS: NETWORK, network.INGRESS: NETWORK, authorization.NAME: AUTHORIZATION}
+    if layer.name == reach.WAYPOINT:  # a Package's policy there has the rules of its pods
+        kinds[layer.name] = AUTHORIZATION
     if not layer.objects or any(authorization.action(each) != "ALLOW" for each in layer.objects):
         return ""
     own = call.caller if layer.name == network.EGRESS else call.callee

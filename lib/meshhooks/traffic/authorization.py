@@ -1,14 +1,14 @@
-"""Istio's policies, as the callee's sidecar or ztunnel would judge a connection."""
+"""Istio's policies, as the callee's sidecar, its ztunnel or a waypoint would judge a connection."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from meshhooks.protocol.objects import Json, dig
 from meshhooks.traffic import fields
 from meshhooks.traffic.fields import Truth, Unknown, all_of, any_of, negated
-from meshhooks.traffic.mesh import AUTHORIZATION, PEER, Config, Mesh, Selecting
+from meshhooks.traffic.mesh import AUTHORIZATION, PEER, Config, Mesh, Selecting, targets
 from meshhooks.traffic.verdicts import ALLOWED, BLOCKED, DEPENDS, Call, Layer, by_rules, unread
-from meshhooks.traffic.workloads import Workload
+from meshhooks.traffic.workloads import GATEWAY_NAME, Workload
 
 NAME = "authorization"
 _CONDITIONS = {
@@ -34,6 +34,19 @@ def judge(mesh: Mesh, call: Call, *, is_ztunnel: bool, has_identity: bool) -> La
         return unread(NAME, AUTHORIZATION)
     proxy = _Proxy(mesh.config, call, is_ztunnel, has_identity)
     policies = [each for each in mesh.selecting(AUTHORIZATION, call.callee) if proxy.obeys(each)]
+    return _judged(proxy, policies, f"no ALLOW policy selects {call.callee}")
+
+
+def judge_at_waypoint(mesh: Mesh, call: Call, policies: Sequence[Selecting]) -> Layer:
+    """The call's port is the one that the caller asked for."""
+    if AUTHORIZATION in mesh.unread:
+        return unread(NAME, AUTHORIZATION)
+    proxy = _Proxy(mesh.config, call, is_ztunnel=False, has_identity=True)
+    return _judged(proxy, [p for p in policies if not _is_dry_run(p)], "no ALLOW policy binds it")
+
+
+def _judged(proxy: "_Proxy", policies: Sequence[Selecting], if_none: str) -> Layer:
+    _, call, is_ztunnel, has_identity = proxy
 
     def first(wanted: str, verdict: str, reason: str) -> Layer | None:
         answers = (
@@ -47,7 +60,7 @@ def judge(mesh: Mesh, call: Call, *, is_ztunnel: bool, has_identity: bool) -> La
     denied = first("DENY", BLOCKED, "a DENY rule matches")
     if denied and denied.verdict == BLOCKED:
         return denied
-    admitted = Layer(NAME, ALLOWED, f"no ALLOW policy selects {call.callee}")
+    admitted = Layer(NAME, ALLOWED, if_none)
     if allowing := [each for each in policies if action(each) == "ALLOW"]:
         who = f"the account {call.caller.account}" if has_identity else "a caller with no identity"
         refused = Layer(NAME, BLOCKED, f"no rule admits {who} on port {call.port}", allowing)
@@ -122,6 +135,11 @@ def _tests(clause: Json) -> list[Test]:
     return found
 
 
+def _is_dry_run(policy: Selecting) -> bool:
+    dry_run = dig(policy.metadata, "annotations", "istio.io/dry-run")
+    return str(dry_run).lower() in ("true", "t", "1")
+
+
 def _is_readable(test: Test) -> bool:
     """Say whether a connection shows the field. The others are those of a request."""
     return test.field in _CONDITIONS.values()
@@ -134,13 +152,11 @@ class _Proxy(NamedTuple):
     has_identity: bool
 
     def obeys(self, policy: Selecting) -> bool:
-        dry_run = dig(policy.metadata, "annotations", "istio.io/dry-run")
-        if str(dry_run).lower() in ("true", "t", "1"):
+        if _is_dry_run(policy):
             return False
         spec, callee = policy.spec, self.call.callee
-        if targets := [*fields.items(spec, "targetRefs"), *filter(None, [spec.get("targetRef")])]:
-            own = "Gateway", callee.labels.get("gateway.networking.k8s.io/gateway-name", "")
-            named = [(dig(each, "kind"), dig(each, "name")) for each in targets]
+        if named := targets(policy):
+            own = "Gateway", callee.labels.get(GATEWAY_NAME, "")
             return not self.is_ztunnel and policy.namespace == callee.namespace and own in named
         # istiod binds a selector with no matchLabels to no pod in ambient.
         return not (self.is_ztunnel and spec.get("selector") == {})
@@ -170,7 +186,7 @@ class _Proxy(NamedTuple):
         return negated(answer) if test.is_negated else answer
 
     def _has(self, field: str, value: str, home: str) -> Truth:
-        caller, callee, port, _ = self.call
+        caller, callee, port, *_ = self.call
         if field == "ports":
             return value == str(port)
         if field in ("ipBlocks", "destination.ip"):

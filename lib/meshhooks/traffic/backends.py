@@ -3,7 +3,7 @@
 from meshhooks.traffic import reach
 from meshhooks.traffic.listeners import Proxy
 from meshhooks.traffic.mesh import Mesh, target_ports
-from meshhooks.traffic.verdicts import ALLOWED, BLOCKED, DEPENDS, Call
+from meshhooks.traffic.verdicts import ALLOWED, BLOCKED, DEPENDS, Call, Way
 
 
 def judge(
@@ -25,7 +25,7 @@ def judge(
         if target is None:
             return DEPENDS, [f"the port of {callee} that {service} leads to, which is not known"]
         for caller in callers:
-            verdict = reach.judge(mesh, Call(caller, callee, target))
+            verdict = reach.judge(mesh, Call(caller, callee, target, way=Way(service, port or 0)))
             deciding = [each.because for each in verdict.layers if each.verdict == verdict.word]
             found = [f"to {callee} on port {target}"] if verdict.word == ALLOWED else deciding
             causes.setdefault(verdict.word, []).extend(found)

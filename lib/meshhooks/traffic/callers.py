@@ -9,7 +9,7 @@ from itertools import product
 from meshhooks.protocol import selectors
 from meshhooks.protocol.objects import Json, dig
 from meshhooks.protocol.selectors import Selector
-from meshhooks.traffic import authorization, fields, network
+from meshhooks.traffic import authorization, fields, network, waypoints
 from meshhooks.traffic.mesh import AUTHORIZATION, NAME_LABEL, Mesh
 from meshhooks.traffic.workloads import Workload
 
@@ -93,7 +93,8 @@ class Ends:
 
     def _identities(self, callee: Workload) -> Iterator[tuple[str, str]]:
         """List namespaces with accounts, where an empty one is any."""
-        for policy in self._mesh.selecting(AUTHORIZATION, callee):
+        at_waypoints = waypoints.policies_before(self._mesh, callee)
+        for policy in (*self._mesh.selecting(AUTHORIZATION, callee), *at_waypoints):
             for test in authorization.tests_in(policy):
                 for value in test.values if test.field in _IDENTITIES else ():
                     if test.field == "serviceAccounts":

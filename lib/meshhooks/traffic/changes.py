@@ -8,7 +8,7 @@ from itertools import pairwise, product
 from typing import NamedTuple
 
 from meshhooks.protocol.objects import Ref
-from meshhooks.traffic import authorization, connections, fields, network, reach
+from meshhooks.traffic import authorization, connections, fields, network, reach, waypoints
 from meshhooks.traffic.connections import Ports
 from meshhooks.traffic.mesh import AUTHORIZATION, KINDS, Mesh
 from meshhooks.traffic.routes import Routing, applies
@@ -89,7 +89,12 @@ def _touched(old: Mesh, new: Mesh) -> set[str]:
     root = new.config.root_namespace
     if old.config != new.config or old.specs.get(root) != new.specs.get(root):
         return every
-    return {each for each in every if state(old, each) != state(new, each)}
+    touched = {each for each in every if state(old, each) != state(new, each)}
+    # What changes beside a waypoint can change the calls of whoever uses it.
+    if any(place in touched for mesh in (old, new) for place, _ in mesh.gateways):
+        pods = (each for here in new.workloads.values() for each in here)
+        touched |= {each.namespace for each in pods if waypoints.is_named_for(new, each)}
+    return touched
 
 
 class _Side:
@@ -130,6 +135,8 @@ class _Side:
             layers = {each.name for v in doubtful for each in v.layers if each.verdict == DEPENDS}
             if authorization.NAME in layers:
                 unsure += [each.spec for each in self.mesh.selecting(AUTHORIZATION, call.callee)]
+            if reach.WAYPOINT in layers:
+                unsure += [each.spec for each in waypoints.policies_before(self.mesh, call.callee)]
             for direction, pods in ((network.EGRESS, call.caller), (network.INGRESS, call.callee)):
                 rules = network.rules(self.mesh, pods, direction) if direction in layers else ()
                 peers = (p for *_, r in rules for p in fields.items(r, network.PEERS[direction]))

@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from meshhooks.traffic import authorization, fields, network, reach
+from meshhooks.traffic import authorization, fields, network, reach, waypoints
 from meshhooks.traffic.callers import Ends
 from meshhooks.traffic.mesh import AUTHORIZATION, PEER, Mesh
 from meshhooks.traffic.verdicts import BLOCKED, Call, Verdict
@@ -54,18 +54,22 @@ def among(mesh: Mesh, namespace: str = "") -> list[Connection]:
 def pairs(
     mesh: Mesh, namespaces: Collection[str]
 ) -> Iterator[tuple[Workload, Workload, list[Workload]]]:
-    """List each caller and callee worth judging, with all the callers that this callee has."""
+    """List each caller and callee worth judging, with all the callers that this callee has.
+
+    A waypoint is no end: its calls are those of its callers.
+    """
     ends = Ends(mesh)
-    every = [each for here in mesh.workloads.values() for each in here]
+    every = [each for here in mesh.workloads.values() for each in here if not each.is_waypoint]
     callers: dict[Workload, list[Workload]] = defaultdict(list)
     for caller in every:
         for callee in dict.fromkeys([ends.group(), *ends.peers(caller, network.EGRESS)]):
             if callee.name:
                 callers[callee].append(caller)
-            elif caller.namespace in namespaces:
+            elif caller.namespace in namespaces and not callee.is_waypoint:
                 yield caller, callee, []
     for callee in every:
         named = list(dict.fromkeys([*ends.callers(callee), *callers[callee], ends.group()]))
+        named = [each for each in named if not each.is_waypoint]
         for caller in named:
             if caller.namespace in namespaces or callee.namespace in namespaces:
                 yield caller, callee, named
@@ -126,8 +130,12 @@ def spans(mesh: Mesh, caller: Workload, callee: Workload) -> Iterator[Ports]:
 
 def _ports_of_the_mesh(mesh: Mesh, callee: Workload) -> list[int]:
     written = [reach.TUNNEL_PORT, *(reach.PROXY_PORTS if SIDECAR in callee.modes else ())]
+    written += waypoints.ports_behind(mesh, callee)
     texts: list[str] = []
-    for policy in mesh.selecting(AUTHORIZATION, callee):
+    for policy in (
+        *mesh.selecting(AUTHORIZATION, callee),
+        *waypoints.policies_before(mesh, callee),
+    ):
         texts += (v for t in authorization.tests_in(policy) if t.field == "ports" for v in t.values)
     for policy in mesh.selecting(PEER, callee):
         texts += map(str, fields.mapping(policy.spec, "portLevelMtls"))

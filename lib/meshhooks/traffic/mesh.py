@@ -11,6 +11,7 @@ from meshhooks.traffic import fields, workloads
 from meshhooks.traffic.workloads import Workload
 
 NETWORK, AUTHORIZATION, PEER = "NetworkPolicy", "AuthorizationPolicy", "PeerAuthentication"
+GATEWAY = "Gateway"
 KINDS = {
     "Namespace": "v1",
     "Pod": "v1",
@@ -18,6 +19,8 @@ KINDS = {
     NETWORK: "networking.k8s.io/v1",
     AUTHORIZATION: "security.istio.io/v1",
     PEER: "security.istio.io/v1",
+    GATEWAY: "gateway.networking.k8s.io/v1",
+    "GatewayClass": "gateway.networking.k8s.io/v1",
     **workloads.KINDS,
 }
 NAME_LABEL = "kubernetes.io/metadata.name"
@@ -32,7 +35,7 @@ class Config(NamedTuple):
 
 
 class Selecting(NamedTuple):
-    """A policy or a Service."""
+    """A policy, a Service or a Gateway."""
 
     kind: str
     namespace: str
@@ -72,7 +75,25 @@ class Mesh:
         # By kind, namespace, and one label that the selector demands.
         self._index: dict[tuple[str, str, object], list[Selecting]] = defaultdict(list)
         self._selecting: dict[tuple[str, Workload], list[Selecting]] = {}
-        for kind in ("Service", NETWORK, AUTHORIZATION, PEER):
+        # The AuthorizationPolicies that name a target, by its namespace, kind and name.
+        self.targeting: dict[tuple[str, str, str], list[Selecting]] = {}
+        self.gateways: dict[tuple[str, str], Selecting] = {}
+        self.classes = {  # the labels of each GatewayClass
+            fields.text(each, "metadata", "name"): fields.labels(each, "metadata", "labels")
+            for each in kinds["GatewayClass"]
+        }
+        self.not_ready = {  # the stored Gateways that have no address
+            (fields.text(each, "metadata", "namespace"), fields.text(each, "metadata", "name"))
+            for each in kinds[GATEWAY]
+            if "status" in each and not dig(each, "status", "addresses")
+        }
+        self.waypoint_pods = {
+            (each.namespace, each.labels.get(workloads.GATEWAY_NAME, "")): each
+            for here in self.workloads.values()
+            for each in here
+            if each.is_waypoint
+        }
+        for kind in ("Service", NETWORK, AUTHORIZATION, PEER, GATEWAY):
             for each in kinds[kind]:
                 self._add(kind, each["metadata"], fields.mapping(each, "spec"))
 
@@ -104,12 +125,22 @@ class Mesh:
         marks = fields.labels(meta, "labels") | fields.labels(meta, "annotations")
         istios = {key: value for key, value in marks.items() if key.startswith("istio.io/")}
         self.specs[one.namespace][kind, one.name] = spec, istios
+        for target in targets(one) if kind == AUTHORIZATION else ():
+            self.targeting.setdefault((one.namespace, *target), []).append(one)
+        if kind == GATEWAY:
+            self.gateways[one.namespace, one.name] = one
         if kind == "Service":
             self.services[one.namespace, one.name] = one
         if selector or kind != "Service":
             exact = (r for r in selector if r.operator == "In" and len(r.values) == 1)
             label = next(((each.key, each.values[0]) for each in exact), None)
             self._index[kind, one.namespace, label].append(one)
+
+
+def targets(policy: Selecting) -> list[tuple[str, str]]:
+    """List the kinds and names that a policy binds in place of pods."""
+    listed = *fields.items(policy.spec, "targetRefs"), policy.spec.get("targetRef")
+    return [(fields.text(each, "kind"), fields.text(each, "name")) for each in listed if each]
 
 
 def target_ports(service: Selecting, pods: Workload) -> dict[int, int]:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from itertools import product
 
-from meshhooks.traffic import authorization, fields, network
+from meshhooks.traffic import authorization, network, waypoints
+from meshhooks.traffic.fields import Unknown
 from meshhooks.traffic.mesh import PEER, Mesh
 from meshhooks.traffic.verdicts import ALLOWED, BLOCKED, DEPENDS, Call, Layer, Verdict, unread
 from meshhooks.traffic.workloads import AMBIENT, PLAIN, SIDECAR, Workload
@@ -12,7 +13,7 @@ TUNNEL_PORT = 15008
 PROXY_PORTS = (15020, 15021, 15090)  # a sidecar does not capture these
 # Istio's CNI gives the kubelet's probes these addresses, and leads them past ztunnel.
 PROBES = ("169.254.7.127", "fd16:9254:7127:1337:ffff:ffff:ffff:ffff")
-_USE_WAYPOINT = "istio.io/use-waypoint"
+TO_WAYPOINT, WAYPOINT, FROM_WAYPOINT = "to waypoint", "waypoint", "from waypoint"
 _TLS = "mutual TLS"
 
 
@@ -32,8 +33,18 @@ def judge(mesh: Mesh, call: Call) -> Verdict:
 
 def by_modes(mesh: Mesh, call: Call) -> dict[tuple[str, str], Verdict]:
     """Judge a call in each pair of modes that its ends may have."""
-    ways = product(_calling_modes(mesh, call.caller, call.callee), call.callee.modes)
-    return {way: Verdict(list(layers(mesh, call, *way))) for way in ways}
+    modes = product(_calling_modes(mesh, call.caller, call.callee), call.callee.modes)
+    calls = waypoints.ways(mesh, call)
+    return {pair: _by_any_way(mesh, calls, *pair) for pair in modes}
+
+
+def _by_any_way(mesh: Mesh, calls: list[Call], calling: str, called: str) -> Verdict:
+    verdicts = [Verdict(list(layers(mesh, each, calling, called))) for each in calls]
+    if len({each.word for each in verdicts}) == 1:
+        return verdicts[0]
+    words = {ALLOWED: ALLOWED, BLOCKED: BLOCKED, DEPENDS: "undecided"}
+    each = (f"{words[v.word]} by {c.way}" for c, v in zip(calls, verdicts, strict=True))
+    return Verdict([Layer(WAYPOINT, DEPENDS, f"what is called ({'; '.join(each)})")])
 
 
 def layers(mesh: Mesh, call: Call, calling: str, called: str) -> Iterator[Layer]:
@@ -43,9 +54,35 @@ def layers(mesh: Mesh, call: Call, calling: str, called: str) -> Iterator[Layer]
         return
     if call.protocol != "TCP":  # the mesh leaves it alone
         calling = called = PLAIN
-    if detour := _waypoint(mesh, call, calling):
-        yield detour
-        return
+    waypoint = waypoints.passed(mesh, call, calling)
+    may_pass = calling == AMBIENT or (calling == SIDECAR and call.caller.is_gateway)
+    if call.callee.is_waypoint:
+        yield Layer(WAYPOINT, DEPENDS, f"what the waypoint {call.callee} serves")
+    elif may_pass and "Service" in mesh.unread:
+        yield unread(WAYPOINT, "Service")
+    elif isinstance(waypoint, Unknown):
+        yield Layer(WAYPOINT, DEPENDS, waypoint.what)
+    elif waypoint:
+        yield from _through(mesh, call, waypoint, called)
+    else:
+        yield from _straight(mesh, call, calling, called)
+
+
+def _through(mesh: Mesh, call: Call, waypoint: waypoints.Waypoint, called: str) -> Iterator[Layer]:
+    """The waypoint judges the caller, and then makes a call of its own."""
+    tunnel = Call(call.caller, waypoint.pods, TUNNEL_PORT)
+    if call.caller.name:
+        yield network.judge(mesh, tunnel, network.EGRESS)
+    yield network.judge(mesh, tunnel, network.INGRESS)._replace(name=TO_WAYPOINT)
+    service, port = call.way or (None, 0)
+    policies = waypoints.policies(mesh, waypoint.gateway, service)
+    judged = authorization.judge_at_waypoint(mesh, call._replace(port=port or call.port), policies)
+    yield judged._replace(name=WAYPOINT, reason=f"{judged.reason}, at {waypoint.pods}")
+    for layer in _straight(mesh, Call(waypoint.pods, call.callee, call.port), AMBIENT, called):
+        yield layer._replace(name=FROM_WAYPOINT) if layer.name == network.EGRESS else layer
+
+
+def _straight(mesh: Mesh, call: Call, calling: str, called: str) -> Iterator[Layer]:
     is_meshed = PLAIN not in (calling, called) and not call.callee.is_gateway
     is_tunnelled = is_meshed and AMBIENT in (calling, called)
     packet = call._replace(port=TUNNEL_PORT) if is_tunnelled else call
@@ -66,8 +103,9 @@ def layers(mesh: Mesh, call: Call, calling: str, called: str) -> Iterator[Layer]
 
 def is_blocked(mesh: Mesh, call: Call) -> bool:
     """Say what `judge` would, but stop at the first layer that blocks."""
-    ways = product(_calling_modes(mesh, call.caller, call.callee), call.callee.modes)
-    return all(any(each.verdict == BLOCKED for each in layers(mesh, call, *way)) for way in ways)
+    modes = _calling_modes(mesh, call.caller, call.callee), call.callee.modes
+    every = product(waypoints.ways(mesh, call), *modes)
+    return all(any(each.verdict == BLOCKED for each in layers(mesh, *one)) for one in every)
 
 
 def _at_the_proxy(
@@ -100,23 +138,3 @@ def _calling_modes(mesh: Mesh, caller: Workload, callee: Workload) -> tuple[str,
     """A sidecar sends plain text to an address that no Service has."""
     is_unlisted = callee.pods and not mesh.selecting("Service", callee)
     return (SIDECAR, PLAIN) if is_unlisted and caller.modes == (SIDECAR,) else caller.modes
-
-
-def _waypoint(mesh: Mesh, call: Call, calling: str) -> Layer | None:
-    """Sidecars go round a waypoint, and so do gateways that are not told otherwise."""
-    callee, home = call.callee, mesh.labels_of(call.callee.namespace)
-    if callee.labels.get("gateway.istio.io/managed") == "istio.io-mesh-controller":
-        return Layer("waypoint", DEPENDS, f"what the waypoint {callee} serves")
-    if calling == PLAIN or (calling == SIDECAR and not call.caller.is_gateway):
-        return None
-    if "Service" in mesh.unread:
-        return unread("waypoint", "Service")
-    services = [fields.labels(s.metadata, "labels") for s in mesh.selecting("Service", callee)]
-    for own in (*services, callee.labels):
-        marks = {**home, **own}
-        is_used = calling == AMBIENT or marks.get("istio.io/ingress-use-waypoint") == "true"
-        if is_used and marks.get(_USE_WAYPOINT, "none") != "none":
-            namespace = marks.get(f"{_USE_WAYPOINT}-namespace", callee.namespace)
-            where = f"Gateway {namespace}/{marks[_USE_WAYPOINT]}"
-            return Layer("waypoint", DEPENDS, f"the waypoint {where}, and its policies")
-    return None

@@ -10,11 +10,25 @@ from meshhooks.traffic.workloads import Workload
 ALLOWED, BLOCKED, DEPENDS = "allowed", "blocked", "depends on"
 
 
+class Way(NamedTuple):
+    """What the caller connects to."""
+
+    service: Selecting | None  # none for the pod's address
+    port: int = 0  # the Service's
+
+    def __str__(self) -> str:
+        return f"{self.service}, port {self.port}" if self.service else "the pod's address"
+
+
+BY_ADDRESS = Way(None)
+
+
 class Call(NamedTuple):
     caller: Workload
     callee: Workload
     port: int  # the pod's
     protocol: str = "TCP"
+    way: Way | None = None  # none for any
 
 
 class Layer(NamedTuple):

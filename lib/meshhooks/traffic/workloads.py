@@ -16,6 +16,8 @@ KINDS = {
     "CronJob": "batch/v1",
     "Rollout": "argoproj.io/v1alpha1",
 }
+GATEWAY_NAME = "gateway.networking.k8s.io/gateway-name"
+OF_A_WAYPOINT = "gateway.istio.io/managed", "istio.io-mesh-controller"
 _HASHES = ("pod-template-hash", "rollouts-pod-template-hash")
 # A controller adds these, and they change with each revision, run or replica.
 _PASSING = (*_HASHES, "controller-revision-hash", "pod-template-generation", "controller-uid")
@@ -42,6 +44,10 @@ class Workload:
     is_gateway: bool = False
     is_on_host: bool = False
     created: tuple[str, ...] = ()  # when the pod of each address was made
+
+    @property
+    def is_waypoint(self) -> bool:
+        return OF_A_WAYPOINT in self.labels.items()
 
     def __str__(self) -> str:
         if self.kind == ADDRESS:

@@ -11,11 +11,11 @@ from meshhooks.cli.output.terminal import warn
 from meshhooks.errors import InputError
 from meshhooks.previews.change import Planner
 from meshhooks.sdk import clock
-from meshhooks.traffic import backends, connections
+from meshhooks.traffic import backends, connections, waypoints
 from meshhooks.traffic.changes import End
 from meshhooks.traffic.mesh import Mesh
 from meshhooks.traffic.routes import Routing
-from meshhooks.traffic.verdicts import BLOCKED, DEPENDS
+from meshhooks.traffic.verdicts import BLOCKED, DEPENDS, Call
 
 
 def run(args: Namespace) -> int:
@@ -26,7 +26,8 @@ def run(args: Namespace) -> int:
     if unread := sorted({*mesh.unread, *(kind for _, kind in routing.ingress.unread)}):
         warn(f"The graph may lack much, since these could not be read: {', '.join(unread)}.")
     homes = [namespace] if namespace else list(mesh.workloads)
-    nodes = {End.of(each) for home in homes for each in mesh.workloads.get(home, ())}
+    here = (each for home in homes for each in mesh.workloads.get(home, ()))
+    nodes = {End.of(each) for each in here if not each.is_waypoint}
     edges = [*_hosts(mesh, routing, namespace), *_calls(mesh, namespace)]
     if not nodes and not edges:
         where = f"in {namespace}; check -n, or" if namespace else "at all;"
@@ -49,11 +50,23 @@ def _hosts(mesh: Mesh, routing: Routing, namespace: str) -> Iterator[Edge]:
             yield Edge(End("host", "", each.host), head, label, mark, word == DEPENDS)
 
 
+def _waypoints(mesh: Mesh, connection: connections.Connection) -> list[str]:
+    caller, callee, ports, _ = connection
+    behind = waypoints.ports_behind(mesh, callee)
+    opened = (
+        n for n in behind if any(e.protocol == "TCP" and e.first <= n <= e.last for e in ports)
+    )
+    calls = (each for port in opened for each in waypoints.ways(mesh, Call(caller, callee, port)))
+    passed = (waypoints.passed(mesh, call, mode) for call in calls for mode in caller.modes)
+    return sorted({f"via {each.pods}" for each in passed if isinstance(each, waypoints.Waypoint)})
+
+
 def _calls(mesh: Mesh, namespace: str) -> Iterator[Edge]:
     for each in connections.among(mesh, namespace):
         if each.caller is each.callee:
             continue
         for is_unsure in (False, True):
             if ports := [str(one) for one in each.ports if bool(one.depends_on) == is_unsure]:
-                label = ", ".join(ports) + (", if no rule names it" if each.but else "")
+                label = ", ".join([*ports, *_waypoints(mesh, each)])
+                label += ", if no rule names it" if each.but else ""
                 yield Edge(End.of(each.caller), End.of(each.callee), label, "", is_unsure)

@@ -12,7 +12,7 @@ from meshhooks.cli.output.terminal import say
 from meshhooks.errors import InputError
 from meshhooks.protocol.objects import Json
 from meshhooks.sdk import clock
-from meshhooks.traffic import advice, reach
+from meshhooks.traffic import advice, reach, waypoints
 from meshhooks.traffic.mesh import Mesh, target_ports
 from meshhooks.traffic.verdicts import ALLOWED, BLOCKED, DEPENDS, Call
 from meshhooks.traffic.workloads import Workload
@@ -33,9 +33,8 @@ def run(args: Namespace) -> int:
     mesh = traffic.at_rest(source, setup, clock.now(args.now))
     callers, callees = _named(mesh, caller[1], caller[2]), _named(mesh, callee[1], callee[2])
     protocol = "UDP" if args.udp else "TCP"
-    calls = [
-        _judged(mesh, Call(one, other, port, protocol)) for one in callers for other in callees
-    ]
+    asked = [Call(one, other, port, protocol) for one in callers for other in callees]
+    calls = [_judged(mesh, each) for call in asked for each in waypoints.ways(mesh, call)]
     words = {each["verdict"] for each in calls}
     word = calls[0]["verdict"] if len(words) == 1 else DEPENDS
     notes = [] if args.udp else _service_ports(mesh, callees, port)
@@ -45,7 +44,8 @@ def run(args: Namespace) -> int:
         print(json.dumps({**answer, "notes": notes, "calls": calls}, indent=2))
     else:
         heading = f"{args.caller} -> {args.callee}: "
-        which = " which pods are meant" if len(words) > 1 else " what follows"
+        which = " which pods are meant" if len(calls) == len(asked) else " what is called"
+        which = which if len(words) > 1 else " what follows"
         say((heading, "bold"), (word, _STYLES[word]), which if word == DEPENDS else "")
         for note in notes:
             say((note, "yellow"))
@@ -107,6 +107,7 @@ def _judged(mesh: Mesh, call: Call) -> Json:
     return {
         "from": _end(call.caller),
         "to": _end(call.callee),
+        "by": str(call.way or ""),
         "verdict": verdict.word,
         "layers": layers,
         "entries": [each._asdict() for each in advised.entries],
@@ -125,6 +126,8 @@ def _show(call: Json) -> None:
         end = call[side]
         traits = f"{' or '.join(end['modes'])}, account {end['account']}"
         say(f"{side.title():5}{end['kind']} {end['namespace']}/{end['name']} ({traits})")
+    if call["by"]:
+        say(f"By   {call['by']}")
     for layer in call["layers"]:
         word = layer["verdict"]
         joint = " " if word == DEPENDS else ", as "

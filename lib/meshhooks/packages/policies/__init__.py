@@ -3,6 +3,9 @@
 connections, layers (how each kind of policy writes one), surroundings (what all Packages share)
 -> requested (a Package's connections) -> stored, objects (one for each selector)
 -> namespace (hazards, tunnel, leftovers) -> changes (what is written now) -> member (its status)
+
+waypoints (who uses which) -> detours (the connections there) -> at_waypoint (their objects)
+-> passage (a namespace's, in order with those of its pods)
 """
 
 from collections.abc import Mapping, Sequence

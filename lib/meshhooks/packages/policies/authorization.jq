@@ -1,10 +1,10 @@
-# Of a policy that is not ours, only what it allows to pods matters. Of a condition, that it is there.
+# Of a policy that is not ours, only what it allows matters. Of a condition, that it is there.
 def lists: obj | map_values(strs) | with_entries(select(.value != []));
 def numeric_ports: if .ports then .ports |= map(select(test("^[0-9]{1,5}$"))) else . end;
-def binds_pods: spec | (.targetRefs | arr) == [] and .targetRef == null;
+def targets: [(.targetRefs | objs[]), (.targetRef | objects) | {kind: (.kind | str), name: (.name | str)}];
 
 {spec: (
-  if (spec | .action | str | . == "" or . == "ALLOW") and binds_pods and annotated("istio.io/dry-run") != "true"
+  if (spec | .action | str | . == "" or . == "ALLOW") and annotated("istio.io/dry-run") != "true"
   then spec | {
     selector: {matchLabels: (.selector | obj | .matchLabels | texts)},
     rules: [.rules | objs[] | {
@@ -12,5 +12,5 @@ def binds_pods: spec | (.targetRefs | arr) == [] and .targetRef == null;
       to: [.to | objs[] | {operation: (.operation | lists | numeric_ports)}],
       when: ((.when | arr) != [])
     }]
-  }
+  } + (targets | if . == [] then {} else {targetRefs: .} end)
   else {action: "other"} end)}

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from meshhooks import Json
+from meshhooks.packages.model import OF_A_WAYPOINT
 from meshhooks.packages.spec import ALL_PODS, ANY, Direction, Labels, may_overlap
 
 # The second is where GKE's metadata server is by the time that a policy sees the packet.
@@ -13,7 +14,9 @@ PROBES = ("169.254.7.127/32", "fd16:9254:7127:1337:ffff:ffff:ffff:ffff/128")
 TUNNEL_PORT = 15008
 TCP = ("TCP",)
 
-Origin = Literal["allow", "expose", "monitor", "dns", "istiod", "probes", "proxy-metrics", "stored"]
+Origin = Literal[
+    "allow", "expose", "monitor", "dns", "istiod", "probes", "proxy-metrics", "waypoint", "stored"
+]
 
 
 class Peer(NamedTuple):
@@ -73,6 +76,11 @@ class Connection(NamedTuple):
     @property
     def is_incoming_tcp(self) -> bool:
         return self.direction == "Ingress" and self.protocols != ("UDP",)
+
+    @property
+    def is_of_a_waypoint(self) -> bool:
+        """Whether its pods are a waypoint's, which obey no AuthorizationPolicy with a selector."""
+        return OF_A_WAYPOINT in self.pods
 
     def overlaps(self, other: "Connection") -> bool:
         """Say whether some traffic could be both."""

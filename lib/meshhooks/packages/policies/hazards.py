@@ -8,13 +8,12 @@ from meshhooks import Json
 from meshhooks.packages.gateways import STANDARD, Gateway
 from meshhooks.packages.model import AUTHORIZATION_POLICY, Child
 from meshhooks.packages.policies.connections import Connection
-from meshhooks.packages.policies.layers import is_allow
+from meshhooks.packages.policies.layers import is_allow, of_service, targets_in
 from meshhooks.packages.policies.surroundings import Surroundings
+from meshhooks.packages.policies.waypoints import CLASS, Use, Waypoint
 from meshhooks.packages.reasons import Reason
 from meshhooks.packages.spec import ALL_PODS, Labels
 
-_USES_WAYPOINT = "istio.io/use-waypoint"
-_WAYPOINTS_OWN = "gateway.istio.io/managed", "istio.io-mesh-controller"
 _OF_A_CONNECTION = {"principals", "namespaces", "serviceAccounts", "ipBlocks", "ports"}
 _LEAVE_OUT = "have packages.policies.namespaces leave the namespace out"
 
@@ -36,7 +35,8 @@ class HandWritten(NamedTuple):
 
 class Hazards:
     def __init__(self, around: Surroundings):
-        self._cluster, self._namespaces = around.cluster, around.namespaces
+        self._cluster, self._around = around.cluster, around
+        self._targeted: dict[str, dict[tuple[str, str], list[HandWritten]]] = {}
         self._layer, self._root = around.layers.mesh, around.settings["rootNamespace"]
 
     def lock_outs(self, namespace: str, in_use: Iterable[Gateway]) -> Iterator[Hazard]:
@@ -45,13 +45,26 @@ class Hazards:
         for name in dict.fromkeys((*self._gateways.get(namespace, ()), *used)):
             cause = f"the gateway {name} runs in its namespace, and policies would cut it off"
             yield Hazard(Reason.GatewayInNamespace, cause, f"Move one of the two, or {_LEAVE_OUT}")
-        if waypoint := self._waypoint(namespace):
-            cause = f"{waypoint}, and policies would refuse the calls that pass a waypoint"
-            yield Hazard(Reason.WaypointInUse, cause, f"Do without the waypoint, or {_LEAVE_OUT}")
+        waypoints = self._around.waypoints
+        passed = (use.waypoint for use in waypoints.uses(namespace))
+        for waypoint in dict.fromkeys((*passed, *waypoints.running_in(namespace))):
+            if waypoint.serves != "none" and not self._around.can_judge_at(waypoint, namespace):
+                cause, fix = _why_not_judged(waypoint)
+                cause = f"policies would refuse the calls that pass {waypoint}: {cause}"
+                yield Hazard(Reason.WaypointInUse, cause, f"{fix}, or {_LEAVE_OUT}")
 
     def hand_written(self, namespace: str) -> list[HandWritten]:
         """List the rules of others that ALLOW callers in a namespace."""
         return self._rules_in(namespace) + ([] if namespace == self._root else self._mesh_wide)
+
+    def at_waypoint(self, namespace: str, use: Use) -> list[HandWritten]:
+        """List the rules of others that ALLOW a Service's callers at its waypoint."""
+        places = (
+            (namespace, ("Service", use.service)),
+            (use.waypoint.namespace, ("Gateway", use.waypoint.name)),
+            (self._root, ("GatewayClass", CLASS)),
+        )
+        return [rule for home, target in places for rule in self._by_target(home).get(target, ())]
 
     def undone_by(
         self, connection: Connection, rules: Sequence[HandWritten], namespace: str
@@ -78,13 +91,32 @@ class Hazards:
         return self._rules_in(self._root)
 
     def _rules_in(self, namespace: str) -> list[HandWritten]:
-        inventory, layer, found = self._cluster.inventory, self._layer, []
+        return [
+            rule
+            for policy in self._policies_in(namespace)
+            if not targets_in(policy.spec)
+            for rule in self._rules_of(policy, self._layer.pods_in(policy.spec))
+        ]
+
+    def _by_target(self, namespace: str) -> dict[tuple[str, str], list[HandWritten]]:
+        if namespace not in self._targeted:
+            found = self._targeted[namespace] = {}
+            for policy in self._policies_in(namespace):
+                for kind, name in targets_in(policy.spec):
+                    bound = of_service(name) if kind == "Service" else ALL_PODS
+                    found.setdefault((kind, name), []).extend(self._rules_of(policy, bound))
+        return self._targeted[namespace]
+
+    def _policies_in(self, namespace: str) -> Iterator[Child]:
+        inventory = self._cluster.inventory
         for policy in inventory.in_namespace(AUTHORIZATION_POLICY, namespace):
             if is_allow(policy.spec) and not inventory.package_named_by(policy):
-                for rule in layer.rules_in(policy.spec):
-                    connection = layer.connection(rule, layer.pods_in(policy.spec), namespace)
-                    found.append(HandWritten(policy, connection, _demands_more(rule.body)))
-        return found
+                yield policy
+
+    def _rules_of(self, policy: Child, pods: Labels) -> Iterator[HandWritten]:
+        for rule in self._layer.rules_in(policy.spec):
+            connection = self._layer.connection(rule, pods, policy.namespace)
+            yield HandWritten(policy, connection, _demands_more(rule.body))
 
     @cached_property
     def _gateways(self) -> dict[str, list[str]]:
@@ -98,16 +130,19 @@ class Hazards:
                 found.setdefault(gateway.parent.namespace, []).append(name)
         return found
 
-    def _waypoint(self, namespace: str) -> str:
-        if name := self._namespaces.get(namespace, {}).get("waypoint"):
-            return f"the Namespace {namespace} uses the waypoint {name}"
-        for service in self._cluster.services.get(namespace, {}).values():
-            labels, place = service.get("labels", {}), f"{namespace}/{service['name']}"
-            if labels.get(_USES_WAYPOINT, "none") != "none":
-                return f"the Service {place} uses the waypoint {labels[_USES_WAYPOINT]}"
-            if _WAYPOINTS_OWN in labels.items():
-                return f"the waypoint {place} runs in its namespace"
-        return ""
+
+def _why_not_judged(waypoint: Waypoint) -> tuple[str, str]:
+    if not waypoint.serves:
+        return (
+            f"it is not seen to be a Gateway of the class {CLASS}",
+            "Let the hook see that Gateway",
+        )
+    if waypoint.serves != "service":
+        return (
+            "it takes calls to pods' addresses, which no policy of a Service judges",
+            "Label it istio.io/waypoint-for=service",
+        )
+    return "only an AuthorizationPolicy can judge their callers", "Have those switched on"
 
 
 def _demands_more(rule: Json) -> bool:

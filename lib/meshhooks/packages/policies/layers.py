@@ -24,6 +24,7 @@ _DIRECTIONS: tuple[Direction, ...] = ("Ingress", "Egress")
 _PEERS = {"Ingress": "from", "Egress": "to"}
 _NAMESPACE_LABEL = "kubernetes.io/metadata.name"
 _TUNNEL = {"protocol": "TCP", "port": TUNNEL_PORT}
+_MAX_TARGETS = 16  # of one AuthorizationPolicy
 _OUTSIDE_THE_MESH = {"notPrincipals": [ANY]}
 
 
@@ -112,6 +113,8 @@ class AuthorizationPolicies:
         """
         if not connection.is_incoming_tcp or connection.origin == "probes":
             return None
+        if connection.is_of_a_waypoint:
+            return None
         body: Json = {}
         if source := self._source(connection):
             body["from"] = [{"source": source}]
@@ -184,6 +187,27 @@ class AuthorizationPolicies:
         return f"{prefix}/sa/{peer.account}"
 
 
+class WaypointPolicies(AuthorizationPolicies):
+    """Those that a waypoint obeys. In place of pods, each has a Service, or none for them all."""
+
+    def name(self, package: str, pods: Labels) -> str:
+        if not pods:
+            return sanitised("protect", package, "waypoint-deny")
+        return sanitised("protect", package, dict(pods)["Service"], "service")
+
+    def spec(self, pods: Labels, rules: Sequence[Rule], observed: Child | None) -> Json:
+        targets = [{"group": "", "kind": kind, "name": name} for kind, name in pods]
+        return self.with_rules({"action": "ALLOW", "targetRefs": targets}, rules)
+
+    def deny(self, waypoints: Sequence[str]) -> Json:
+        kind = {"group": "gateway.networking.k8s.io", "kind": "Gateway"}
+        targets = [kind | {"name": name} for name in waypoints[:_MAX_TARGETS]]
+        return {"action": "ALLOW", "targetRefs": targets}
+
+    def pods_in(self, spec: Json) -> Labels:
+        return frozenset(each for each in targets_in(spec) if each[0] == "Service")
+
+
 Layer = NetworkPolicies | AuthorizationPolicies
 
 
@@ -194,6 +218,7 @@ class Layers:
         self._cluster = cluster
         self.network = NetworkPolicies()
         self.mesh = AuthorizationPolicies(cluster.settings["policies"]["trustDomain"])
+        self.waypoint = WaypointPolicies(cluster.settings["policies"]["trustDomain"])
         self.both: tuple[Layer, ...] = (self.mesh, self.network)
 
     def on_in(self, namespace: str) -> list[Layer]:
@@ -203,6 +228,17 @@ class Layers:
 def is_allow(spec: Json) -> bool:
     """Say whether an object adds to what is allowed. Others deny, audit or delegate."""
     return spec.get("action") in (None, "", "ALLOW")
+
+
+def targets_in(spec: Json) -> list[tuple[str, str]]:
+    """List the kinds and names that an AuthorizationPolicy binds in place of pods."""
+    listed = *(spec.get("targetRefs") or ()), spec.get("targetRef")
+    return [(each.get("kind", ""), each.get("name", "")) for each in listed if each]
+
+
+def of_service(name: str) -> Labels:
+    """Stand for a Service, where a connection at a waypoint would have its pods."""
+    return frozenset({("Service", name)})
 
 
 def _selector(labels: Labels) -> Json:

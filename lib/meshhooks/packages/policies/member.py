@@ -33,6 +33,7 @@ _HARMLESS = (
     Reason.MeshModeDiffers.name,
     Reason.AccountIgnored.name,
     Reason.DenyWaiting.name,
+    Reason.WaypointShared.name,
 )
 _SWITCHES = {NETWORK_POLICY: "networkPolicies", AUTHORIZATION_POLICY: "authorizationPolicies"}
 _OPEN_WITHOUT = {
@@ -51,6 +52,7 @@ class Member:
             layer.kind: Stored(self.package, layer, around.cluster.inventory)
             for layer in around.layers.both
         }
+        self.at_waypoint = Stored(self.package, around.layers.waypoint, around.cluster.inventory)
         self.findings: list[Finding] = []
         self.changes: list[Changes] = []
         self.admitted: dict[Destination, list[Child]] | None = None
@@ -71,7 +73,7 @@ class Member:
         if self.requested:
             is_as_asked = self.is_done and not self._shortfalls()
             return "" if is_as_asked else f"{self.package.ref} does not have all its policies."
-        has_let_go = not any(each.own for each in self.stored.values())
+        has_let_go = not any(each.own for each in (*self.stored.values(), self.at_waypoint))
         if self.subject.state == "released" and has_let_go:
             return ""  # its objects count as hand-written
         return f"{self.package.ref} {self.why_unread}."
@@ -88,6 +90,15 @@ class Member:
                 self.admitted[destination] += [need.holder for need in own if need.holder]
             else:
                 del self.admitted[destination]
+
+    def withhold(self, service: str) -> None:
+        """Let no new route lead to a Service."""
+        if self.requested and self.requested.has_routes_due:
+            if self.admitted is None:
+                self.admitted = {destination: [] for destination in self.requested.by_destination}
+            self.admitted = {
+                to: each for to, each in self.admitted.items() if to.service != service
+            }
 
     def name_what_is_not_adopted(self, objects: Objects) -> None:
         """Warn of each policy that looks like the Package's, and stays as it is."""

@@ -13,8 +13,9 @@ from meshhooks.packages.policies.hazards import HandWritten, Hazard, Hazards
 from meshhooks.packages.policies.layers import Layer
 from meshhooks.packages.policies.member import Member
 from meshhooks.packages.policies.objects import Objects
+from meshhooks.packages.policies.passage import Passage
 from meshhooks.packages.policies.requested import Requested
-from meshhooks.packages.policies.stored import is_allow_all
+from meshhooks.packages.policies.stored import Stored, is_allow_all
 from meshhooks.packages.policies.surroundings import Surroundings
 from meshhooks.packages.policies.tunnel import Tunnel, goes_by_labels
 from meshhooks.packages.reasons import Reason
@@ -32,19 +33,28 @@ class Namespace:
         self._has_mesh = around.cluster.has_layer(name, AUTHORIZATION_POLICY)
         self._refuse_if_too_large()
         self._requesting = [(each, each.requested) for each in members if each.requested]
+        self._passage = Passage(name, members, around, hazards, self._undone_by)
         self._tunnel = Tunnel(name, [requested for _, requested in self._requesting], around)
         self.obstacles: list[str] = []  # why it is not as its Packages ask, in sentences
 
     def decide(self, plan: Plan) -> None:
         """Give each member its changes and its findings."""
         may_close = self._check_hazards() if self._requesting else False
+        if self._has_mesh:
+            is_closed = any(each.deny for m in self.members for each in m.stored.values())
+            unread = [each.package.name for each in self._unread]
+            self._passage.bring_in(unread, may_begin=is_closed or (may_close and not unread))
         for layer in self._layers:
             is_on = self._cluster.has_layer(self.name, layer.kind)
             if is_on:
                 self._bring_in(layer, may_close=may_close)
             else:
-                self._take_out(layer)
+                self._take_out([each.stored[layer.kind] for each in self.members])
             self._check_leftovers(plan, layer, is_on=is_on)
+        if self._has_mesh:
+            self._passage.clear_away()
+        elif all(member.is_done for member in self.members):
+            self._take_out([member.at_waypoint for member in self.members])
         self.obstacles += filter(None, (member.obstacle for member in self.members))
 
     def _refuse_if_too_large(self) -> None:
@@ -67,13 +77,16 @@ class Namespace:
         """Tell each Package of them, and say whether there is none."""
         in_use = (each for _, requested in self._requesting for each in requested.gateways.values())
         found = list(self._hazards.lock_outs(self.name, in_use))
+        undoing = list(self._passage.stricter())
         for member, requested in self._requesting if self._hand_written else ():
             for connection in requested.connections:
                 if stricter := self._undone_by(connection):
-                    entry = f"{connection.path or 'a route'} of {member.package.ref}"
-                    cause = f"{entry} would undo {stricter.ref}, which is stricter with its callers"
-                    fix = "Make that policy a DENY, or narrow the entry"
-                    found.append(Hazard(Reason.StricterPolicy, cause, fix, connection.pods))
+                    undoing.append((member, connection, stricter))
+        for member, connection, stricter in undoing:
+            entry = f"{connection.path or 'a route'} of {member.package.ref}"
+            cause = f"{entry} would undo {stricter.ref}, which is stricter with its callers"
+            fix = "Make that policy a DENY, or narrow the entry"
+            found.append(Hazard(Reason.StricterPolicy, cause, fix, connection.pods))
         for reason, cause, fix, pods in found:
             ours = self._ours_for(pods)
             start = f"{ours.ref} is in force, but" if ours else "It gets no policy, since"
@@ -94,8 +107,7 @@ class Namespace:
     def _bring_in(self, layer: Layer, *, may_close: bool) -> None:
         kind = layer.kind
         is_closed = any(member.stored[kind].deny for member in self.members)
-        remaining = (each for each in self.members if each.subject.state != "being deleted")
-        unread = [each for each in remaining if not each.requested]
+        unread = self._unread
         if unread and not is_closed:
             message = (
                 f"It gets no first policy, since that would shut out the callers of "
@@ -111,14 +123,14 @@ class Namespace:
         must_wait = self._would_leak if kind == NETWORK_POLICY else self._undone_by
         transition = Transition(
             every,
-            must_wait,
+            lambda connection: self._passage.must_wait(connection) or must_wait(connection),
             self._cluster,
             is_closed=is_closed,
             may_close=may_close,
             unread={each.package.name for each in unread},
         )
         for (member, _), objects in zip(self._requesting, every, strict=True):
-            member.changes.append(transition.of(objects))
+            member.changes.append(self._passage.with_guards(transition.of(objects), objects))
             member.name_what_is_not_adopted(objects)
             if objects.requested.has_routes_due and (may_close or not is_open):
                 member.admit(objects)
@@ -133,9 +145,13 @@ class Namespace:
             member.findings += self._tunnel.shortfalls(connections)
         return Objects(member.stored[layer.kind], requested, connections)
 
-    def _take_out(self, layer: Layer) -> None:
+    def _take_out(self, every: Sequence[Stored]) -> None:
+        """`every` has each member's objects of one layer."""
+        if not every:
+            return
+        layer, by_member = every[0].layer, dict(zip(self.members, every, strict=True))
         kind = layer.kind
-        having = [each for each in self.members if each.stored[kind].own]
+        having = [each for each in self.members if by_member[each].own]
         has_garbage = self._has_garbage(kind)
         if not having and not has_garbage:
             return
@@ -152,7 +168,7 @@ class Namespace:
         staying = [each for each in having if each not in leaving]
         changes: dict[Ref, Changes] = {}
         if not staying and not has_garbage:
-            changes = take_out([each.stored[kind] for each in leaving], layer)
+            changes = take_out([by_member[each] for each in leaving], layer)
         for member in leaving:
             member.changes.append(changes.get(member.package.ref, Changes([], [], is_done=False)))
             for other in staying[:1]:
@@ -194,6 +210,12 @@ class Namespace:
 
     def _present(self, kind: str) -> list[Child]:
         return self._cluster.inventory.in_namespace(kind, self.name)
+
+    @cached_property
+    def _unread(self) -> list[Member]:
+        """The members whose connections are not known."""
+        remaining = (each for each in self.members if each.subject.state != "being deleted")
+        return [each for each in remaining if not each.requested]
 
     @cached_property
     def _hand_written(self) -> list[HandWritten]:

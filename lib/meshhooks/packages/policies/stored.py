@@ -9,11 +9,12 @@ from meshhooks import Json, children, records
 from meshhooks.packages.model import AUTHORIZATION_POLICY, NETWORK_POLICY, WRITTEN, Child, Package
 from meshhooks.packages.ownership import Inventory, owns, sanitised
 from meshhooks.packages.policies.connections import Connection
-from meshhooks.packages.policies.layers import Layer, is_allow
+from meshhooks.packages.policies.layers import Layer, WaypointPolicies, is_allow, targets_in
 from meshhooks.packages.spec import ALL_PODS, Labels
 
 MARK = "policies"
 DENY = "deny"  # the key of the object for all pods
+AT_WAYPOINT = "waypoint/"  # begins the key of an object that a waypoint obeys
 
 _UDS_CORE_NAMES = {
     "dns": "dns-lookup-via-coredns",
@@ -32,6 +33,8 @@ class Stored:
         ownerless = []
         for child in inventory.candidates(package, layer.kind):
             if child.annotation(children.FEATURE) not in (MARK, "") or is_allow_all(child):
+                continue
+            if is_at_waypoint(child) != isinstance(layer, WaypointPolicies):
                 continue
             if child.marked:
                 if owns(package, child):
@@ -94,6 +97,13 @@ def is_allow_all(child: Child) -> bool:
     return child.marked and child.annotation(children.KEY).startswith("open/")
 
 
+def is_at_waypoint(child: Child) -> bool:
+    """Say whether a policy that is ours, or is offered to us, is for a waypoint."""
+    if child.marked:
+        return child.annotation(children.KEY).startswith(AT_WAYPOINT)
+    return not child.packageName and bool(targets_in(child.spec))
+
+
 def is_edited(child: Child) -> bool:
     """Say whether someone has changed an object since we wrote it."""
     return child.annotation(WRITTEN) not in ("", records.digest(child.spec))
@@ -103,6 +113,8 @@ def uds_core_name(kind: str, package: str, connection: Connection) -> str:
     """Name the policy of a kind that UDS Core makes of a connection's entry."""
     if connection.origin == "expose" and "port" not in connection.written:
         return ""  # it knows no `backends`
+    if connection.origin == "waypoint":
+        return ""
     if kind == NETWORK_POLICY:
         return sanitised("allow", package, connection.direction, *_in_the_network(connection))
     return sanitised("protect", package, *_in_the_mesh(connection))

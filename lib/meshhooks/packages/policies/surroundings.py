@@ -7,9 +7,10 @@ from typing import NamedTuple
 from meshhooks import Binding, Finding, Json, filters, selectors
 from meshhooks.packages import ownership
 from meshhooks.packages.cluster import Cluster
-from meshhooks.packages.model import AUTHORIZATION_POLICY, NETWORK_POLICY
+from meshhooks.packages.model import AUTHORIZATION_POLICY, GATEWAY_API, NETWORK_POLICY
 from meshhooks.packages.policies.connections import PROBES, TCP, Connection, Peer, blocks, ranges
 from meshhooks.packages.policies.layers import Layers
+from meshhooks.packages.policies.waypoints import CLASSES, GATEWAYS, Waypoint, Waypoints
 from meshhooks.packages.reasons import Reason
 from meshhooks.packages.settings import Pods, PolicySettings
 from meshhooks.packages.spec import Backend, Labels, Mode, Monitor, labels_of
@@ -31,6 +32,15 @@ _CHOOSING: dict[str, tuple[Mode, selectors.Requirement]] = {
 }
 _MODES: tuple[Mode, ...] = ("ambient", "sidecar")
 _LABEL_OF = {"ambient": f"{_DATAPLANE_MODE}=ambient", "sidecar": "istio-injection=enabled"}
+# In any other order, running pods leave the mesh or lose istiod.
+_MOVE_TO = {
+    "ambient": "set that mode too, read what `meshhooks ambient` finds, label the namespace "
+    f"{_LABEL_OF['ambient']}, remove its injection label and restart its pods. Set the mode to "
+    "ambient only when no sidecar is left",
+    "sidecar": f"label the namespace {_LABEL_OF['sidecar']} and restart its pods. Remove its "
+    "ambient label only when each has a sidecar: a pod without one leaves the mesh at once, and "
+    "denied callers get in",
+}
 
 
 def owned(settings: PolicySettings) -> Iterator[Binding]:
@@ -54,6 +64,8 @@ def surroundings(settings: PolicySettings) -> Iterator[Binding]:
         yield _source("api-endpoints", *_SLICES, "endpoints")._replace(namespaces=("default",))
     if not settings["nodeCIDRs"]:
         yield _source("nodes", "v1", "Node", "node")
+    yield _source(GATEWAYS, GATEWAY_API, "Gateway", "waypoint")._replace(optional=True)
+    yield _source(CLASSES, GATEWAY_API, "GatewayClass", "waypoint_class")._replace(optional=True)
     # Pods come and go all the time, so what they change waits for the next run.
     yield _source("endpoint-ports", *_SLICES, "endpoint_ports")._replace(wakes_on=())
     for name, (_, label) in _CHOOSING.items():
@@ -81,6 +93,12 @@ class Surroundings:
         self.namespaces: dict[str, Json] = {
             each["name"]: each for each in cluster.snapshots.get("namespaces")
         }
+        self.waypoints = Waypoints(cluster, self.namespaces)
+
+    def can_judge_at(self, waypoint: Waypoint, namespace: str) -> bool:
+        """No policy of a Service judges a call that a waypoint takes to a pod's address."""
+        has_mesh = self.cluster.has_layer(namespace, AUTHORIZATION_POLICY)
+        return has_mesh and waypoint.serves == "service"
 
     @cached_property
     def scrape(self) -> Connection:
@@ -167,6 +185,14 @@ class Surroundings:
             return Target(pods, (backend.target_port,))
         return self._through(service, str(backend.port), pods)
 
+    def targets(self, namespace: str, name: str) -> dict[int, Target]:
+        """Say where each TCP port of a Service leads."""
+        service = self.cluster.services[namespace][name]
+        pods = labels_of(service["selector"])
+        return {
+            int(port): self._through(service, str(int(port)), pods) for port in service["ports"]
+        }
+
     def scraped(self, namespace: str, monitor: Monitor) -> list[Target]:
         """Say which pods a monitor leads Prometheus to. A ServiceMonitor selects Services."""
         selector = labels_of(monitor.selector)
@@ -208,5 +234,5 @@ def _of_labels(asked: Mode, other: Mode, labelled: list[Mode]) -> str:
     effect, fix = "only the NetworkPolicies may bind", f"Label the namespace {_LABEL_OF[asked]}"
     if other in labelled:
         effect = "it gets the rules of both"
-        fix += f" and remove its {other} label, or set serviceMesh.mode to {other}"
+        fix = f"Set serviceMesh.mode to {other}. Or, to move to {asked}, {_MOVE_TO[asked]}"
     return f"Its mode is {asked}, but its namespace {state}, so {effect}. {fix}."

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from meshhooks import Finding
 from meshhooks.packages.policies.connections import PROBES, TUNNEL_PORT, Connection, Peer
-from meshhooks.packages.policies.layers import Layer, Rule, is_allow
+from meshhooks.packages.policies.layers import Layer, Rule, is_allow, targets_in
 from meshhooks.packages.policies.requested import Requested
 from meshhooks.packages.policies.stored import is_allow_all
 from meshhooks.packages.policies.surroundings import Surroundings
@@ -81,12 +81,13 @@ class Tunnel:
     def _as_identity(self, peer: Peer) -> Peer:
         """Whoever has a peer's namespace and labels gets into the tunnel, whatever its account.
 
-        Only gateways and Prometheus are known to have one account.
+        Only gateways, waypoints and Prometheus are known to have one account.
         """
         if peer.cidr:
             return Peer(cidr=peer.cidr)
         gateways = (gateway for each in self._requested for gateway in each.gateways)
-        known = (*gateways, *self._around.scrape.peers)
+        waypoints = (each.peer for each in self._around.waypoints.running_in(peer.namespace))
+        known = (*gateways, *waypoints, *self._around.scrape.peers)
         accounts = (each.account for each in known if each[:2] == peer[:2])
         return Peer(peer.namespace, account=next(accounts, ""))
 
@@ -124,7 +125,7 @@ class Tunnel:
             (layer.pods_in(child.spec), layer.rules_in(child.spec))
             for child in inventory.in_namespace(layer.kind, self._namespace)
             if inventory.package_named_by(child)
-            if is_allow(child.spec) and not is_allow_all(child)
+            if is_allow(child.spec) and not is_allow_all(child) and not targets_in(child.spec)
         ]
 
     def _connections(
@@ -142,6 +143,8 @@ def goes_by_labels(connection: Connection) -> bool:
 
 
 def _enters(connection: Connection) -> bool:
+    if connection.is_of_a_waypoint:
+        return False
     by_the_tunnel = connection.may_tunnel or not connection.ports
     return connection.is_incoming_tcp and by_the_tunnel and connection.peers[0].cidr not in PROBES
 

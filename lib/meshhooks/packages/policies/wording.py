@@ -23,12 +23,17 @@ def warn_of_unadmitted(members: Sequence[Member]) -> None:
             case.add(Reason.CallNotAdmitted(message))
 
 
-def sentences(connection: Connection, namespace: str) -> Iterator[str]:
-    """Word a connection, with a sentence for each peer and port."""
+def sentences(connection: Connection, namespace: str) -> Iterator[tuple[str, Connection]]:
+    """Word a connection, with a sentence for each peer and port, and the part that it is about."""
     own = f"its pods with {_labels(connection.pods)}" if connection.pods else "all its pods"
-    ends = product(_peers(connection, namespace), _ports(connection) or ["all ports"])
-    for peer, port in ends:
-        yield f"{own} {_VERBS[connection.direction]} {peer}{_account(connection)}, on {port}"
+    verb, account = _VERBS[connection.direction], _account(connection)
+    ends = product(connection.peers, connection.protocols or [""], connection.ports or [0])
+    for peer, protocol, port in ends:
+        on = f"{protocol} {port or 'all'}" if protocol else "all ports"
+        part = connection._replace(
+            peers=(peer,), protocols=(protocol,) if protocol else (), ports=(port,) if port else ()
+        )
+        yield f"{own} {verb} {_peer(peer, namespace)}{account}, on {on}", part
 
 
 def _is_outgoing(connection: Connection) -> bool:
@@ -58,10 +63,6 @@ def _unadmitted(
             )
 
 
-def _peers(connection: Connection, home: str) -> list[str]:
-    return list(dict.fromkeys(_peer(peer, home) for peer in connection.peers))
-
-
 def _peer(peer: Peer, home: str) -> str:
     if peer.but:
         return "any address but the cloud's metadata"
@@ -74,11 +75,6 @@ def _peer(peer: Peer, home: str) -> str:
 def _account(connection: Connection) -> str:
     account = connection.peers[-1].account
     return f", as the account {account}" if account else ""
-
-
-def _ports(connection: Connection) -> list[str]:
-    ends = product(connection.protocols, connection.ports or ["all"])
-    return [f"{protocol} {port}" for protocol, port in ends]
 
 
 def _labels(labels: Labels) -> str:

@@ -1,0 +1,1 @@
+identity + {serves: labelled("istio.io/waypoint-for")}
