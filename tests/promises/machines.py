@@ -59,10 +59,15 @@ class Packages(RuleBasedStateMachine):
     """Promises 1, 2, 4 and 8."""
 
     @initialize(
-        on=st.booleans(), specs=st.dictionaries(NAMES, SPECS, min_size=1), rests=st.booleans()
+        on=st.booleans(),
+        specs=st.dictionaries(NAMES, SPECS, min_size=1),
+        rests=st.booleans(),
+        detour=st.none() | DETOURS,
     )
-    def begin(self, on, specs, rests):
+    def begin(self, on, specs, rests, detour):
         self.story = Story(on=on)
+        if detour:
+            self.story.reroute("shop", detour)
         for name, spec in specs.items():
             self.story.write(name, spec)
         if rests:
@@ -138,6 +143,24 @@ class Packages(RuleBasedStateMachine):
         self.then("rest" if rests else "")
         self.story.reroute(namespace, detour)
         self.then(then)
+
+    @rule(
+        detour=DETOURS,
+        text=st.sampled_from(["targetRefs", "-pods"]),
+        added=RULES,
+        leaves=st.booleans(),
+    )
+    def reroute_under_a_refusal(self, detour, text, added, leaves):
+        if leaves:
+            self.story.reroute("shop", detour)
+            detour = Detour()
+        allow = (self.story.tenants["a"].spec or Spec()).allow
+        self.revise("a", "rest", allow=(*allow[-2:], added))
+        before, was_ready = self.story.detours["shop"], self.story.is_ready("shop")
+        self.story.refuse(Fault(text=text))
+        self.story.reroute("shop", detour)
+        self.story.settle()
+        self.story.reroute("shop", before, is_undo=was_ready)
 
     @rule(fault=FAULTS)
     def refuse(self, fault):

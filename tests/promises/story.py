@@ -186,9 +186,9 @@ class Story(Troubled):
         self.catch_up()  # no hook can respect a policy that its watch has yet to show
         self._look()
 
-    def reroute(self, namespace, detour):
+    def reroute(self, namespace, detour, *, is_undo=False):
         """Add or remove a waypoint, and the label that sends calls through it."""
-        was_ready = not self.lags and namespace not in self.edited and self._is_ready(namespace)
+        was_ready = self.is_ready(namespace)
         before, self.detours[namespace] = self.open[namespace], detour
         if not detour.has_own:
             self.cluster.delete(waypoint(namespace, "own"))
@@ -197,7 +197,7 @@ class Story(Troubled):
         self.catch_up()
         self._look()
         wider = self.open[namespace] - before - self._permitted(namespace)
-        assert not (was_ready and wider), f"1: the label opened {_some(wider)}"
+        assert not ((was_ready or is_undo) and wider), f"1: the label opened {_some(wider)}"
 
     # What goes wrong.
 
@@ -251,6 +251,10 @@ class Story(Troubled):
                 self.closed.add(namespace)
         self._look()
         return last
+
+    def is_ready(self, namespace):
+        said = {self.condition(each.name)[0] for each in self._in(namespace) if each.recent}
+        return self.on and not self.lags and namespace not in self.edited and said == {"True"}
 
     def policies(self, namespace):
         return [o for o in self.cluster.objects(*KINDS) if o["metadata"]["namespace"] == namespace]
@@ -323,10 +327,6 @@ class Story(Troubled):
             wrong = (self.open[namespace] ^ asked) - self._spared(namespace)
             wrong = {flow for flow in wrong if flow.caller != PROMETHEUS}
             assert not wrong, f"8: {_some(wrong)} is not as asked"
-
-    def _is_ready(self, namespace):
-        tenants = [each for each in self._in(namespace) if each.recent]
-        return self.on and {self.condition(each.name)[0] for each in tenants} == {"True"}
 
     def _permitted(self, namespace):
         return frozenset().union(*(tenant.may_have() for tenant in self._in(namespace)))

@@ -99,7 +99,7 @@ def placed(*lines):
     for line in filter(None, map(logs.parse, lines)):
         seen.add(line, "log")
     seen.finish()
-    return [*(f"{a} -> {b}:{port}" for a, b, port, _ in seen.calls), *seen.unplaced]
+    return [*(f"{a} -> {b}:{port}" for a, b, port, *_ in seen.calls), *seen.unplaced]
 
 
 @pytest.mark.parametrize(

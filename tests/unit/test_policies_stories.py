@@ -280,3 +280,16 @@ def test_a_route_waits_until_a_deleted_packages_policies_are_collected(typo):
     assert "BackendNotOpen" in story.settle().reasons
     story.rest()
     assert len(story.cluster.objects("VirtualService")) == 1
+
+
+def test_a_rule_that_a_neighbour_took_on_the_way_out_stays_while_its_package_is_paused():
+    story = at_rest(a=Spec(), b=Spec((rule("", "bank"), rule())))
+    story.switch()
+    story.run()
+    story.mark("a", "release")
+    story.settle()
+    story.mark("a", "release")
+    story.mark("b", "paused")
+    story.switch()
+    story.settle()
+    assert is_open(story, BANKER, CRON, 1)

@@ -189,6 +189,15 @@ def test_a_callers_egress_follows_its_callee_to_the_waypoint(around):
     assert verdicts(calling("db"), CLERK) == [BLOCKED, BLOCKED]
 
 
+def test_a_stricter_policy_of_some_pods_holds_a_rule_back_from_their_service_alone():
+    clerk = {"from": [{"source": {"serviceAccounts": ["till/clerk"]}}]}
+    strict = policy(AP, selector={"matchLabels": {"app": "db"}}, rules=[clerk])
+    closed = settle([package(ingress(selector={}, remoteNamespace="till"))]).objects
+    objects = settle([*closed, *own(), service("db"), strict]).objects
+    assert verdicts(objects, GUEST)[0] == ALLOWED
+    assert verdicts(objects, GUEST, WEB._replace(app="db"))[0] == BLOCKED
+
+
 def test_no_package_changes_another_tenants_calls_through_a_shared_waypoint():
     farm = [namespace("farm", **use("door", "hall")), service(home="farm")]
     objects = settle([package(FOR_THE_CLERK), package(namespace="hall"), *shared(), *farm]).objects

@@ -9,7 +9,6 @@ from meshhooks.packages.model import (
     FINALIZER,
     GENERATION_LABEL,
     GUEST,
-    HELD_FOR,
     MARK_LABEL,
     RELEASED_BY,
     TAKE_OVER,
@@ -55,7 +54,7 @@ def converge(case: Case, package: Package, outcomes: Sequence[Outcome]) -> dict[
 
 def release(case: Case, package: Package, own: Sequence[Child]) -> None:
     """Add the steps that leave a Package's children with no owner, but a note of its name."""
-    annotations = {GUEST: "", TAKE_OVER: "", WRITTEN: "", HELD_FOR: "", RELEASED_BY: package.name}
+    annotations = {GUEST: "", TAKE_OVER: "", WRITTEN: "", RELEASED_BY: package.name}
     for child in own:
         _step(case, package).write(children.disown(as_owner(package), child, annotations))
 

@@ -64,7 +64,8 @@ class AtWaypoint:
             asked: list[Rule] = []
             for connection in judged.get(target, ()):
                 rule = layer.rule(connection, self._namespace)
-                if rule and rule not in asked and (rule in present or not is_undone(connection)):
+                undoes = connection in detours.undoing or is_undone(connection)
+                if rule and rule not in asked and (rule in present or not undoes):
                     asked.append(rule)
             shares[name] = _Share(name, child, asked, present)
 

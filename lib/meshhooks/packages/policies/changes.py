@@ -178,7 +178,8 @@ def take_out(every: Sequence[Stored], layer: Layer) -> dict[Ref, Changes]:
             rules = by_selector.setdefault(layer.pods_in(child.spec), [])
             rules += [rule for rule in layer.rules_in(child.spec) if rule not in rules]
 
-    writes = {stored.package.ref: _completed(stored, by_selector) for stored in every}
+    names = {stored.package.name for stored in every}
+    writes = {stored.package.ref: _completed(stored, by_selector, names) for stored in every}
     widest = {pods for pods in by_selector if not any(other < pods for other in by_selector)}
     if any(writes.values()):
         widest = set()
@@ -192,7 +193,9 @@ def take_out(every: Sequence[Stored], layer: Layer) -> dict[Ref, Changes]:
     }
 
 
-def _completed(stored: Stored, by_selector: dict[Labels, list[Rule]]) -> list[Write]:
+def _completed(
+    stored: Stored, by_selector: dict[Labels, list[Rule]], names: set[str]
+) -> list[Write]:
     layer, writes = stored.layer, []
     for child in stored.own:
         pods, rules = layer.pods_in(child.spec), layer.rules_in(child.spec)
@@ -202,7 +205,8 @@ def _completed(stored: Stored, by_selector: dict[Labels, list[Rule]]) -> list[Wr
         spec = layer.with_rules(child.spec, rules)
         has_more = len(layer.rules_in(spec)) > len(layer.rules_in(child.spec))
         if has_more and children.spec_differs(spec, child):
-            writes.append(Write(_rewritten(child, spec), child))
+            held_for = names.union(child.annotation(HELD_FOR).split()) - {stored.package.name}
+            writes.append(Write(_rewritten(child, spec, held_for), child))
     return writes
 
 

@@ -32,9 +32,10 @@ class Detours:
     ):
         """`uses` are those of its namespace at which callers can be judged."""
         self.requested, self._around = requested, around
-        self._namespace = requested.package.namespace
+        self._namespace, self._is_undone = requested.package.namespace, is_undone
         self.findings: list[Finding] = []
         self.judged: list[Connection] = []  # at the waypoint, with a Service in place of the pods
+        self.undoing: list[Connection] = []  # those that a stricter policy of the pods forbids
         self.connections = [*self._to_waypoints(), *self._of_waypoints()]  # of pods
         self.by_service: dict[str, Connection] = {}  # by which its pods admit its waypoint
 
@@ -42,7 +43,7 @@ class Detours:
             each
             for each in (requested.connections if uses else ())
             if each.is_incoming_tcp and each.origin in ("allow", "expose")
-            if not each.peers[-1].cidr and not is_undone(each)
+            if not each.peers[-1].cidr
         ]
         selectors = {use.pods for use in uses}
         self._has_a_service = {c.pods for c in asked if any(c.pods <= s for s in selectors)}
@@ -61,6 +62,8 @@ class Detours:
                     pods=of_service(use.service), ports=tuple(sorted(ports))
                 )
                 self.judged.append(judged)
+                if self._is_undone(connection._replace(pods=use.pods)):
+                    self.undoing.append(judged)
                 opened.update(number for port in ports for number in targets[port].ports)
         if opened:
             self.by_service[use.service] = Connection(
