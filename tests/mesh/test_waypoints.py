@@ -46,10 +46,12 @@ class Scene:
         self.by_name = f"http://web.{self.home}.svc.cluster.local"
         self.by_address = f"http://{web['status']['podIP']}:8080"
         call = {"direction": "Egress", "remoteNamespace": self.home, "port": 8080}
+        call |= {"remoteSelector": {"app": "web"}}
+        to_gateway = {"direction": "Egress", "remoteNamespace": "istio-tenant-gateway"}
         exposed = entry("behind", selector=None)
         self.packages = [
             kube.create(package(self.home, *self.rules("clerk"), expose=[exposed])),
-            kube.create(package(self.till, call | {"remoteSelector": {"app": "web"}})),
+            kube.create(package(self.till, call, to_gateway)),
             kube.create(package(self.hall)),
         ]
 
@@ -155,6 +157,7 @@ def test_the_label_comes_and_goes_and_only_the_allowed_account_gets_in(
         scene.wait_for_the_hook()
         assert scene.really() == scene.by_reach(settings) == [[True, True], [False, False]]
         assert scene.guest.request(scene.by_name).status == 403
+        assert scene.guest.request(HOST).status == 200  # by the host's ServiceEntry
 
         with asking(scene.clerk, scene.by_name) as allowed:
             scene.use("")

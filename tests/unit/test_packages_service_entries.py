@@ -138,3 +138,14 @@ def test_the_status_says_that_ztunnel_ignores_export_to(audience, ambient, is_wa
     namespace = stored(manifest("v1", "Namespace", None, ambient, labels=labels))
     run = settled([stored_package(entry()), namespace], {"exportTo": {"serviceEntries": audience}})
     assert ("ztunnel ignores `exportTo`" in ready(run.objects)["message"]) == is_warned
+
+
+def test_they_use_no_waypoint_while_the_namespace_has_policies():
+    def label(objects):
+        return of_kind(objects, "ServiceEntry")[0]["metadata"]["labels"].get(
+            "istio.io/use-waypoint"
+        )
+
+    before = settled([stored_package(entry())]).objects
+    closed = settled(before, {"policies": {"enabled": True}}).objects
+    assert [label(before), label(closed), label(settled(closed).objects)] == [None, "none", None]

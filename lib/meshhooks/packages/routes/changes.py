@@ -1,5 +1,6 @@
 """What is written and deleted for a Package's routes in this run."""
 
+import json
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from functools import partial
@@ -28,6 +29,8 @@ _CONDITION, _KINDS = "RoutesReady", (*ROUTE_KINDS, SERVICE_ENTRY)
 
 # What Envoy gives for a value that it lacks. To drop a header would let a client's own through.
 _BLANK = "-"
+# A namespace's waypoint would take the calls to its ServiceEntries too, and our policies shut it.
+_NO_WAYPOINT = {"istio.io/use-waypoint": "none"}
 
 
 def outcome(routes: Routes, admitted: OpenDestinations) -> Outcome:
@@ -127,7 +130,11 @@ def _write(routes: Routes, wanted: DesiredObject, relies_on: Sequence[Child]) ->
         GUEST: "true" if grant == "guest" else "",
         RELEASED_BY: "",
     }
-    desired = children.Desired(cluster.api_versions[kind], kind, name, spec, annotations)
+    labels = None
+    if kind == SERVICE_ENTRY:
+        labels = _NO_WAYPOINT if cluster.has_policies(package.namespace) else None
+        annotations[children.LABELS] = json.dumps(labels) if labels else ""
+    desired = children.Desired(cluster.api_versions[kind], kind, name, spec, annotations, labels)
     moves_a_host = observed is not None and observed.spec != spec and observed.only_claim != claim
     return Write(desired, observed, relies_on, moves_a_host)
 
