@@ -57,6 +57,7 @@ class Feature(NamedTuple):
     when: str
     settings: Json
     upon: str = "always"  # the feature that it adds to
+    beside: tuple[str, ...] = ()  # others that are on whenever it is
 
 
 FEATURES = {
@@ -91,6 +92,10 @@ FEATURES = {
     "refresh_proxies": {
         "always": Feature("always", {**_COVERED, "istioNamespaces": ["@istio"], "maxRollouts": 0}),
         "rolls": Feature("unless `maxRollouts` is 0", {"maxRollouts": 1}),
+        "ambient": Feature("with `rollIntoAmbient`", {"rollIntoAmbient": True}),
+        "moves": Feature(
+            "with both of those", {"rollIntoAmbient": True, "maxRollouts": 1}, "ambient", ("rolls",)
+        ),
     },
 }
 
@@ -135,7 +140,9 @@ def _added(hook: str, name: str, *, dry_run: bool) -> set[Right]:
     rights = _needed(hook, name, dry_run=dry_run)
     if name == "always":
         return rights
-    return rights - _needed(hook, FEATURES[hook][name].upon, dry_run=dry_run)
+    feature = FEATURES[hook][name]
+    bases = (_needed(hook, each, dry_run=dry_run) for each in (feature.upon, *feature.beside))
+    return rights.difference(*bases)
 
 
 def _of_reader() -> set[Right]:

@@ -22,7 +22,16 @@ from meshhooks.protocol.operations import (
 from meshhooks.sdk import children, clock, expressions, records
 from meshhooks.sdk.case import Case, Plan, StepBuilder
 from meshhooks.sdk.children import Children
-from meshhooks.sdk.commands import Advice, Command, Comparison, Effect, Effects, Inspection
+from meshhooks.sdk.commands import (
+    Advice,
+    Cause,
+    Command,
+    Comparison,
+    Effect,
+    Effects,
+    Inspection,
+    Verdict,
+)
 from meshhooks.sdk.findings import CommonReason, Finding, Reasons
 from meshhooks.sdk.lookups import Lookups
 from meshhooks.sdk.settings import HookSettings, Namespaces, covers, entries
@@ -32,6 +41,7 @@ __all__ = [
     "Advice",
     "Binding",
     "Case",
+    "Cause",
     "Children",
     "Command",
     "CommonReason",
@@ -54,6 +64,7 @@ __all__ = [
     "Result",
     "Snapshots",
     "StepBuilder",
+    "Verdict",
     "children",
     "clock",
     "covers",

@@ -375,10 +375,11 @@ class Waves(RuleBasedStateMachine):
         at_once=st.sampled_from([1, 9]),
         steps=st.sampled_from([3, 1, 0, 3]),
         crashes=st.booleans(),
+        first=st.sampled_from(["green", "ambient"]),
     )
-    def begin(self, names, at_once, steps, crashes):
+    def begin(self, names, at_once, steps, crashes, first):
         self.story = upgrades.Upgrade(names, at_once)
-        self.story.move_tag("green")
+        self.story.move_tag(first)
         self.story.run()
         for _ in range(steps):
             self.progress("run")
@@ -389,7 +390,7 @@ class Waves(RuleBasedStateMachine):
         if step:
             getattr(self.story, step)()
 
-    @rule(revision=st.sampled_from(list(upgrades.VERSIONS)), then=AND_THEN)
+    @rule(revision=st.sampled_from(upgrades.TARGETS), then=AND_THEN)
     def move_tag(self, revision, then):
         self.story.move_tag(revision)
         self.then(then)
@@ -424,10 +425,22 @@ class Waves(RuleBasedStateMachine):
         self.story.set_clock_back(seconds)
         self.then(then)
 
-    @rule(revision=st.sampled_from(list(upgrades.VERSIONS)), then=st.sampled_from(["run", "soak"]))
+    @rule(revision=st.sampled_from(upgrades.TARGETS), then=st.sampled_from(["run", "soak"]))
     def move_tag_unseen(self, revision, then):
         self.story.lag("MutatingWebhookConfiguration")
         self.move_tag(revision, then)
+
+    @rule(runs=st.booleans(), is_seen=st.booleans(), then=AND_THEN)
+    def switch_the_agent(self, runs, is_seen, then):
+        if not is_seen:
+            self.story.lag("DaemonSet")
+        (self.story.start_the_agent if runs else self.story.stop_the_agent)()
+        self.then(then)
+
+    @rule(namespace=st.sampled_from(list(upgrades.WAVES)), then=AND_THEN)
+    def guard(self, namespace, then):
+        self.story.guard(namespace)
+        self.then(then)
 
     @rule(kind=st.sampled_from(["Namespace", "Deployment", "Pod"]), refuses=st.booleans())
     def trouble(self, kind, refuses):

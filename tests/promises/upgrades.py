@@ -1,6 +1,7 @@
 """What people and faults do to an upgrade on a simulated cluster, with promise 6 checked.
 
-The story plays the Deployment controller, and keeps its own account of what has run where.
+The story plays the Deployment controller, and keeps its own account of what has run where. A move
+to ambient is one more target: the namespaces are labelled for it, in place of the tag.
 """
 
 from itertools import count
@@ -10,10 +11,11 @@ from meshhooks.protocol import operations
 from meshhooks.proxies import HOOK
 from tests.builders import NOW, injector_config, injector_webhooks, stored
 from tests.promises.story import Fault, Troubled
-from tests.unit import world
+from tests.unit import moves, world
 from tests.unit.harness import edit
 
 VERSIONS = {"blue": "1.29.4", "green": "1.30.3", "red": "1.31.0"}
+TARGETS = (*VERSIONS, "ambient")
 WAVES = {"dev": 1, "stage": 2, "prod": 3}
 HOMES = {"a": "dev", "b": "dev", "c": "stage", "d": "prod"}
 SOAK = 300  # the default
@@ -24,6 +26,7 @@ class Pod:
     def __init__(self, name, revision, is_ours):
         self.name, self.revision, self.restarts = name, revision, 0
         self.is_ours = is_ours  # the hook's roll made it, for the target that still stands
+        self.is_lost = False  # it has no sidecar, and no agent was there to enrol it
 
 
 class App:
@@ -55,6 +58,7 @@ class Upgrade(Troubled):
         self.cluster = testing.Cluster(now=NOW)
         self.cluster.after_write = self._check_write
         own = {"enabled": True, "minStaleSeconds": 0, "maxRollouts": max_rollouts}
+        own["rollIntoAmbient"] = True
         self.settings = {"proxies": own}
         self.apps = {name: App(name) for name in HOMES}
         self.retreated, self.serials, self.elapsed = set(), count(), 0
@@ -67,7 +71,9 @@ class Upgrade(Troubled):
         for name, wave in WAVES.items():
             labels = {"meshhooks.dev/refresh-proxies": "true", "meshhooks.dev/wave": str(wave)}
             self.cluster.apply(world.namespace(name, {"istio.io/rev": "stable", **labels}))
-        self.tag = ""
+        self.tag, self.guarded = "", set()  # the namespaces with a policy that a move would open
+        self.cluster.apply(moves.agent("ztunnel"))
+        self.start_the_agent()
         self.move_tag("blue")
         for name in names:
             self.create(name)
@@ -78,15 +84,23 @@ class Upgrade(Troubled):
     def move_tag(self, revision):
         if revision != self.tag:
             self.tag, self.halted = revision, set()
-            self.cluster.apply(injector_webhooks(revision, tag="stable"))
+            if revision != "ambient":
+                self.cluster.apply(injector_webhooks(revision, tag="stable"))
+            for namespace in WAVES:
+                self._label(namespace)
             self._start_anew(self.apps.values())
 
     def retreat(self, namespace):
         """A team names the old revision in place of the tag, or takes that back."""
         self.retreated ^= {namespace}
-        named = "blue" if namespace in self.retreated else "stable"
-        self._edit(world.namespace(namespace), {"metadata": {"labels": {"istio.io/rev": named}}})
+        self._label(namespace)
         self._start_anew(self._in(namespace))
+
+    def guard(self, namespace):
+        """A policy appears that ztunnel would drop, or goes again."""
+        self.guarded ^= {namespace}
+        policy = moves.policy("DENY", moves.ADMIN, home=namespace)
+        (self.cluster.apply if namespace in self.guarded else self.cluster.delete)(policy)
 
     def lift(self, namespace):
         self._edit(world.namespace(namespace), {"metadata": {"annotations": {SOAKS: None}}})
@@ -147,10 +161,18 @@ class Upgrade(Troubled):
 
     def crash(self, name):
         app = self.apps[name]
-        if app.pods:
+        if app.pods and app.pods[-1].revision != "ambient":
             app.pods[-1].restarts += 6
             self.has_crashed = True
             self._publish(app, app.pods)
+
+    def stop_the_agent(self):
+        self.has_an_agent = False
+        self.cluster.apply(moves.agent("istio-cni-node", ready=0))
+
+    def start_the_agent(self):
+        self.has_an_agent = True
+        self.cluster.apply(moves.agent("istio-cni-node"))
 
     def refuse_the_record(self):
         self.refuse(Fault(kind="Namespace"))
@@ -196,6 +218,12 @@ class Upgrade(Troubled):
         self.catch_up()
         for namespace in sorted(self.retreated):
             self.retreat(namespace)
+        for namespace in sorted(self.guarded):
+            self.guard(namespace)
+        self.start_the_agent()
+        for app in self._existing():
+            for pod in app.pods:
+                pod.is_lost = False  # the agent enrols what it has missed
         for name in HOMES:
             self.create(name)
             self.scale(name, 2)
@@ -222,15 +250,22 @@ class Upgrade(Troubled):
         for app in self.apps.values():
             running = {pod.revision for pod in app.pods}
             app.since = {key: since for key, since in app.since.items() if key in running}
-            has_failed = any(pod.is_ours and pod.restarts for pod in app.pods)
+            has_failed = any(pod.is_ours and (pod.restarts or pod.is_lost) for pod in app.pods)
             if has_failed and self._follows_the_tag(app) and not self._is_proved(app.wave):
                 self.halted.add(app.wave)
 
     def _check_write(self, operation):
+        event = operations.created(operation) or {}
+        if event.get("message") == "The rollout to ambient is done." and not self.lags:
+            pods = self.apps[event["involvedObject"]["name"]].pods
+            assert all(pod.revision == "ambient" and not pod.is_lost for pod in pods), "not done"
         if "spec" not in operation.get("mergePatch", {}):
             return
         app = self.apps[operations.target(operation).name]
         target = self._target(app)
+        if target == "ambient":
+            assert self.has_an_agent, f"{app.name} was rolled out of the mesh"
+            assert app.namespace not in self.guarded, f"the roll of {app.name} opened a path"
         is_repair = app.may_need_repair or bool(app.phase)
         goes_back = is_repair and (target == "blue" or (app.wave, target) in self.proved)
         app.rolled_to, app.may_need_repair = target, True
@@ -274,7 +309,20 @@ class Upgrade(Troubled):
     def _pod(self, app):
         target = self._target(app)
         app.since.setdefault(target, self.elapsed)
-        return Pod(f"{app.name}-{next(self.serials)}", target, app.rolled_to == target)
+        pod = Pod(f"{app.name}-{next(self.serials)}", target, app.rolled_to == target)
+        pod.is_lost = target == "ambient" and not self.has_an_agent
+        self.has_crashed |= pod.is_lost
+        return pod
+
+    def _label(self, namespace):
+        named = "blue" if namespace in self.retreated else "stable"
+        is_ambient = named == "stable" and self.tag == "ambient"
+        labels = {"istio.io/rev": None if is_ambient else named}
+        labels["istio.io/dataplane-mode"] = "ambient" if is_ambient else None
+        self._edit(world.namespace(namespace), {"metadata": {"labels": labels}})
+        for app in self._in(namespace):
+            if app.exists:
+                self._publish(app, app.pods)
 
     def _publish(self, app, pods):
         live = self.cluster.fresh(app.manifest)
@@ -290,8 +338,14 @@ class Upgrade(Troubled):
         self._edit(live, {"metadata": {"annotations": revision}, "status": status})
 
     def _objects(self, owner, pod):
-        image = f"localhost/proxyv2:{VERSIONS[pod.revision]}"
-        replica_set, made = world.pods_of(owner, image, pod.revision)
+        if pod.revision == "ambient":  # which lets go of its pods when the label goes
+            is_enrolled = self._target(self.apps[owner["metadata"]["name"]]) == "ambient"
+            self.has_crashed |= not is_enrolled
+            marks = moves.ENROLLED if is_enrolled and not pod.is_lost else {}
+            replica_set, made = world.pods_of(owner, None, annotations=marks)
+        else:
+            image = f"localhost/proxyv2:{VERSIONS[pod.revision]}"
+            replica_set, made = world.pods_of(owner, image, pod.revision, labels=moves.HBONE)
         made["metadata"]["name"] = pod.name
         made["status"]["containerStatuses"][0]["restartCount"] = pod.restarts
         return replica_set, stored(made)

@@ -45,6 +45,9 @@ PROFILES = {
         "sidecars": {"enabled": False},
         "proxies": {"enabled": True, "maxRollouts": 0},
     },
+    "moves": {
+        "proxies": {"enabled": True, "rollIntoAmbient": True, "namespaces": {"include": ["a"]}}
+    },
     "some namespaces": {
         "sidecars": {"namespaces": {"include": ["a", "123"]}},
         "proxies": {"enabled": True, "namespaces": {"include": ["a"]}, "istioNamespaces": ["mesh"]},

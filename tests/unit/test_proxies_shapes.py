@@ -7,6 +7,7 @@ import pytest
 from meshhooks.proxies import HOOK
 from tests.builders import NOW, injector_config, injector_webhooks, manifest, stored
 from tests.unit.harness import Run, edit, later
+from tests.unit.moves import agents
 from tests.unit.world import istiod, namespace, pods_of, workload
 
 ENABLED, AMBIENT = {"istio-injection": "enabled"}, {"istio.io/dataplane-mode": "ambient"}
@@ -194,7 +195,7 @@ def test_a_leftover_sidecar_is_rolled_only_where_a_setting_asks():
     reported = judge(CURRENT, space=AMBIENT)
     assert "proxies.rollIntoAmbient" in reported.message("ProxyUnwanted")
     assert reported.operations == []
-    assert judge(CURRENT, space=AMBIENT, own=EVERY_ROLL).rolled == "ambient"
+    assert judge(CURRENT, *agents(), space=AMBIENT, own=EVERY_ROLL).rolled == "ambient"
     assert judge(CURRENT, space={}, own=EVERY_ROLL).rolled is None
 
 

@@ -50,6 +50,8 @@ more upgrade, so that the hook can clear it away. Where `lookup` gives nothing, 
   {{- $places := dict "@covered" (dig "namespaces" "include" list $own) "@istio" (ternary ($own.istioNamespaces | default list) list $narrow) -}}
   {{- $on := concat (list "always") ($own.methods | default list) -}}
   {{- if $own.maxRollouts }}{{ $on = append $on "rolls" }}{{ end -}}
+  {{- if $own.rollIntoAmbient }}{{ $on = append $on "ambient" }}{{ end -}}
+  {{- if and $own.rollIntoAmbient $own.maxRollouts }}{{ $on = append $on "moves" }}{{ end -}}
   {{- if eq $hook "expose_packages" -}}
     {{- range $kind, $isOwned := include "meshhooks.ownedKinds" $ | fromJson }}{{ if $isOwned }}{{ $on = append $on $kind }}{{ end }}{{ end -}}
     {{- with $own.exportTo.serviceEntries }}{{ if not (has "*" .) }}{{ $on = append $on "exportTo" }}{{ end }}{{ end -}}

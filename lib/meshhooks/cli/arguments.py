@@ -16,6 +16,7 @@ from meshhooks.cli.inspector import run_command
 from meshhooks.previews import hooks
 from meshhooks.protocol import selectors
 from meshhooks.protocol.selectors import Selector
+from meshhooks.sdk.commands import Effects
 from meshhooks.sdk.hook import Hook
 
 _PATHS = ("files", "base", "config", "kubeconfig", "cases", "into", "hooks_dir", "logs")
@@ -111,7 +112,8 @@ def build(own_hooks: Iterable[Hook] = ()) -> tuple[ArgumentParser, dict[str, Arg
     for hook in (*hooks.HOOKS.values(), *own_hooks):
         for each in hook.commands:
             files = partial(_files, count="+" if each.needs_files else "*")
-            options = files, each.add_options, _settings, _now, _cluster
+            of_report = partial(_of_verdicts, each.verdicts)
+            options = files, each.add_options, of_report, _settings, _now, _cluster
             add(partial(run_command, hook, each), each.summary, each.examples, *options)
     add(
         doctor.run,
@@ -185,7 +187,7 @@ def _of_apply(parser: ArgumentParser) -> None:
     add, what = parser.add_argument, f"the hooks to run, such as {', '.join(hooks.HOOKS)}"
     add("--hook", required=True, action="extend", nargs="+", metavar="NAME", help=what)
     add("--yes", action="store_true", help="do not ask")
-    add("--timeout", type=_seconds, default=300, help="as in 90, 90s or 5m (default: 5m)")
+    add("--timeout", type=_seconds, default=1800, help="as in 90, 90s or 5m (default: 30m)")
 
 
 def _of_explain(parser: ArgumentParser) -> None:
@@ -281,6 +283,23 @@ def _report(parser: ArgumentParser) -> None:
     add("--reason", action="extend", type=_words, default=[], help=what)
     what = "what gives exit 1: error (the default), warning, info, never, reasons or effects"
     add("--fail-on", action="extend", type=_words, metavar="SEVERITY|REASON|EFFECT", help=what)
+
+
+def _of_verdicts(kinds: type[Effects] | None, parser: ArgumentParser) -> None:
+    if kinds is None:
+        return
+    add, known = parser.add_argument, [kind.name for kind in kinds if kind.colour != "green"]
+
+    def words(text: str) -> list[str]:
+        if wrong := [each for each in _words(text) if each not in (*known, "never")]:
+            raise ArgumentTypeError(f"there is no {wrong[0]!r}; use {', '.join(known)} or never")
+        return _words(text)
+
+    add("-o", "--output", choices=("table", "json", "markdown", "github"), default="table")
+    usual = ",".join(kind.name for kind in kinds if kind.colour == "red")
+    what = f"what gives exit 1: {', '.join(known)} or never (default: {usual})"
+    add("--fail-on", action="extend", type=words, metavar="VERDICT", help=what)
+    _namespace(parser)
 
 
 def _namespace(parser: ArgumentParser) -> None:

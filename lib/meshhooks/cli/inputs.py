@@ -92,7 +92,12 @@ class Inputs:
         """Return the files, or else the cluster."""
         if self.is_live:
             return self.cluster
-        return Files(self.read(self.args.files).objects, title(self.args.files))
+        return Files(self.files.objects, title(self.args.files))
+
+    @cached_property
+    def files(self) -> Manifests:
+        """Those that the arguments name."""
+        return self.read(self.args.files) if self.args.files else Manifests([], {}, [])
 
     def namespaces(self) -> tuple[str, ...]:
         """None means all. With no flag and no file it is the context's own, if that names one."""

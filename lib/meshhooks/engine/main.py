@@ -90,7 +90,9 @@ def _run(hook: Hook, module: str) -> None:
 
     run = flow.Run([], {})
     if hook_settings["enabled"]:
-        snapshots = context.Snapshots(delivered.results, _scope(), run_cache.get("notes"))
+        snapshots = context.Snapshots(
+            delivered.results, _scope(), run_cache.get("notes"), skipped=delivered.skipped
+        )
         connect = partial(_connect, hook_settings["callTimeoutSeconds"]) if mode == "live" else None
         run = flow.run(
             hook,

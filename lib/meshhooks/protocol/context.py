@@ -1,11 +1,11 @@
 """The binding context that starts a run. Only its newest snapshots count, never the event."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from meshhooks.errors import InputError
-from meshhooks.protocol.bindings import PACKED, Watch, skipped_watches
+from meshhooks.protocol.bindings import PACKED, Binding, Watch, skipped_watches
 from meshhooks.protocol.objects import Json, Ref
 
 
@@ -23,8 +23,9 @@ class Snapshots:
         *,
         preview: bool = True,
         keeps_notes: bool = False,
+        skipped: Sequence[Watch] = (),
     ):
-        self.results = results
+        self.results, self.skipped = results, skipped
         self.notes = notes or {}  # by UID, what the last run gave to `Case.note`
         # The command line narrows what is acted on, never what is seen.
         self.in_scope = in_scope
@@ -42,15 +43,22 @@ class Snapshots:
         """Read a binding that the settings may leave out. In a test, `[]` would fail on it."""
         return self.results[self._keys[name]] if name in self._keys else []
 
+    def is_forbidden(self, binding: Binding) -> bool:
+        """Say whether a binding is absent for lack of a right, and not for lack of its kind."""
+        versions = (binding.watch._replace(api_version=each) for each in binding.versions)
+        return binding.name not in self and any(each in self.skipped for each in versions)
+
     def for_a_run(self, *, preview: bool, keeps_notes: bool) -> "Snapshots":
         """Return the same snapshots, marked with the kind of run that reads them."""
         given = self.results, self.in_scope, self.notes
-        return type(self)(*given, preview=preview, keeps_notes=keeps_notes)
+        return type(self)(*given, preview=preview, keeps_notes=keeps_notes, skipped=self.skipped)
 
     def plus(self, name: str, results: list[Json]) -> "Snapshots":
         """Return these snapshots and one more."""
         given = {**self.results, name: results}, self.in_scope, self.notes
-        return Snapshots(*given, preview=self.preview, keeps_notes=self.keeps_notes)
+        return Snapshots(
+            *given, preview=self.preview, keeps_notes=self.keeps_notes, skipped=self.skipped
+        )
 
     def api_version(self, name: str, preferred: str) -> str:
         """The version that the binding watches: see `Binding.at`."""

@@ -2,16 +2,17 @@
 
 watch, model -> injection, injector (what a pod would get) -> diagnosis (what it has) -> decide
 -> rollout, next_roll (one workload) -> soak (what a wave has shown) -> waves (their order)
--> progress, revisions (how far)
+-> progress, revisions (how far). ambient/ judges a roll that takes a sidecar away, and moves
+prints that.
 """
 
 from collections.abc import Iterator
 
 from meshhooks import Advice, Comparison, Effect, Effects, Hook, Inspection, documents
-from meshhooks.proxies import revisions
+from meshhooks.proxies import moves, revisions
 from meshhooks.proxies.decide import decide, survey
 from meshhooks.proxies.reasons import Reason
-from meshhooks.proxies.watch import bindings
+from meshhooks.proxies.watch import bindings, previewed
 
 
 class _Effects(Effects):
@@ -41,9 +42,10 @@ HOOK = Hook(
     schema=documents.read_json(__file__, "settings.schema.json"),
     section="proxies",
     reasons=Reason,
+    previewed=previewed,
     effects=_effects,
     effect_kinds=_Effects,
     checks=lambda seen: {"for a halted upgrade": _halts(seen)},
     rivals={"d8-system/deckhouse": "Deckhouse"},
-    commands=[revisions.COMMAND],
+    commands=[revisions.COMMAND, moves.COMMAND],
 )

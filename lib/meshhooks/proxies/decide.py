@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from meshhooks import Case, Json, Plan, Ref, Snapshots, covers, records
-from meshhooks.proxies.diagnosis import FINDINGS, OUTSIDE, Diagnoser, Diagnosis, retired_advice
+from meshhooks.proxies.diagnosis import FINDINGS, Diagnoser, Diagnosis, retired_advice
 from meshhooks.proxies.injection import Mesh
 from meshhooks.proxies.model import (
     WAVE_LABEL,
@@ -49,10 +49,11 @@ def survey(snapshots: Snapshots, settings: Settings, now: datetime) -> Survey:
             ledgers[record["name"]] = Ledger(record)
     _report_retired_injectors(plan, inventory, settings)
     by_ref = {workload.ref: workload for workload in _workloads(snapshots)}
-    scheduler = Scheduler(snapshots)
+    groups = by_owner(snapshots)
+    scheduler = Scheduler(snapshots, groups, settings)
 
     rollouts = []
-    for owner, pods in (dict.fromkeys(by_ref, ()) | _by_owner(snapshots)).items():
+    for owner, pods in (dict.fromkeys(by_ref, ()) | groups).items():
         workload, covered = by_ref.get(owner), covers(settings["namespaces"], owner.namespace)
         # What the settings do not cover gets no case, but it still holds its revision.
         with plan.about(owner) if covered else Case(owner, now) as case:
@@ -80,7 +81,7 @@ def survey(snapshots: Snapshots, settings: Settings, now: datetime) -> Survey:
 
     # Within a wave, what has been stale longest goes first.
     rollouts.sort(key=lambda each: (each.wave, each.record.staleSince, each.workload.ref))
-    waves = Waves(plan, ledgers, cases, Offers(mesh, rollouts, ledgers), settings)
+    waves = Waves(plan, ledgers, cases, Offers(mesh, rollouts, ledgers, settings), settings)
     waves.follow(rollouts, snapshots.notes)
     queue = queue_of(rollouts, waves.halts, settings["maxRollouts"])
     inventory.count(plan)
@@ -100,8 +101,8 @@ def _workloads(snapshots: Snapshots) -> list[Workload]:
     return list(found.values())
 
 
-def _by_owner(snapshots: Snapshots) -> dict[Ref, list[Pod]]:
-    """Owners are followed by UID. A bare pod is its own."""
+def by_owner(snapshots: Snapshots) -> dict[Ref, list[Pod]]:
+    """Group the pods. Owners are followed by UID. A bare pod is its own."""
     replica_sets = {
         (item["uid"], item["namespace"], item["name"]): item["owner"]
         for item in snapshots["replicasets"]
@@ -122,7 +123,7 @@ def _by_owner(snapshots: Snapshots) -> dict[Ref, list[Pod]]:
 
 def _report(plan: Plan, case: Case, diagnoses: list[Diagnosis]) -> None:
     subject = case.subject
-    in_mesh = [diagnosis for diagnosis in diagnoses if diagnosis is not OUTSIDE]
+    in_mesh = [diagnosis for diagnosis in diagnoses if diagnosis.state != "outside"]
     if not case.check(
         "it has a pod that is in the mesh, or should be",
         in_mesh,

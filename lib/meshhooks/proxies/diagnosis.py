@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from meshhooks.proxies.injection import Mesh, Wanted, exempt
 from meshhooks.proxies.injector import Injector
-from meshhooks.proxies.model import MANAGED_LABEL, Image, Pod
+from meshhooks.proxies.model import AMBIENT, MANAGED_LABEL, Image, Pod
 from meshhooks.proxies.reasons import Reason
 from meshhooks.proxies.settings import Settings
 
@@ -65,7 +65,7 @@ class Diagnoser:
     def diagnose(self, pod: Pod, *, kube_injected: bool) -> Diagnosis:
         """`kube_injected` says that the proxy stands in the template of the pod's workload."""
         labels = {key: value for key, value in pod.labels.items() if key in self._labels}
-        shape = pod._replace(uid="", name="", owner=None, labels=labels)
+        shape = pod._replace(uid="", name="", owner=None, labels=labels, account="", ports=())
         key = repr(tuple(shape)), kube_injected
         if key not in self._known:
             found = _diagnose(self._mesh, shape, self._settings, kube_injected=kube_injected)
@@ -129,13 +129,17 @@ def _not_injected(mesh: Mesh, pod: Pod, settings: Settings) -> Diagnosis:
             return Diagnosis("unwanted", detail)
         detail = "a sidecar is left over, and a new pod would be in ambient"
         if settings["rollIntoAmbient"]:
-            return Diagnosis("unwanted", detail, "ambient", istiod_ready=True, gets="ambient")
-        return Diagnosis("unwanted", f"{detail}; restart it, or set proxies.rollIntoAmbient")
+            return Diagnosis("unwanted", detail, AMBIENT, istiod_ready=True, gets=AMBIENT)
+        return Diagnosis(
+            "unwanted",
+            f"{detail}; run `meshhooks ambient`, then restart it or set proxies.rollIntoAmbient",
+        )
+    gets = AMBIENT if wants_ambient and settings["rollIntoAmbient"] else ""
     # Istio's CNI enrols a pod as it starts, and passes over any that was injected.
     if wants_ambient and not (pod.enrolled or pod.pending or pod.injected):
         detail = "ambient is asked for, but Istio's CNI has not enrolled it; see istio-cni's log"
-        return Diagnosis("unenrolled", detail)
-    return OUTSIDE
+        return Diagnosis("unenrolled", detail, gets=gets)
+    return OUTSIDE._replace(gets=gets)
 
 
 def _injected(mesh: Mesh, pod: Pod, injector: Injector, settings: Settings) -> Diagnosis:

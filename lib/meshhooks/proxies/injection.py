@@ -106,9 +106,9 @@ class Mesh:
         namespace = self._namespace_records[pods[0].namespace]
         labels: _Facts = {("metadata", "labels"): namespace["labels"]}
         found: dict[Ref, _Facts] = {Ref.of("v1", "Namespace", namespace): labels}
-        for webhook in (
-            each for pod in pods for each in self.called_for(pod.namespace, pod.labels)
-        ):
+        keys = {requirement.key for webhook in self.webhooks for requirement in webhook.pods}
+        shapes = {tuple(map(pod.labels.get, keys)): pod.labels for pod in pods}.values()
+        for webhook in (e for shape in shapes for e in self.called_for(namespace["name"], shape)):
             seen = webhook.configuration
             revision: _Facts = {("metadata", "labels", REVISION_LABEL): seen["revision"]}
             found[Ref.of(*WEBHOOKS, seen)] = revision

@@ -9,6 +9,7 @@ from meshhooks import Json, Ref
 OPT_LABEL = "meshhooks.dev/refresh-proxies"
 RECORD_ANNOTATION = "meshhooks.dev/proxy-refresh"
 SOAKS_ANNOTATION = "meshhooks.dev/proxy-soaks"  # on a Namespace
+ACCEPTED_ANNOTATION = "meshhooks.dev/ambient-accepted"
 STAMP_ANNOTATION = "kubectl.kubernetes.io/restartedAt"
 WAVE_LABEL = "meshhooks.dev/wave"
 REVISION_LABEL = "istio.io/rev"
@@ -16,6 +17,7 @@ INJECT_LABEL = "sidecar.istio.io/inject"
 AMBIENT_LABEL = "istio.io/dataplane-mode"
 MANAGED_LABEL = "gateway.istio.io/managed"  # on waypoints, and on gateways that istiod deploys
 
+AMBIENT = "ambient"  # as the target of a roll, and as a proxy that a wave soaks
 ARGO = "argoproj.io/v1alpha1"
 WORKLOADS = {
     "Deployment": "deployments",
@@ -54,6 +56,11 @@ class Pod(NamedTuple):
     restarts: int = 0  # of its proxy
     unpullable: bool = False
     unready: bool = False  # known only for the pods of an Argo Rollout
+    # These are known only with `rollIntoAmbient`.
+    account: str = ""
+    probed: bool = False  # over the network
+    ports: Sequence[int | str] = ()  # of its app, by number and by name
+    tuning: Sequence[str] = ()  # the annotations that configure its sidecar
 
     @property
     def ref(self) -> Ref:
@@ -93,6 +100,7 @@ class Workload(NamedTuple):
     templateOf: str = ""  # the Deployment whose template a Rollout uses
     maxUnavailable: int | str | None = None
     maxSurge: int | str | None = None
+    accepted: str = ""  # the causes that are not to hold its move to ambient
 
     @property
     def ref(self) -> Ref:

@@ -4,16 +4,27 @@ Its record keeps it to one attempt for each target.
 """
 
 import math
-from collections.abc import Sequence
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple
 
-from meshhooks import Case, Json, Quota, Result, Snapshots, clock, merge_patch, selectors
+from meshhooks import Case, Json, Quota, Ref, Result, Snapshots, clock, merge_patch, selectors
 from meshhooks.proxies.diagnosis import Diagnosis
-from meshhooks.proxies.model import OPT_LABEL, RECORD_ANNOTATION, STAMP_ANNOTATION, Workload
+from meshhooks.proxies.model import (
+    ACCEPTED_ANNOTATION,
+    AMBIENT,
+    OPT_LABEL,
+    RECORD_ANNOTATION,
+    STAMP_ANNOTATION,
+    Pod,
+    Workload,
+)
 from meshhooks.proxies.reasons import Reason
 from meshhooks.proxies.rollout import Record, Rollout, Wait, age
-from meshhooks.proxies.settings import window_is_open
+from meshhooks.proxies.settings import Settings, window_is_open
+
+if TYPE_CHECKING:
+    from meshhooks.proxies.ambient.gate import Gate
 
 _NEVER_ROLLS = {
     "OnDelete": "its strategy is OnDelete",
@@ -30,7 +41,8 @@ class Budget(NamedTuple):
 
 
 class Scheduler:
-    def __init__(self, snapshots: Snapshots):
+    def __init__(self, snapshots: Snapshots, pods: Mapping[Ref, Sequence[Pod]], settings: Settings):
+        self._snapshots, self._pods, self._settings = snapshots, pods, settings
         self._budgets: dict[str, list[Budget]] = {}  # by namespace
         for each in snapshots["budgets"]:
             # The others select nothing, or have no status yet.
@@ -48,9 +60,35 @@ class Scheduler:
         if not rollout.curable:
             return
         target = _target(rollout.curable)
-        if _is_allowed(rollout) and self._is_safe(rollout) and _is_untried(rollout, target):
+        if not (_is_allowed(rollout) and self._is_safe(rollout) and _is_untried(rollout, target)):
+            return
+        if target != AMBIENT or self._may_move(rollout):
             rollout.target = target
             self._check_due(rollout)
+
+    @cached_property
+    def _gate(self) -> "Gate":
+        from meshhooks.proxies.ambient.gate import Gate  # only a run with a move to judge pays
+
+        return Gate(self._snapshots, self._pods, self._settings)
+
+    def _may_move(self, rollout: Rollout) -> bool:
+        case, workload = rollout.case, rollout.workload
+        causes = self._gate.causes(workload)
+        evidence = ", ".join(f"{each.source} ({each.kind.title})" for each in causes)
+        statement = "nothing is found that its move would open or close"
+        if case.check(statement, not causes, otherwise="left alone", evidence=evidence):
+            path = ("metadata", "annotations", ACCEPTED_ANNOTATION)
+            rollout.requires = self._gate.preconditions()
+            rollout.requires[workload.ref] = {path: workload.accepted}
+            return True
+        first, command = causes[0], f"meshhooks ambient -n {workload.namespace}"
+        rollout.why_not = f"the verdict on its move is `{first.kind.title}`; see `{command}`"
+        about = ", ".join(filter(None, (str(first.source), first.field)))
+        more = f" There are {len(causes) - 1} more causes." if len(causes) > 1 else ""
+        message = f"It is not rolled: {rollout.why_not}. {about}: {first.message} {first.fix}{more}"
+        case.add(Reason.AmbientMoveHeld(message))
+        return False
 
     def _is_safe(self, rollout: Rollout) -> bool:
         case, why_not = rollout.case, self._hindrance(rollout)
@@ -74,6 +112,8 @@ class Scheduler:
             not each.target and each.state not in ("current", "outside", "mode")
             for each in rollout.diagnoses
         )
+        # Where some pods are in ambient already, any roll may take the others' sidecars away.
+        unclear |= rollout.curable[0].target != AMBIENT and any(p.enrolled for p in rollout.pods)
         if unclear or len({diagnosis.target for diagnosis in rollout.curable}) > 1:
             return "it is not clear that every pod would get the same proxy; see its other findings"
         return ""
@@ -86,6 +126,11 @@ class Scheduler:
         excused = rollout.needs_repair or any(diagnosis.is_down for diagnosis in rollout.curable)
         budget = None if excused else self._budget_in_the_way(rollout)
         stale_for = age(rollout.record.staleSince, case.now)
+        if rollout.target == AMBIENT:
+            lacks = self._gate.lacks
+            if not case.check("ztunnel and the CNI agent are ready", not lacks, evidence=lacks):
+                rollout.hold(Wait(Reason.AmbientNotReady, lacks))
+                return
         for statement, holds, evidence, wait in (
             (
                 "it has been stale long enough",
@@ -146,7 +191,7 @@ def propose(rollout: Rollout, quota: Quota, ahead: str) -> None:
     if ref.kind == "Rollout":  # a new template would set off its canary steps
         restart = {"restartAt": now}
     step = rollout.open_step(case, None if rollout.has_a_place else quota)
-    for source, facts in rollout.mesh.preconditions(rollout.pods).items():
+    for source, facts in (rollout.mesh.preconditions(rollout.pods) | rollout.requires).items():
         step.require(source, facts)
     step.destroy(ref, merge_patch(ref, {**record.as_patch(), "spec": restart}), "ProxyStale")
     step.record_event(Reason.RefreshingProxy(f"Rolling to {rollout.target}."), now)

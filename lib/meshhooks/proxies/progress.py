@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from meshhooks import Plan, Ref
 from meshhooks.proxies import soak
-from meshhooks.proxies.diagnosis import OUTSIDE, Diagnosis
+from meshhooks.proxies.diagnosis import Diagnosis
 from meshhooks.proxies.injection import INJECTOR, Mesh
 from meshhooks.proxies.model import Image, Pod, Wave, Workload, named_revision
 from meshhooks.proxies.rollout import Rollout
@@ -108,7 +108,7 @@ class Inventory:
 
     @staticmethod
     def _is_current(pod: Pod, diagnosis: Diagnosis, revision: Revision) -> bool:
-        if diagnosis is OUTSIDE:  # a chart's own proxy, as in ztunnel or a classic gateway
+        if diagnosis.state == "outside":  # a chart's own proxy, as in ztunnel or a classic gateway
             actual, wanted = Image.parse(pod.image or ""), Image("", revision.version)
             return bool(actual.same_as(wanted, variant_counts=False))
         return diagnosis.state in ("current", "mode")
@@ -141,7 +141,7 @@ def queue_of(rollouts: Sequence[Rollout], halts: Sequence[Halt], limit: int) -> 
 def _of_halt(halt: Halt) -> QueueItem:
     """Its workload may be gone."""
     kind, _, name = halt.entry.workload.partition("/")
-    detail = f"a person, since it failed in its soak. {soak.way_out(halt.namespace)}"
+    detail = f"a person, since it failed in its soak. {soak.way_out(halt.namespace, halt.proxy)}"
     return QueueItem(Ref("", kind, halt.namespace, name), halt.wave, halt.proxy, "halted", detail)
 
 

@@ -9,10 +9,22 @@ class Reason(Reasons):
         "The pod is in ambient or asks to be, and a new one would get a sidecar. It is not rolled.",
         "Remove the injection label or the ambient label.",
     )
+    AmbientMoveHeld = (
+        "warning",
+        "Without its sidecar something would open or close, or a kind cannot be read. It is not "
+        "rolled.",
+        "Run `meshhooks ambient`. Mend each cause, or accept it as that command says.",
+        "unfinished",
+    )
     AmbientNotEnrolled = (
         "warning",
         "The pod asks for ambient, and Istio's CNI has not enrolled it.",
         "Check the CNI agent on its node.",
+    )
+    AmbientNotReady = (
+        "warning",
+        "The roll into ambient waits for ztunnel or Istio's CNI agent.",
+        "Make both ready on every node, and name their namespaces in `proxies.istioNamespaces`.",
     )
     BadWave = (
         "warning",
@@ -93,8 +105,8 @@ class Reason(Reasons):
     )
     SoakFailed = (
         "warning",
-        "A workload of this namespace turned unready on a new proxy, or that restarted, which "
-        "halts the upgrade.",
+        "A workload of this namespace turned unready on a new proxy, or that restarted, or ambient "
+        "did not enrol its pod. That halts the upgrade.",
         "Move the tag back, or remove the Namespace's `meshhooks.dev/proxy-soaks` to soak it "
         "again.",
         "unfinished",

@@ -24,12 +24,14 @@ def _run(seen: Inspection, args: "Namespace") -> int:
     """Print the revisions and the queue, as they are or as they would be after the moves."""
     moves = args.move_tag
     # Every namespace is read, whatever the settings cover.
-    results = dict(seen.snapshots({"istioNamespaces": seen.settings["istioNamespaces"]}).results)
+    kept = {key: seen.settings[key] for key in ("istioNamespaces", "rollIntoAmbient")}
+    snapshots = seen.snapshots(kept)
+    results = dict(snapshots.results)
     needed = (each for each in bindings(seen.settings) if each.name in _NEEDED)
     unseen = [each.kind for each in needed if not seen.covers(each)]
     for move in moves:
         results = _moved(results, move)
-    found = survey(Snapshots(results), seen.settings, seen.now)
+    found = survey(Snapshots(results, skipped=snapshots.skipped), seen.settings, seen.now)
     answer = {
         "revisions": [_revision(each, unseen) for each in found.inventory.revisions.values()],
         "queue": [_item(each) for each in found.queue if each.state != "skipped"],

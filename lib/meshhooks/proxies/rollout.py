@@ -1,14 +1,15 @@
 """One workload in an upgrade: the record of its last roll, and how that roll is doing."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from meshhooks import Case, Finding, Json, Quota, StepBuilder, clock, merge_patch, records
+from meshhooks import Case, Finding, Json, Quota, Ref, StepBuilder, clock, merge_patch, records
 from meshhooks.proxies.diagnosis import Diagnosis
 from meshhooks.proxies.injection import Mesh
 from meshhooks.proxies.model import (
+    AMBIENT,
     GATEWAYS,
     OPT_LABEL,
     RECORD_ANNOTATION,
@@ -88,6 +89,7 @@ class Rollout:
         self.target = ""  # set if it is to be rolled, now or later
         self.wait: Wait | None = None  # why not now
         self.why_not = ""  # why it is not to be rolled, though a roll would help
+        self.requires: dict[Ref, Mapping[tuple[str, ...], object]] = {}  # live, for its roll
         self.is_soaking = False
         self.is_blocked = False  # its restart could evict no pod, and so says nothing of the proxy
 
@@ -153,9 +155,29 @@ class Rollout:
     def pods_on(self, proxy: str) -> list[Pod]:
         """List the pods that have a proxy, and need no roll."""
         plain = proxy.partition(" ")[0]
-        gets = "" if plain == "ambient" else plain
         pairs = zip(self.pods, self.diagnoses, strict=True)
-        return [pod for pod, each in pairs if not each.target and proxy_of(each.gets) == gets]
+        return [pod for pod, each in pairs if not each.target and proxy_of(each.gets) == plain]
+
+    @property
+    def has_left_the_mesh(self) -> bool:
+        """Whether a pod that should be in ambient runs with neither that nor a sidecar."""
+        is_out = any(not (pod.enrolled or pod.pending or pod.injected) for pod in self.pods)
+        return is_out and (self._is_moving or AMBIENT in self._gets)
+
+    @property
+    def _is_moving(self) -> bool:
+        """Whether its last roll was into ambient, and no label or owner has undone that."""
+        record, stamp = self.record, self.workload.stamp
+        if record.rolledTo != AMBIENT or record.overtaken:
+            return False
+        is_reverted = (stamp or "") < record.rolledAt
+        return not (is_reverted and self.curable)
+
+    @property
+    def _lacks_enrolment(self) -> bool:
+        """Its status may run ahead of its pods, so each of those must be seen."""
+        enrolled = sum(1 for pod in self.pods if pod.enrolled)
+        return self._is_moving and enrolled < max(len(self.pods), self.workload.replicas)
 
     def hand_over(self, proxy: str) -> None:
         """Leave the soak of its last roll to its Namespace."""
@@ -166,6 +188,8 @@ class Rollout:
 
     @property
     def readiness(self) -> str:
+        if self.is_ready and self.under_way and self._lacks_enrolment:
+            return "not all its pods are enrolled in ambient"
         return "all its pods are ready" if self.is_ready else "not all its pods are ready"
 
     def follow(self) -> None:
@@ -212,7 +236,7 @@ class Rollout:
         case, record = self.case, self.record
         if case.check(
             "its last rollout has finished",
-            self.is_ready,
+            self.is_ready and not self._lacks_enrolment,
             evidence=f"begun {record.rolledAt}; {self.readiness}",
         ):
             self.record = record._replace(outcome="done")
@@ -222,8 +246,9 @@ class Rollout:
                     available=self.workload.replicas,
                     revision=self.workload.revision,
                 )
-            message = f"The rollout to {record.rolledTo} is done."
-            self._events += ((Reason.ProxyRefreshed(message), record.rolledAt),)
+            if record.rolledTo != AMBIENT or self._is_moving:
+                message = f"The rollout to {record.rolledTo} is done."
+                self._events += ((Reason.ProxyRefreshed(message), record.rolledAt),)
         elif age(record.rolledAt, case.now) < self.settings["rolloutTimeoutSeconds"]:
             message = f"It has been rolling to {record.rolledTo} since {record.rolledAt}."
             case.wait(Reason.RolloutUnderWay(message))
@@ -246,10 +271,8 @@ class Rollout:
             return (
                 f"{start}: Argo has evicted no pod. See whether a PodDisruptionBudget forbids it."
             )
-        return (
-            f"{start}, and holds up the others. "
-            f"Make the workload ready, or label it {OPT_LABEL}=false."
-        )
+        mend = "Get its pods enrolled" if self.has_left_the_mesh else "Make the workload ready"
+        return f"{start}, and holds up the others. {mend}, or label it {OPT_LABEL}=false."
 
 
 def age(stamp: str, now: datetime) -> float:

@@ -9,13 +9,17 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from meshhooks import Case, Finding, Json, Ref, clock, merge_patch, records
-from meshhooks.proxies.model import GATEWAYS, SOAKS_ANNOTATION, WAVE_LABEL, Wave
+from meshhooks.proxies.model import AMBIENT, GATEWAYS, SOAKS_ANNOTATION, WAVE_LABEL, Wave
 from meshhooks.proxies.reasons import Reason
 from meshhooks.proxies.rollout import Rollout, age, repaired
 
 _OF_GATEWAYS = "gateways "  # they are in another wave than their namespace
 _STATES = ("soaking", "soaked", "halted", "withdrawn")
-_CAUSES = {"unready": "turned unready", "restart": "had a proxy that restarted"}
+_CAUSES = {
+    "unready": "turned unready",
+    "restart": "had a proxy that restarted",
+    "unenrolled": "had a pod that was not enrolled",
+}
 
 
 class Watch(NamedTuple):
@@ -197,6 +201,8 @@ class Soak:
             return member.record.cause or "failed"
         if any(pod.restarts > entry.restarts.get(pod.uid, 0) for pod in member.pods_on(self.proxy)):
             return "restart"
+        if self.proxy == AMBIENT and member.has_left_the_mesh:
+            return "unenrolled"
         is_worse = watch and workload.available < min(watch.available, workload.replicas)
         return "unready" if watch and is_worse and not _is_deploying(watch, member) else ""
 
@@ -217,14 +223,15 @@ def failure(namespace: str, proxy: str, halt: Entry) -> Finding:
     """Word the finding for a halt."""
     message = (
         f"{halt.workload} {_CAUSES.get(halt.cause, 'failed')} on {proxy}, which halts its wave "
-        f"and all later ones. {way_out(namespace)}."
+        f"and all later ones. {way_out(namespace, proxy)}."
     )
     return Reason.SoakFailed(message)
 
 
-def way_out(namespace: str) -> str:
+def way_out(namespace: str, proxy: str) -> str:
     """Say how a person ends a halt."""
-    return f"Move the tag back; or, to soak it again, run `{lifting(namespace)}`"
+    back = "Go back to sidecars" if proxy == AMBIENT else "Move the tag back"
+    return f"{back}; or, to soak it again, run `{lifting(namespace)}`"
 
 
 def lifting(namespace: str) -> str:

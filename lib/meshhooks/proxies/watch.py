@@ -1,8 +1,10 @@
 """What refresh_proxies watches: the injectors, and every running pod with its owners."""
 
 from meshhooks import Binding, filters, selectors
+from meshhooks.proxies.ambient import watch
 from meshhooks.proxies.injection import WEBHOOKS
 from meshhooks.proxies.model import (
+    ACCEPTED_ANNOTATION,
     ARGO,
     OPT_LABEL,
     RECORD_ANNOTATION,
@@ -13,6 +15,13 @@ from meshhooks.proxies.model import (
 )
 from meshhooks.proxies.settings import Settings
 
+# The kinds with a pod's template, which stands for their pods where they have none.
+TEMPLATES = dict.fromkeys(WORKLOADS, "apps/v1") | {"Rollout": ARGO}
+TEMPLATES |= dict.fromkeys(("Job", "CronJob"), "batch/v1")
+
+_ACCEPTED = f'{{accepted: annotated("{ACCEPTED_ANNOTATION}")}}'
+_AS_A_POD = """identity as $identity | spec | (.jobTemplate | objects | spec) // . | .template
+| {metadata: (meta + $identity), spec: spec}"""
 _CONTAINER = dict.fromkeys(("name", "image", "args"), filters.WHOLE)
 _STATUS = {
     "name": filters.WHOLE,
@@ -47,7 +56,7 @@ def bindings(settings: Settings) -> list[Binding]:
     excluded = tuple(("metadata.namespace", name) for name in settings["namespaces"]["exclude"])
     istio = tuple(settings["istioNamespaces"])
     revisioned = (selectors.Requirement(REVISION_LABEL, "Exists"),)
-    may_roll = bool(settings["maxRollouts"])
+    may_roll, moves = bool(settings["maxRollouts"]), settings["rollIntoAmbient"]
     required = ("get",) if may_roll else ()  # a roll goes only while these are as they were seen
     istiod = (selectors.Requirement("app", "In", ("istiod",)),)
 
@@ -61,13 +70,14 @@ def bindings(settings: Settings) -> list[Binding]:
 
     def rolled(name: str, api_version: str, kind: str) -> Binding:
         writes = ("patch", "event") if may_roll else ()
-        return covered(name, api_version, kind, workload(kind))._replace(writes=writes)
+        program = f"({workload(kind)}) + {_ACCEPTED}" if moves else workload(kind)
+        return covered(name, api_version, kind, program)._replace(writes=writes)
 
     def dispensable(binding: Binding) -> Binding:
         return binding._replace(skippable=True, unknown_in_files=True)
 
     variant = filters.read(__file__, "variant.jq")
-    pods = covered("pods", "v1", "Pod", variant + filters.read(__file__, "pod.jq"))
+    pods = covered("pods", "v1", "Pod", _pod_filter(for_a_move=moves))
     rollouts = rolled("rollouts", ARGO, "Rollout")
     injectors = variant + filters.read(__file__, "injector.jq")
     selector = filters.read(__file__, "selector.jq")
@@ -92,11 +102,29 @@ def bindings(settings: Settings) -> list[Binding]:
         Binding(
             "istiods", "apps/v1", "Deployment", workload("Deployment", istiod=True), istiod, istio
         ),
-        pods._replace(excluding=filters.UNFINISHED + excluded, reads=_POD_READS),
+        pods._replace(excluding=filters.UNFINISHED + excluded, reads=None if moves else _POD_READS),
         covered("replicasets", "apps/v1", "ReplicaSet", "identity + {owner: controller}"),
         *(rolled(name, "apps/v1", kind) for kind, name in WORKLOADS.items() if kind != "Rollout"),
         dispensable(rollouts._replace(optional=True)),
         dispensable(budgets),
         dispensable(configs._replace(optional=True)),
         dispensable(Binding("nodes", "v1", "Node", filters.read(__file__, "node.jq"))),
+        *([watch.agents(settings), *watch.holding(settings)] if moves else ()),
     ]
+
+
+def previewed(settings: Settings) -> list[Binding]:
+    """List what only `meshhooks ambient` reads."""
+    if not settings["rollIntoAmbient"]:
+        return []
+    program = f"({_AS_A_POD} | {_pod_filter(for_a_move=True)}) + {_ACCEPTED}"
+    templates = (
+        Binding(f"template-{kind.lower()}", version, kind, program, optional=kind == "Rollout")
+        for kind, version in TEMPLATES.items()
+    )
+    return [*watch.routing(), *templates]
+
+
+def _pod_filter(*, for_a_move: bool) -> str:
+    usual = filters.read(__file__, "variant.jq") + filters.read(__file__, "pod.jq")
+    return watch.pod_filter(usual) if for_a_move else usual

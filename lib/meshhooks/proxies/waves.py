@@ -7,20 +7,35 @@ from typing import NamedTuple
 from meshhooks import Case, Plan, Quota
 from meshhooks.proxies import next_roll, soak
 from meshhooks.proxies.injection import Mesh
-from meshhooks.proxies.model import OPT_LABEL, REVISION_LABEL, Wave, proxy_of
+from meshhooks.proxies.model import (
+    AMBIENT,
+    AMBIENT_LABEL,
+    OPT_LABEL,
+    REVISION_LABEL,
+    Wave,
+    proxy_of,
+)
 from meshhooks.proxies.reasons import Reason
 from meshhooks.proxies.rollout import Rollout, Wait, age
 from meshhooks.proxies.settings import Settings
 from meshhooks.proxies.soak import Entry, Ledger, Soak
 
-_PASSING_WAITS = (Reason.WorkloadNotReady, Reason.DisruptionBudget)  # they hold a wave for a while
+# They hold a wave for a while.
+_PASSING_WAITS = (Reason.WorkloadNotReady, Reason.DisruptionBudget, Reason.AmbientNotReady)
 
 
 class Offers:
     """Which proxies new pods would get, and where."""
 
-    def __init__(self, mesh: Mesh, rollouts: Sequence[Rollout], ledgers: Mapping[str, Ledger]):
+    def __init__(
+        self,
+        mesh: Mesh,
+        rollouts: Sequence[Rollout],
+        ledgers: Mapping[str, Ledger],
+        settings: Settings,
+    ):
         self._mesh, self._rollouts, self._ledgers = mesh, rollouts, ledgers
+        self._moves = settings["rollIntoAmbient"]
 
     def to(self, namespace: str) -> set[str]:
         """List those of a namespace. It has none while its webhook or its injector is unseen."""
@@ -72,6 +87,9 @@ class Offers:
 
     def _to(self, namespace: str, labels: dict[str, str]) -> set[str]:
         webhooks = self._mesh.called_for(namespace, labels)
+        is_ambient = self._mesh.namespaces[namespace].get(AMBIENT_LABEL) == "ambient"
+        if self._moves and is_ambient and not webhooks:
+            return {AMBIENT}
         injectors = (self._mesh.injector(each.revision, each.istio_namespace) for each in webhooks)
         return {proxy_of(f"{each.revision}/{each.image.version}") for each in injectors if each}
 
@@ -200,7 +218,7 @@ class Waves:
             case.check("the upgrade is free to go on", False, evidence=f"it waits for {failed}")
             rollout.wait = Wait(Reason.UpgradeHalted, failed)
             message = f"The roll to {rollout.target} waits for {failed}."
-            case.add(Reason.UpgradeHalted(f"{message} {soak.way_out(halt.namespace)}."))
+            case.add(Reason.UpgradeHalted(f"{message} {soak.way_out(halt.namespace, halt.proxy)}."))
             case.verdict, case.pending = "halted", False  # only a person can end this
         elif (ahead := self._ahead or self._unsoaked.get(revision)) and not rollout.wait:
             case.check("the waves before it are over", False, evidence=f"it waits for {ahead.what}")

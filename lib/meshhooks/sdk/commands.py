@@ -36,6 +36,28 @@ class Effects(Enum):
 
     def __init__(self, title: str, colour: Literal["red", "yellow", "green"], *also: str):
         self.title, self.colour, self.words = title, colour, (self.name, *also)
+        self.rank = len(type(self).__members__)  # in the order of their declaration
+
+
+class Cause(NamedTuple):
+    """One ground for a `Verdict`."""
+
+    kind: Effects
+    source: Ref
+    field: str
+    message: str
+    fix: str
+    key: str = ""  # by which a person can name it
+    accepted: bool = False  # it is shown, and fails no command
+
+
+class Verdict(NamedTuple):
+    """What a hook's own command says of one object."""
+
+    subject: Ref
+    kind: Effects
+    causes: Sequence[Cause] = ()
+    note: str = ""
 
 
 class Comparison(NamedTuple):
@@ -75,13 +97,16 @@ class Inspection(Protocol):
         """List a binding's snapshot."""
 
     def snapshots(self, settings: Json) -> Snapshots:
-        """Return what the hook would see if these were all its settings."""
+        """Return what the hook would see, and `previewed` adds, if these were all its settings."""
 
     def findings(self) -> Findings | None:
         """Decide once. None means that the hook may not read all that it watches."""
 
     def settle(self, objects: Iterable[Json]) -> tuple[list[Json], Findings]:
         """Run the hook on these alone until it writes nothing more, and return what is there."""
+
+    def report(self, title: str, verdicts: Iterable[Verdict], notes: Sequence[str] = ()) -> int:
+        """Print those in the chosen namespace as `-o` asks, and return the exit status."""
 
     def say(self, *parts: str | tuple[str, str], error: bool = False) -> None:
         """Print one line. A part is text, or text and a style such as `bold red`."""
@@ -95,3 +120,4 @@ class Command(NamedTuple):
     run: Callable[[Inspection, "Namespace"], int]  # returns the exit status
     add_options: Callable[["ArgumentParser"], object] = lambda _: None
     needs_files: bool = False
+    verdicts: type[Effects] | None = None  # those of its `report`; gives it -o, -n, -A, --fail-on

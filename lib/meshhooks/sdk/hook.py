@@ -1,7 +1,9 @@
 """A hook: what it watches and may write, its settings, how it decides, and what it can tell."""
 
+import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import cache
 from typing import Any, NamedTuple
 
 from meshhooks import documents
@@ -45,7 +47,7 @@ class Hook(NamedTuple):
     @property
     def whole_schema(self) -> Json:
         """That of all its keys. Its own defaults win over the shared ones."""
-        return merged(documents.read_json(__file__, "settings.schema.json"), self.schema or {})
+        return merged(json.loads(_shared_schema()), self.schema or {})
 
     def settings(self, raw_settings: Json) -> Any:
         """Pick its own out of the whole settings, and fill in every default."""
@@ -55,3 +57,9 @@ class Hook(NamedTuple):
     def marked(self, mark: Mark) -> set[str]:
         """Name those of its reasons that have this mark."""
         return {reason.name for reason in (*CommonReason, *self.reasons) if reason.mark == mark}
+
+
+@cache
+def _shared_schema() -> str:
+    """As text, so that no caller can change another's copy."""
+    return json.dumps(documents.read_json(__file__, "settings.schema.json"))

@@ -27,6 +27,7 @@ from meshhooks.previews.change import Outcome
 from meshhooks.previews.hooks import command_of
 from meshhooks.previews.preview import Preview
 from meshhooks.protocol import operations
+from meshhooks.protocol.bindings import group_name
 from meshhooks.protocol.objects import Json, dig
 from meshhooks.sdk.case import Decision
 from meshhooks.sdk.hook import Hook
@@ -145,10 +146,11 @@ class _Passes:
             return
         hook = current.hook
         command = command_of(hook, file)
-        context = current.snapshots.as_context(hook.name)
+        context = current.snapshots.as_context(group_name(hook.name, current.view.skipped))
         result = process.run(command, self.folder, context, self.raw_settings, self.env)
         # What comes of the cluster's answers is news, since no preview has shown it.
         shown = {(str(ref), finding.reason) for ref, finding in current.findings}
+        shown |= {(f"{watch.kind} *", finding.reason) for watch, finding in current.view.gaps}
         for line in result.log:
             is_news = (line.get("object"), line.get("reason")) not in shown
             if line["msg"] == "audit":

@@ -17,7 +17,7 @@ def markdown(page: Page, everything: bool) -> Iterator[str]:
     """Lay out a comment. The hooks' work is folded away."""
     yield f"### meshhooks: {page.totals()}"
     yield ""
-    yield f"{_code(page.heading)}<br>Settings: {_code(page.settings)}"
+    yield f"{code(page.heading)}<br>Settings: {code(page.settings)}"
     items = list(page.items())
     warnings = summary.by_reason(item for item in items if item.finding.severity == "warning")
     groups = [*summary.errors(items), *summary.effects(page.outcome.effects), *warnings]
@@ -26,7 +26,7 @@ def markdown(page: Page, everything: bool) -> Iterator[str]:
     for group in groups:
         shown, more = group.shown(everything=everything)
         yield from ("", f"**{_escaped(group.title)}** ({len(group.entries):,})", "")
-        yield from (f"- {_code(entry)}" for entry in shown)
+        yield from (f"- {code(entry)}" for entry in shown)
         if more:
             yield f"- and {more:,} more"
     if page.outcome.changes:
@@ -55,23 +55,24 @@ def github(page: Page, everything: bool) -> Iterator[str]:
                     text = f"{item.about}: {message}"
                 else:
                     place = {"file": item.file, "line": str(item.line)}
-            yield _command(_COMMANDS[severity], [text], {**place, "title": reason})
+            yield command(_COMMANDS[severity], [text], {**place, "title": reason})
     for notice in page.notices:
         place = {"file": notice.file} if notice.file not in ("", "-") else {}
         if not (place and page.is_unchanged(notice.file)):
-            yield _command("warning", [notice.message], {**place, "title": "Input"})
+            yield command("warning", [notice.message], {**place, "title": "Input"})
     for group in summary.effects(page.outcome.effects):
         shown, more = group.shown(everything=everything)
         lines = [*shown, f"and {more:,} more"] if more else shown
-        yield _command("notice", lines, {"title": group.title})
+        yield command("notice", lines, {"title": group.title})
     lines = [page.heading, f"Settings: {page.settings}", page.totals()]
-    yield _command("notice", lines, {"title": "meshhooks"})
+    yield command("notice", lines, {"title": "meshhooks"})
 
 
 FORMATS: dict[str, Callable[[Page, bool], Iterator[str]]] = {"markdown": markdown, "github": github}
 
 
-def _code(text: str) -> str:
+def code(text: str) -> str:
+    """Write text as a code span."""
     ticks = _ticks(text)
     return f"{ticks} {printable(text)} {ticks}"
 
@@ -85,7 +86,9 @@ def _escaped(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9 ]", lambda found: f"&#{ord(found[0])};", text)
 
 
-def _command(name: str, lines: list[str], properties: dict[str, str]) -> str:
+def command(name: str, lines: list[str], properties: dict[str, str]) -> str:
+    """Write a workflow command."""
+
     def data(text: str) -> str:
         return printable(text).replace("%", "%25")
 

@@ -1,0 +1,12 @@
+policy + {
+  action: (spec | .action | str),
+  provider: (spec | .provider | obj | .name | str),
+  dryRun: (annotated("istio.io/dry-run") | test("^(1|t|T|true|TRUE|True)$")),
+  rules: [
+    spec | .rules | arr[] | obj | {
+      from: [.from | objs[] | .source | fields],
+      to: [.to | objs[] | .operation | fields],
+      when: [.when | objs[] | {key: (.key | str), values: (.values | words), notValues: (.notValues | words)}]
+    }
+  ]
+}
