@@ -8,6 +8,7 @@ from meshhooks.previews import manifests
 from meshhooks.previews.hooks import HOOKS
 from tests.builders import ROOT, entry, manifest
 from tests.package_cases import EVERY_KEY
+from tests.unit import moves
 from tests.unit.packages import settled, stored_package
 from tests.unit.world import container, ended, operator_pod, pod, pods_of, workload
 
@@ -17,12 +18,13 @@ GIVEN = {
             "logs": {"containers": ["logs"], "when": "args", "methods": [{"type": "signal"}]}
         }
     },
-    "proxies": {"enabled": True, "minStaleSeconds": 0},
+    "proxies": {"enabled": True, "minStaleSeconds": 0, "rollIntoAmbient": True},
 }
 _FEATURES = {
     "policies": {"enabled": True},
     "monitors": {"enabled": True},
     "gateways": {"tenant": {"api": "both"}},
+    "exportTo": {"serviceEntries": ["."]},
 }
 BINDINGS = {
     binding.program: binding
@@ -111,8 +113,25 @@ _OF_FEATURES = [
     manifest("batch/v1", "CronJob", "jobs", "often", spec={"jobTemplate": {"spec": _TEMPLATE}}),
 ]
 
+_TARGETS = [{"group": "", "kind": "Service", "name": "web"}]
+_OF_A_MOVE = [
+    *moves.agents(),
+    moves.policy("DENY", moves.ADMIN, targetRefs=_TARGETS),
+    moves.thing("RequestAuthentication", selector=moves.WEB, jwtRules=[{"issuer": "a"}]),
+    moves.thing("PeerAuthentication", selector=moves.WEB, mtls={"mode": "STRICT"}),
+    moves.thing("Sidecar", outboundTrafficPolicy={"mode": "REGISTRY_ONLY"}),
+    moves.thing("EnvoyFilter", configPatches=[{"match": {"context": "SIDECAR_INBOUND"}}]),
+    moves.thing("WasmPlugin", selector=moves.WEB),
+    moves.thing("TrafficExtension", targetRefs=_TARGETS),
+    moves.thing("DestinationRule", host="web", exportTo=["."]),
+    manifest(
+        "gateway.networking.k8s.io/v1", "GatewayClass", None, "a", spec={"controllerName": "a"}
+    ),
+]
+
 WORLD = [
     *_OF_FEATURES,
+    *_OF_A_MOVE,
     *manifests.read([str(ROOT / "examples/cluster")], "default").objects,
     *settled(
         [stored_package(entry(advancedHTTP=EVERY_KEY), entry("b"), sso=[{"clientId": "a"}])]

@@ -94,7 +94,7 @@ def test_it_makes_no_object_and_keeps_the_names_and_the_scope_that_ztunnel_goes_
     assert [each for run in runs for kind in KINDS for each in run.created(kind)] == []
     denies = [cluster.fresh(each) for each in DENIES if each["kind"] == "AuthorizationPolicy"]
     assert ["selector" in each["spec"] for each in denies] == [False, False]
-    others = [each for each in AROUND if each["kind"] != "Package"]
+    others = [each for each in AROUND if each["kind"] not in ("Package", "ServiceEntry")]
     assert [cluster.fresh(each) for each in others] == others
 
 

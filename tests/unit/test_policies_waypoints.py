@@ -327,3 +327,12 @@ def test_the_advice_on_modes_takes_no_pod_out_of_the_mesh():
     )
     to_ambient = settle([package(), namespace("shop", "sidecar")]).message("MeshModeDiffers")
     assert to_ambient.endswith("Set the mode to ambient only when no sidecar is left.")
+
+
+def test_render_sees_the_waypoint_in_the_files(meshhooks, tmp_path):
+    labelled = manifest("v1", "Namespace", None, "shop", labels=use())
+    (tmp_path / "in.json").write_text(json.dumps([labelled, waypoint(), package()]))
+    (tmp_path / "on.json").write_text(json.dumps({"packages": {"domain": "uds.dev", **ON}}))
+    status, out, error = meshhooks("render", tmp_path / "in.json", "--config", tmp_path / "on.json")
+    assert status == 0, error
+    assert "protect-web-waypoint-deny" in out

@@ -3,14 +3,17 @@
 from typing import TYPE_CHECKING
 
 from meshhooks import Command, InputError, Inspection, Json, documents
-from meshhooks.packages.model import PACKAGE_API, PAUSED, RELEASE
+from meshhooks.packages.model import GATEWAY_API, PACKAGE_API, PAUSED, RELEASE
 
 if TYPE_CHECKING:
     from argparse import Namespace
 
-# Policies take selectors, modes and addresses from these.
-_SURROUNDINGS = {"Service": "v1", "Namespace": "v1", "Node": "v1", "Pod": "v1"}
-_SURROUNDINGS["EndpointSlice"] = "discovery.k8s.io/v1"
+# Policies take selectors, modes, addresses and waypoints from these.
+_SURROUNDINGS = {
+    **dict.fromkeys(("Service", "Namespace", "Node", "Pod"), "v1"),
+    **dict.fromkeys(("Gateway", "GatewayClass"), GATEWAY_API),
+    "EndpointSlice": "discovery.k8s.io/v1",
+}
 
 
 def _run(files: Inspection, _: "Namespace") -> int:

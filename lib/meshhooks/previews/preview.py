@@ -36,7 +36,7 @@ class Preview(NamedTuple):
 
     @property
     def snapshots(self) -> Snapshots:
-        return Snapshots(self.view.results or {})
+        return Snapshots(self.view.results or {}, skipped=self.view.skipped)
 
     @property
     def findings(self) -> list[tuple[Ref, Finding]]:
@@ -132,7 +132,7 @@ def decide(
     hook_settings: HookSettings = hook.settings(raw_settings)
     reports = []
     if view.results is not None:
-        snapshots = Snapshots(view.results, in_scope)
+        snapshots = Snapshots(view.results, in_scope, skipped=view.skipped)
         reports = flow.run(
             hook, snapshots, hook_settings, now, read=view.read, preview=True
         ).reports

@@ -361,7 +361,7 @@ properties:
         description: Also roll a classic proxy that would now be a native sidecar, and the reverse.
         type: boolean
       rollIntoAmbient:
-        description: Also roll a sidecar that is left over where a new pod would be in ambient.
+        description: Also roll a sidecar that is left over where a new pod would be in ambient, unless `meshhooks ambient` finds that it would open or close something.
         type: boolean
       timeZone:
         description: Of the windows.

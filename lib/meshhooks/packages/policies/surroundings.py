@@ -234,5 +234,6 @@ def _of_labels(asked: Mode, other: Mode, labelled: list[Mode]) -> str:
     effect, fix = "only the NetworkPolicies may bind", f"Label the namespace {_LABEL_OF[asked]}"
     if other in labelled:
         effect = "it gets the rules of both"
-        fix = f"Set serviceMesh.mode to {other}. Or, to move to {asked}, {_MOVE_TO[asked]}"
+        when = " once no sidecar is left" if other == "ambient" else ""
+        fix = f"Set serviceMesh.mode to {other}{when}. Or, to move to {asked}, {_MOVE_TO[asked]}"
     return f"Its mode is {asked}, but its namespace {state}, so {effect}. {fix}."
