@@ -58,7 +58,7 @@ def files() -> dict[str, str]:
             section.get("properties", {}).pop(key, None)
     del module["properties"]["hooks"]
     gateway = module["properties"]["packages"]["properties"]["gateways"]["additionalProperties"]
-    for key in ("api", "kubernetesGateway"):
+    for key in ("api", "kubernetesGateway", "login"):
         del gateway["properties"][key]
     introduction = (
         (ROOT / "docs/settings.md").read_text(encoding="utf-8").partition(TABLES_START)[0]

@@ -78,6 +78,7 @@ FEATURES = {
         "exportTo": Feature(
             "with `exportTo.serviceEntries`", {"exportTo": {"serviceEntries": ["."]}}
         ),
+        "login": Feature("with a login", {"gateways": {"tenant": {"login": {"provider": "a"}}}}),
         "monitors": Feature("with monitors", {"monitors": {"enabled": True}}),
         "policies": Feature("with policies", {"policies": _POLICIES}),
         **{

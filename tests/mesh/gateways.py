@@ -29,21 +29,19 @@ class Gateway:
 
     def request(self, url, method="GET", headers=None, timeout=30):
         """Send one request on a new connection, with the URL's host as Host and as SNI."""
+        with closing(self.connect(url, timeout)) as connection:
+            return send(connection, url, method, headers)
+
+    def connect(self, url, timeout=30):
         parts = urlsplit(url)
         secure = parts.scheme == "https"
-        target = url.removeprefix(f"{parts.scheme}://{parts.netloc}") or "/"
-        with closing(HTTPConnection(parts.netloc)) as connection:
-            address = self.address, 443 if secure else 80
-            connection.sock = socket.create_connection(address, timeout)
-            connection.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            if secure:
-                connection.sock = self.tls.wrap_socket(
-                    connection.sock, server_hostname=parts.hostname
-                )
-            connection.request(method, target, headers=headers or {})
-            response = connection.getresponse()
-            received = {name.lower(): value for name, value in response.getheaders()}
-            return Reply(response.status, received, response.read().decode(errors="replace"))
+        connection = HTTPConnection(parts.netloc)
+        connection.auto_open = False  # it would look the host up
+        connection.sock = socket.create_connection((self.address, 443 if secure else 80), timeout)
+        connection.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if secure:
+            connection.sock = self.tls.wrap_socket(connection.sock, server_hostname=parts.hostname)
+        return connection
 
     def pod(self):
         pods = pods_of(self.kube, self.deployment)
@@ -104,6 +102,15 @@ class Gateway:
         else:
             self.kube.create(item)
         return marker
+
+
+def send(connection, url, method="GET", headers=None):
+    parts = urlsplit(url)
+    target = url.removeprefix(f"{parts.scheme}://{parts.netloc}") or "/"
+    connection.request(method, target, headers=headers or {})
+    response = connection.getresponse()
+    received = {name.lower(): response.getheader(name) for name in response.headers}
+    return Reply(response.status, received, response.read().decode(errors="replace"))
 
 
 def _is_answered(push):

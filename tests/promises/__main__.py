@@ -7,9 +7,10 @@ from itertools import count
 from hypothesis import HealthCheck, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
+from tests.promises.logins import Logins
 from tests.promises.machines import Hosts, Jobs, Packages, Waves
 
-STORIES = {Packages: 200, Hosts: 100, Waves: 50, Jobs: 20}  # for each seed
+STORIES = {Packages: 200, Hosts: 100, Waves: 50, Jobs: 20, Logins: 100}  # for each seed
 STEPS = 30
 
 end = time.monotonic() + int(sys.argv[1])

@@ -95,7 +95,7 @@ def test_the_commands_in_the_docs_have_real_flags(page):
         b
         for p in PAGES
         for b in blocks(p, "yaml")
-        if not b.startswith(("api", "metadata", "- host"))
+        if not b.startswith(("api", "metadata", "- host", "meshConfig"))
     ],
 )
 def test_settings_in_the_docs_are_valid(text):

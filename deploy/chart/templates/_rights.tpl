@@ -20,7 +20,7 @@ more upgrade, so that the hook can clear it away. Where `lookup` gives nothing, 
 */}}
 {{- define "meshhooks.ownedKinds" -}}
 {{- $all := .Values.rbac.clearAway -}}
-{{- $kinds := dict "networkPolicies" $all "authorizationPolicies" $all "monitors" $all "gatewayApi" $all -}}
+{{- $kinds := dict "networkPolicies" $all "authorizationPolicies" $all "monitors" $all "gatewayApi" $all "login" $all -}}
 {{- $installed := lookup "v1" "ConfigMap" .Release.Namespace (include "meshhooks.name" .) | default dict | dig "data" "settings.json" "{}" -}}
 {{- range list (include "meshhooks.settings" .) $installed -}}
   {{- $packages := (fromJson .).packages | default dict -}}
@@ -30,6 +30,7 @@ more upgrade, so that the hook can clear it away. Where `lookup` gives nothing, 
   {{- end -}}
   {{- range $packages.gateways | default dict -}}
     {{- if and . (or (hasKey . "kubernetesGateway") (ne (.api | default "istio") "istio")) }}{{ $_ := set $kinds "gatewayApi" true }}{{ end -}}
+    {{- if and . .login }}{{ $_ := set $kinds "login" true }}{{ end -}}
   {{- end -}}
   {{- if ($packages.monitors | default dict).enabled }}{{ $_ := set $kinds "monitors" true }}{{ end -}}
 {{- end -}}

@@ -3,7 +3,7 @@
 watch -> model, gateways, parents, ownership, cluster (what it sees)
       -> reading, validation -> spec (a Package as typed records)
       -> confirmation (what the settings may not yet change)
-      -> routes, policies, monitors (what it should have) -> converge (the steps) -> status
+      -> routes, login, policies, monitors (what it should have) -> converge (the steps) -> status
 
 `decide` takes every Package along that path. `doctor`, `effects` and `render` serve the command,
 as does `mistakes`, with the `workloads` that only previews read.
@@ -43,6 +43,7 @@ def _previewed(settings: Settings) -> list[Binding]:
 def _decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
     """Every Service and route wakes the hook, so a cluster with nothing to do skips the imports."""
     policies = (*snapshots["networkpolicies"], *snapshots["authorizationpolicies"])
+    policies += tuple(snapshots["login-policies"])
     if not snapshots["packages"] and not any(each["labels"] for each in policies):
         return Plan(now)
     from meshhooks.packages.decide import decide

@@ -52,15 +52,6 @@ class Cluster:
         """Istio's Gateways, by NAMESPACE/NAME."""
         return {f"{each['namespace']}/{each['name']}": each for each in self.snapshots["gateways"]}
 
-    @cached_property
-    def logins(self) -> dict[str, list[Json]]:
-        """The CUSTOM AuthorizationPolicies, by namespace."""
-        found: dict[str, list[Json]] = {}
-        for each in self.snapshots.get("logins"):
-            if "package" in each:
-                found.setdefault(each["namespace"], []).append(each)
-        return found
-
     def _children(self, kind: str) -> list[Child]:
         records, api_version = self.snapshots.get(plural_of(kind)), self.api_versions[kind]
         if kind in KUBERNETES_ROUTES:

@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 
 from meshhooks import Case, Plan, Snapshots
 from meshhooks.packages import confirmation, converge, monitors, policies, routes, status
 from meshhooks.packages.cluster import Cluster
+from meshhooks.packages.login import changes as logins
+from meshhooks.packages.login import withholding
+from meshhooks.packages.login.guards import Guards
 from meshhooks.packages.outcome import Outcome
 from meshhooks.packages.policies import Policies
 from meshhooks.packages.reading import Note, Reader, warn_of_rejected_routes
@@ -23,7 +27,11 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
     subjects = confirmation.keep_what_is_served(reader.read(plan), cluster)
     subjects = [reader.with_sections(subject) for subject in subjects]
 
-    all_routes = routes.desired(subjects, cluster)
+    guards = Guards(cluster)
+    asked = routes.asked(subjects, cluster)
+    asked = routes.for_each(asked, partial(withholding.withhold, guards=guards))
+    all_routes = routes.granted(asked, subjects, cluster)
+    all_logins = logins.desired(list(all_routes.values()), guards, plan)
     all_policies = policies.desired(subjects, all_routes, cluster, plan)
 
     # The runtime writes one object at a time, so in a flood the routes must not queue behind a
@@ -35,13 +43,14 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
             continue
         with subject.case as case:
             note, claims = reader.notes[ref], subject.claims
-            if ref in all_routes:
+            if ref in all_logins:
                 shows_progress = not flood or bool(subject.package.status["phase"])
-                claims = _finish(all_routes[ref], all_policies[ref], shows_progress=shows_progress)
+                features = all_routes[ref], all_logins[ref], all_policies[ref]
+                claims = _finish(*features, shows_progress=shows_progress)
             elif subject.state != "valid":
                 claims = [] if subject.state == "released" else claims
                 kept = subject._replace(claims=claims)
-                _finish_unchecked(kept, all_policies[ref].outcome, note, cluster)
+                _finish_unchecked(kept, all_policies[ref].outcome, note, guards)
             case.note = note.text(claims)
     if snapshots.preview and settings["policies"]["enabled"]:
         from meshhooks.packages import mistakes
@@ -50,16 +59,18 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
     return plan
 
 
-def _finish(own_routes: Routes, own_policies: Policies, *, shows_progress: bool) -> list[str]:
+def _finish(
+    own_routes: Routes, of_login: Outcome, own_policies: Policies, *, shows_progress: bool
+) -> list[str]:
     """Add a valid Package's steps and its status, and return its claims."""
     subject, cluster = own_routes.subject, own_routes.cluster
     case, package = subject.case, subject.package
     claims = routes.claims(own_routes)
     of_routes = routes.outcome(own_routes, own_policies.admits)
     of_monitors = monitors.desired(subject, cluster)
-    outcomes = of_routes, own_policies.outcome, of_monitors
+    outcomes = of_routes, own_policies.outcome, of_monitors, of_login
     _add_findings(case, outcomes)
-    stored_as = converge.converge(case, package, (own_policies.outcome, of_monitors, of_routes))
+    stored_as = converge.converge(case, package, (*outcomes[1:], of_routes))
     resolved, awaits_a_gateway = routes.resolve(own_routes)
 
     state = status.PROTECTED if cluster.has_policies(package.namespace) else status.EXPOSED
@@ -73,16 +84,16 @@ def _finish(own_routes: Routes, own_policies: Policies, *, shows_progress: bool)
     return claims
 
 
-def _finish_unchecked(subject: Subject, of_policies: Outcome, note: Note, cluster: Cluster) -> None:
+def _finish_unchecked(subject: Subject, of_policies: Outcome, note: Note, guards: Guards) -> None:
     """Finish a Package whose spec is not acted on."""
-    case, package = subject.case, subject.package
+    case, package, cluster = subject.case, subject.package, guards.cluster
     if subject.state == "being deleted":
         converge.remove_finalizer(case, package, cluster.inventory)
     if subject.state in ("being deleted", "unchecked"):
         return
-    of_routes, kept = routes.unchecked(subject, cluster)
+    of_routes, kept = routes.unchecked(subject, cluster, withholding.of_unchecked(subject, guards))
     warn_of_rejected_routes(case, kept, note)
-    outcomes = of_routes, of_policies, monitors.desired(subject, cluster)
+    outcomes = of_routes, of_policies, monitors.desired(subject, cluster), logins.unchecked(subject)
     _add_findings(case, outcomes[:1] if subject.state == "paused" else outcomes)
 
     state = status.WAITING_FOR_ISTIO if subject.state == "waiting" else status.EXPOSED

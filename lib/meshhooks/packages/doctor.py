@@ -8,6 +8,7 @@ from typing import Literal
 
 from meshhooks import Advice, Inspection, Json, Ref, dig, documents, selectors
 from meshhooks.packages.gateways import Gateway, Gateways
+from meshhooks.packages.login import doctor as login
 from meshhooks.packages.model import GATEWAY_API, PACKAGE_API
 from meshhooks.packages.policies.surroundings import DEFAULT_LABELS
 from meshhooks.packages.routes.watch import GATEWAYS
@@ -43,6 +44,7 @@ def checks(cluster: Inspection) -> Mapping[str, Iterable[Advice]]:
         "the Package CRD": _of_package_crd(cluster),
         "the gateways": _of_istio_gateways(cluster),
         "Gateway API": _of_gateway_api(cluster),
+        "the logins": login.checks(cluster),
         "the policies": _of_policies(cluster),
     }
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from meshhooks import Comparison, Effect, Ref, children
 from meshhooks.packages.cluster import Cluster
+from meshhooks.packages.login.guards import Guards, Use
 from meshhooks.packages.model import (
     AUTHORIZATION_POLICY,
     NAME_LABEL,
@@ -39,7 +40,12 @@ class Allowed(NamedTuple):
 def effects(plan: Comparison) -> Iterator[Effect]:
     """Compare the hosts and the connections of two states of the cluster."""
     before, after = Cluster(plan.before, plan.settings), Cluster(plan.after, plan.settings)
-    yield from _of_hosts(_hosts(before), _hosts(after))
+    old_hosts, new_hosts = _hosts(before), _hosts(after)
+    yield from _of_hosts(old_hosts, new_hosts)
+    had_login, has_login = _with_login(before), _with_login(after)
+    for host in sorted((had_login ^ has_login) & old_hosts.keys() & new_hosts.keys()):
+        kind = EffectKind.closed if host in has_login else EffectKind.opened
+        yield Effect(kind, new_hosts[host][0].owner, f"requests for {host} with no login")
     old, new = _connections(before), _connections(after)
     guarded, was_guarded = (
         {each.package.namespace for each in state if each.words == ALL_ELSE} for state in (new, old)
@@ -86,6 +92,10 @@ def _of_hosts(old: dict[str, list[Served]], new: dict[str, list[Served]]) -> Ite
         elif old[host] != new[host]:
             note = f"from {_where(old[host])} to {_where(new[host])}"
             yield Effect(EffectKind.moved, new[host][0].owner, host, note)
+
+
+def _with_login(cluster: Cluster) -> set[str]:
+    return {Use.of(policy).host for policy in Guards(cluster).ours.values()}
 
 
 def _where(served: Sequence[Served]) -> str:

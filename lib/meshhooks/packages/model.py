@@ -79,6 +79,7 @@ class Package(NamedTuple):
     status: Status
     slips: Json = {}  # noqa: RUF012  # what the filter finds beside the known keys, for validation
     logins: list[dict[str, str]] = []  # noqa: RUF012  # the selectors that ask for Authservice
+    groups: bool = False  # its login is to admit only some
     finalizer: int | None = None  # the position of UDS Core's, once it is being deleted
     # Only where a feature reads them, and any value at all until they are validated.
     allow: list[Json] = []  # noqa: RUF012

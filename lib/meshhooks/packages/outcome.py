@@ -46,6 +46,7 @@ class Outcome(NamedTuple):
     replaced: Sequence[Child] = ()  # these go once every one of `writes` is seen
     removals: Sequence[Removal] = ()
     waits: bool = False  # it has writes that must follow others
+    is_elsewhere: bool = False  # its objects are in another namespace than the Package
 
 
 def readiness(shortfalls: Sequence[Finding], in_place: str) -> Readiness:

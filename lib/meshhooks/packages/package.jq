@@ -1,8 +1,10 @@
-# The API server drops nulls, so a manifest must read the same. Of `sso`, which may hold secrets, only a flag and selectors pass.
+# The API server drops nulls, so a manifest must read the same. Of `sso`, which may hold secrets, only flags and selectors pass.
 def without_nulls: walk(if type == "object" then with_entries(select(.value != null)) else . end);
 def sections: obj | to_entries[] | select(.value | . != null and . != [] and . != {}) | .key;
 def other_keys($known): obj | to_entries[] | select(.value != null) | .key | select([.] - $known != []);
 def beside_spec: other_keys(["apiVersion", "kind", "metadata", "spec", "status"]);
+def has_external_login: spec | .network | obj | .serviceMesh | obj | .externalAuthorization | . != null and . != false;
+def behind_a_login: has_external_login as $all | spec | .sso | objs[] | select($all or .enableAuthserviceSelector != null);
 def entries: spec | .network | obj | .expose | arr;
 
 # The paths, within one match, of the conditions that a null leaves out.
@@ -49,7 +51,7 @@ identity + {
     (beside_spec + " (outside spec)"),
     (spec | (sections | select(. != "network")), (.network | sections | select(. != "expose") | "network." + .))
   ] | sort),
-  authservice: any(spec | .sso | objs[]; .enableAuthserviceSelector != null),
+  authservice: (has_external_login or any(behind_a_login; true)),
   status: (status | {
     phase: (.phase | str),
     observedGeneration: (.observedGeneration | num),
@@ -58,6 +60,7 @@ identity + {
     foreign: ((keys - ["phase", "observedGeneration", "endpoints", "claims", "conditions"]) != [])
   } + if .claims == null then {} else {claims: (.claims | strs)} end)
 }
-+ ([spec | .sso | objs[] | .enableAuthserviceSelector | select(. != null) | texts] | if . == [] then {} else {logins: unique} end)
++ ([(behind_a_login | .enableAuthserviceSelector | texts), (select(has_external_login) | {})] | if . == [] then {} else {logins: unique} end)
++ (if [behind_a_login | .groups | .. | strings] == [] then {} else {groups: true} end)
 + (if deleting then {finalizer: (meta | .finalizers | arr | map(. == finalizer_name) | index(true))} else {} end)
 + (slips | if . == {} then {} else {slips: .} end)

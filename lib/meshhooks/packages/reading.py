@@ -97,7 +97,7 @@ class Reader:
         with case:
             has_policies = self.cluster.has_policies(package.namespace)
             has_monitors = self.cluster.settings["monitors"]["enabled"]
-            _warn_of_unhandled(case, package, has_policies, has_monitors)
+            _warn_of_unhandled(subject, self.cluster, has_policies, has_monitors)
             if not has_policies and not has_monitors:
                 return subject
             note = self.notes[package.ref]
@@ -207,9 +207,10 @@ def _monitors_fault(package: Package) -> tuple[str, list[int]]:
 
 
 def _warn_of_unhandled(
-    case: Case, package: Package, has_policies: bool, has_monitors: bool
+    subject: Subject, cluster: Cluster, has_policies: bool, has_monitors: bool
 ) -> None:
     """Warn of each part of a valid Package that has no effect."""
+    case, package = subject.case, subject.package
     sections = set(package.unhandled)
     hosts = []
     if has_policies:
@@ -236,9 +237,16 @@ def _warn_of_unhandled(
         message = (
             f"Not handled, so not in force: {', '.join(sorted(parts))}. Provide these another way."
         )
+        listed = cluster.settings["gateways"]
+        has_login = any("login" in listed.get(e.gateway.name, ()) for e in subject.spec.expose)
+        if "sso" in sections:
+            message += " An SSO client is left to the administrator."
         if has_policies:
-            has_udp = any(map(is_udp, package.expose))
-            blocked = {"host": bool(hosts), "udp": has_udp, "login": package.authservice}
+            has_udp, by_pods = (
+                any(map(is_udp, package.expose)),
+                package.authservice and not has_login,
+            )
+            blocked = {"host": bool(hosts), "udp": has_udp, "login": by_pods}
             message += "".join(_INSTEAD[what] for what, applies in blocked.items() if applies)
         case.add(Reason.NotHandled(message))
 

@@ -30,9 +30,10 @@ class Reason(Reasons):
     )
     AuthserviceNotHandled = (
         "error",
-        "The Package expects a login from Authservice, so it gets no new rule. A host whose pods "
-        "lack that login is withdrawn.",
-        "Protect it another way, then set `packages.exposeWithoutAuthservice`.",
+        "The Package asks for a login, and its gateway gives none. A host that has an earlier "
+        "login gets no new rule, and any other is withdrawn.",
+        "Set `packages.gateways.NAME.login`. Or protect it another way, then set "
+        "`packages.exposeWithoutAuthservice`.",
     )
     AwaitingGateway = "info", "A Gateway of Gateway API has not judged the route yet."
     BackendDiffers = (
@@ -165,6 +166,11 @@ class Reason(Reasons):
         "info",
         "No rule selects the pods of a Job or a CronJob. Only previews give this.",
         "If it calls anything, give it an `allow` entry.",
+    )
+    LoginNotPossible = (
+        "error",
+        "The gateway's login cannot protect this host, so it is withheld.",
+        "Remove the cause that the message names.",
     )
     LoginUnknown = (
         "warning",

@@ -25,6 +25,11 @@ class KubernetesGateway(TypedDict, total=False):
     serviceAccount: str
 
 
+class Login(TypedDict):
+    provider: str
+    drainSeconds: NotRequired[int]
+
+
 Api = Literal["istio", "gateway-api", "both"]
 
 
@@ -40,6 +45,7 @@ class GatewaySettings(TypedDict, total=False):
     podLabels: dict[str, str]
     serviceAccount: str
     serviceEntry: ServiceEntrySettings
+    login: Login
 
 
 class Pods(TypedDict):

@@ -100,7 +100,7 @@ class StatusReport(NamedTuple):
             return  # nothing was learned of the refusal
         if self.shows_progress or state != RECONCILING:
             conditions = _conditions(case, self.package, state, resolved)
-            conditions += _of_features(self.outcomes, results)
+            conditions += _of_features(self.outcomes, results, namespace)
             if not self._is_stored(state.phase, conditions):
                 self._write(case, state, conditions)
 
@@ -149,18 +149,24 @@ def _failure(findings: Sequence[Finding]) -> State | None:
     return State("Failed", errors[0].reason, " ".join(error.message for error in errors))
 
 
-def _of_features(outcomes: Sequence[Outcome], results: Sequence[Result]) -> list[Condition]:
+def _of_features(
+    outcomes: Sequence[Outcome], results: Sequence[Result], home: str
+) -> list[Condition]:
     """A Package that gets only routes has `Ready` alone."""
     said = [(each, each.readiness) for each in outcomes if each.readiness]
     if len(said) < 2:
         return []
     conditions = []
     for feature, at_rest in said:
-        own = (each for each in results if each.step.writes[0].target.kind in feature.kinds)
-        states = {each.state for each in own}
+        states = {each.state for each in results if _is_of(feature, each, home)}
         readiness = next((_BY_STATE[state] for state in _BY_STATE if state in states), at_rest)
         conditions.append(_condition(feature.condition, *readiness))
     return conditions
+
+
+def _is_of(feature: Outcome, result: Result, home: str) -> bool:
+    target = result.step.writes[0].target
+    return target.kind in feature.kinds and (target.namespace != home) == feature.is_elsewhere
 
 
 def _conditions(

@@ -4,6 +4,7 @@ import json
 
 from meshhooks import Binding, filters
 from meshhooks.packages import model, monitors
+from meshhooks.packages.login import watch as for_logins
 from meshhooks.packages.policies import surroundings as for_policies
 from meshhooks.packages.routes import watch as for_routes
 from meshhooks.packages.settings import Settings
@@ -17,6 +18,7 @@ def bindings(settings: Settings) -> list[Binding]:
         *for_policies.owned(settings["policies"]),
         *monitors.bindings(settings["monitors"]),
         *for_routes.surroundings(settings),
+        *for_logins.bindings(settings),
         services(for_policies.services() if has_policies else ""),
         *(for_policies.surroundings(settings["policies"]) if has_policies else ()),
     ]

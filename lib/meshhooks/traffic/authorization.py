@@ -42,7 +42,7 @@ def judge_at_waypoint(mesh: Mesh, call: Call, policies: Sequence[Selecting]) -> 
     if AUTHORIZATION in mesh.unread:
         return unread(NAME, AUTHORIZATION)
     proxy = _Proxy(mesh.config, call, is_ztunnel=False, has_identity=True)
-    return _judged(proxy, [p for p in policies if not _is_dry_run(p)], "no ALLOW policy binds it")
+    return _judged(proxy, [p for p in policies if not is_dry_run(p)], "no ALLOW policy binds it")
 
 
 def _judged(proxy: "_Proxy", policies: Sequence[Selecting], if_none: str) -> Layer:
@@ -100,7 +100,11 @@ def identifies(config: Config, field: str, pattern: str, caller: Workload, home:
     if field == "serviceAccounts":
         return f"{namespace}/{account}" == (pattern if "/" in pattern else f"{home}/{pattern}")
     principal = f"{config.trust_domain}/ns/{namespace}/sa/{account}"
-    value = namespace if field == "namespaces" else principal
+    return is_like(pattern, namespace if field == "namespaces" else principal)
+
+
+def is_like(pattern: str, value: str) -> bool:
+    """A policy's value may begin or end with a star."""
     if pattern.startswith("*"):
         return value.endswith(pattern[1:])
     return value.startswith(pattern[:-1]) if pattern.endswith("*") else value == pattern
@@ -135,7 +139,7 @@ def _tests(clause: Json) -> list[Test]:
     return found
 
 
-def _is_dry_run(policy: Selecting) -> bool:
+def is_dry_run(policy: Selecting) -> bool:
     dry_run = dig(policy.metadata, "annotations", "istio.io/dry-run")
     return str(dry_run).lower() in ("true", "t", "1")
 
@@ -152,7 +156,7 @@ class _Proxy(NamedTuple):
     has_identity: bool
 
     def obeys(self, policy: Selecting) -> bool:
-        if _is_dry_run(policy):
+        if is_dry_run(policy):
             return False
         spec, callee = policy.spec, self.call.callee
         if named := targets(policy):

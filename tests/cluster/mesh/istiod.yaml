@@ -18,6 +18,14 @@ env:
 
 meshConfig:
   accessLogFile: /dev/stdout
+  extensionProviders: # as in docs/login.md
+    - name: oauth2-proxy
+      envoyExtAuthzHttp:
+        service: oauth2-proxy.login.svc.cluster.local
+        port: 4180
+        includeRequestHeadersInCheck: [authorization, cookie]
+        headersToUpstreamOnAllow: [x-auth-request-email]
+        headersToDownstreamOnDeny: [content-type, set-cookie]
   defaultConfig:
     proxyMetadata:
       CLOUD_PLATFORM: none

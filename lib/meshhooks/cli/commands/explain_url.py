@@ -72,19 +72,23 @@ def report(routing: "Routing", url: str, mesh: "Mesh | None" = None) -> Json:
     from meshhooks.traffic.mesh import Mesh
 
     mesh = mesh or Mesh([])
-    answers = urls.explain(routing, requests.Request.of(url), mesh.config.root_namespace)
+    request = requests.Request.of(url)
+    answers = urls.explain(routing, request, mesh.config.root_namespace)
     unread = [
         {"object": f"{kind}.{group}".rstrip("."), "why": "this kind may not be read"}
         for group, kind in routing.ingress.unread
     ]
-    # The gateways that have a route for it come first.
-    gateways = [_as_json(each, mesh) for each in sorted(answers, key=lambda each: not each.route)]
+    answers.sort(key=lambda each: not each.route)  # those that have a route for it come first
+    gateways = [_as_json(each, mesh, request.host) for each in answers]
     is_decided = not unread and not any(each.depends for each in answers)
     return {"url": url, "decided": is_decided, "gateways": gateways, "dependsOn": unread}
 
 
-def _as_json(answer: "Answer", mesh: "Mesh") -> Json:
+def _as_json(answer: "Answer", mesh: "Mesh", host: str) -> Json:
+    from meshhooks.traffic import logins
+
     listener, rule = answer.listener, answer.rule
+    guards = logins.before(mesh, listener.proxy, host) if not listener.passthrough else []
     known = {
         "of": _named(listener.owner),
         **{key: getattr(listener, key) for key in ("name", "protocol", "port", "host")},
@@ -97,6 +101,10 @@ def _as_json(answer: "Answer", mesh: "Mesh") -> Json:
         "route": _named(answer.route) if answer.route else None,
         "rule": rule.field if rule else None,
         **{key: getattr(answer, key) for key in plain},
+        "logins": [
+            {"policy": str(policy), "provider": provider, "everyRequest": is_whole}
+            for policy, provider, is_whole in guards
+        ],
         "backends": [_backend(each, mesh) for each in answer.backends],
         "dependsOn": [{"object": subject, "why": why} for subject, why in answer.depends],
     }
@@ -135,6 +143,9 @@ def _show(answer: Json) -> None:
         say(f"  Listener: {one['name']}{owner}, {how} on port {one['port']} for {one['host']}")
     else:
         say("  Listener: not known")
+    for each in answer["logins"]:
+        which = "every request" if each["everyRequest"] else "some requests"
+        say(f"  Login: {each['provider']} must first admit {which}, by {each['policy']}")
     if answer["route"]:
         say(f"  Rule: {_title(answer['route'])} {answer['rule']}")
     for line in answer["why"]:

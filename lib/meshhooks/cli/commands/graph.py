@@ -11,7 +11,7 @@ from meshhooks.cli.output.terminal import warn
 from meshhooks.errors import InputError
 from meshhooks.previews.change import Planner
 from meshhooks.sdk import clock
-from meshhooks.traffic import backends, connections, waypoints
+from meshhooks.traffic import backends, connections, logins, waypoints
 from meshhooks.traffic.changes import End
 from meshhooks.traffic.mesh import Mesh
 from meshhooks.traffic.routes import Routing
@@ -45,8 +45,10 @@ def _hosts(mesh: Mesh, routing: Routing, namespace: str) -> Iterator[Edge]:
         word, _ = backends.judge(mesh, each.proxy, each.namespace, each.service, each.port)
         service = mesh.services.get((each.namespace, each.service))
         heads = [End.of(pods) for pods in mesh.behind(service)] if service else []
+        has_login = any(one.is_whole for one in logins.before(mesh, each.proxy, each.host))
+        label = f"via {each.gateway.name}" + (", with a login" if has_login else "")
         for head in heads or [End("Service", each.namespace, each.service)]:
-            label, mark = f"via {each.gateway.name}", BLOCKED if word == BLOCKED else ""
+            mark = BLOCKED if word == BLOCKED else ""
             yield Edge(End("host", "", each.host), head, label, mark, word == DEPENDS)
 
 

@@ -1,7 +1,7 @@
 """The objects that bring requests for a Package's hosts to its Services.
 
 model -> virtual_service (http_rules), gateway_api (translation), service_entry (what it asks for)
-      -> live, matching (what is there for it) -> logins, holding, hosts (who gets what)
+      -> live, matching (what is there for it) -> holding, hosts (who gets what)
       -> changes (what is written now) -> resolution (where it leads)
 """
 
@@ -21,9 +21,11 @@ from meshhooks.packages.spec import Subject
 
 __all__ = [
     "Routes",
+    "asked",
     "claims",
-    "desired",
     "endpoints",
+    "for_each",
+    "granted",
     "outcome",
     "own",
     "resolve",
@@ -32,17 +34,24 @@ __all__ = [
 ]
 
 
-def desired(subjects: Sequence[Subject], cluster: Cluster) -> dict[Ref, Routes]:
-    """Work out the routes of the valid Packages. One on which that fails is skipped."""
+def asked(subjects: Sequence[Subject], cluster: Cluster) -> list[Routes]:
+    """Work out what the valid Packages ask for. One on which that fails is skipped."""
     valid = [Routes(subject, cluster) for subject in subjects if subject.state == "valid"]
-    every = _for_each(valid, _add_routes)
+    return for_each(valid, _add_routes)
+
+
+def granted(
+    every: list[Routes], subjects: Sequence[Subject], cluster: Cluster
+) -> dict[Ref, Routes]:
+    """Say who gets each host, and add the ServiceEntries."""
     _assign([(each, each.objects) for each in every], ROUTE_KINDS, subjects, cluster)
-    every = _for_each(every, service_entry.add)
+    every = for_each(every, service_entry.add)
     _assign([(each, each.service_entries) for each in every], (SERVICE_ENTRY,), subjects, cluster)
     return {each.package.ref: each for each in every}
 
 
-def _for_each(every: Sequence[Routes], step: Callable[[Routes], None]) -> list[Routes]:
+def for_each(every: Sequence[Routes], step: Callable[[Routes], None]) -> list[Routes]:
+    """Take one step for each Package, and list those on which it did not fail."""
     passed = []
     for routes in every:
         with routes.subject.case:

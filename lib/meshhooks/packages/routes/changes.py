@@ -1,11 +1,11 @@
 """What is written and deleted for a Package's routes in this run."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from functools import partial
 
-from meshhooks import Finding, Json, children, dig
+from meshhooks import Finding, Json, Ref, children, dig
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import (
     GUEST,
@@ -17,10 +17,10 @@ from meshhooks.packages.model import (
     Claim,
     Package,
 )
-from meshhooks.packages.outcome import NOT_CHECKED, Outcome, Removal, Write, readiness
+from meshhooks.packages.outcome import NOT_CHECKED, RECONCILING, Outcome, Removal, Write, readiness
 from meshhooks.packages.ownership import may_delete
 from meshhooks.packages.reasons import Reason
-from meshhooks.packages.routes import holding, live, logins
+from meshhooks.packages.routes import holding, live
 from meshhooks.packages.routes.matching import is_egress, uds_names
 from meshhooks.packages.routes.model import DesiredObject, OpenDestinations, Routes
 from meshhooks.packages.spec import Subject
@@ -53,24 +53,26 @@ def outcome(routes: Routes, admitted: OpenDestinations) -> Outcome:
     shortfalls = [each for each in routes.findings if each.severity == "error"]
     shortfalls += [each for each in routes.findings if each.reason == Reason.BackendNotOpen.name]
     at_rest = readiness(shortfalls, "Every route is in place.")
+    at_rest = RECONCILING if waiting and not shortfalls else at_rest
     return Outcome(
         _CONDITION, _KINDS, at_rest, routes.findings, writes, (), removals, bool(waiting)
     )
 
 
-def unchecked(subject: Subject, cluster: Cluster) -> tuple[Outcome, list[Child]]:
+def unchecked(
+    subject: Subject, cluster: Cluster, withdrawn: Mapping[Ref, Finding]
+) -> tuple[Outcome, list[Child]]:
     """Say what must change where the spec is not acted on, and list the objects that stay.
 
     The Package keeps its routes, but a typo or a pause must not keep what the settings forbid.
     """
     package = subject.package
-    lacks_login = subject.state == "invalid" and bool(logins.missing(package, cluster))
     findings: list[Finding] = []
     writes, removals, kept = [], [], []
     for child in own(package, cluster) if subject.state in ("invalid", "paused") else ():
         host = child.hosts[0] if child.hosts else ""
         refusal = holding.reservation(cluster, package.namespace, host)
-        refusal = refusal or (logins.withdrawal(host) if lacks_login else None)
+        refusal = refusal or withdrawn.get(child.ref)
         if refusal and may_delete(package, child):
             findings.append(refusal)
             removals.append(Removal(child))
@@ -98,10 +100,9 @@ def _grants(routes: Routes) -> str:
 
 def _gate(routes: Routes, admitted: OpenDestinations) -> tuple[dict[Claim, list[Child]], set[str]]:
     """Return the policies on which each write relies, and the keys of the routes that wait."""
-    relies_on: dict[Claim, list[Child]] = {}
-    waiting = set()
+    relies_on, waiting = routes.relies_on, routes.waiting
     if admitted is None:
-        return relies_on, set()
+        return relies_on, waiting
     due = [each for each in routes.objects if each.is_granted and not each.is_stored]
     in_use = live.destinations(routes) if due else set()
     for wanted in due:

@@ -10,7 +10,7 @@ from meshhooks.packages.model import (
     Child,
 )
 from meshhooks.packages.reasons import Reason
-from meshhooks.packages.routes import holding, live, logins, matching, resolution
+from meshhooks.packages.routes import holding, live, matching, resolution
 from meshhooks.packages.routes.model import DesiredObject, InexpressibleError, Route, Routes
 
 _MAX_REFERENCES = 32
@@ -30,8 +30,8 @@ def add(routes: Routes, kind: str) -> None:
             desired.append(_with_spec(routes, wanted, is_shared=is_shared))
         elif _keeps_old_route(routes, route, kind):
             desired.append(wanted.withheld())
-    desired = [_unless_taken(routes, each) for each in matching.match(routes, kind, desired)]
-    routes.objects += logins.enforce(routes, desired)
+    matched = matching.match(routes, kind, desired)
+    routes.objects += [_unless_taken(routes, each) for each in matched]
 
 
 def as_guest(routes: Routes, wanted: DesiredObject, others: list[Child]) -> DesiredObject:

@@ -107,6 +107,8 @@ class Routes:
         self.service_entries: list[DesiredObject] = []
         self.unmatched: list[Child] = []  # its objects that serve none of those
         self.findings: list[Finding] = []
+        self.waiting: set[str] = set()  # the keys of the routes that must follow a policy
+        self.relies_on: dict[Claim, list[Child]] = {}  # the policies that the others follow
         self.disputes: dict[Claim, str] = {}  # HostConflict or HostContested
 
 

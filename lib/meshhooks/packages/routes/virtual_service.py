@@ -4,7 +4,7 @@ from meshhooks import Json
 from meshhooks.packages import parents
 from meshhooks.packages.model import KUBERNETES_ROUTES, VIRTUAL_SERVICE
 from meshhooks.packages.reasons import Reason
-from meshhooks.packages.routes import holding, http_rules, live, logins, matching
+from meshhooks.packages.routes import holding, http_rules, live, matching
 from meshhooks.packages.routes.model import DesiredObject, Route, Routes, export_to
 from meshhooks.packages.spec import http_rule
 
@@ -18,7 +18,7 @@ def add(routes: Routes) -> None:
         if _is_needed(routes, route):
             grant = holding.first_grant(routes, route)
             desired.append(DesiredObject(VIRTUAL_SERVICE, route, claim, spec, grant))
-    routes.objects += logins.enforce(routes, matching.match(routes, VIRTUAL_SERVICE, desired))
+    routes.objects += matching.match(routes, VIRTUAL_SERVICE, desired)
 
 
 def _spec(routes: Routes, route: Route) -> Json:

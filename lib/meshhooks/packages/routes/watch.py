@@ -6,7 +6,6 @@ from meshhooks import Binding, filters
 from meshhooks.packages import model, ownership, parents
 from meshhooks.packages.gateways import Gateways, uses_gateway_api
 from meshhooks.packages.routes import service_entry
-from meshhooks.packages.routes.logins import SNAPSHOT as LOGINS
 from meshhooks.packages.settings import Settings
 
 GATEWAYS = Binding(
@@ -36,9 +35,6 @@ def surroundings(settings: Settings) -> Iterator[Binding]:
     yield from service_entry.bindings(settings)
     if uses_gateway_api(settings):
         yield from _of_gateway_api(settings)
-    if not settings["exposeWithoutAuthservice"]:
-        like = ownership.binding(model.AUTHORIZATION_POLICY)
-        yield like._replace(name=LOGINS, jq=filters.read(__file__, "login.jq"), writes=None)
 
 
 def _of_gateway_api(settings: Settings) -> Iterator[Binding]:

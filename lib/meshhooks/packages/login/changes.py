@@ -1,0 +1,200 @@
+"""A host's policy comes before its route, and goes after it.
+
+A connection that was open keeps the gateway's old filters until it is drained, and meanwhile gets
+the new routes. So a route also waits for that.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from meshhooks import Case, CommonReason, Plan, Ref, children, clock, delete, merge_patch
+from meshhooks.packages.gateways import Gateway
+from meshhooks.packages.login import withholding
+from meshhooks.packages.login.guards import Guards, Use
+from meshhooks.packages.login.watch import DRY_RUN, FOR, MARK, SINCE, UNUSED_SINCE
+from meshhooks.packages.model import AUTHORIZATION_POLICY, ROUTE_KINDS, VIRTUAL_SERVICE, Child
+from meshhooks.packages.outcome import NOT_CHECKED, RECONCILING, Outcome, Readiness, readiness
+from meshhooks.packages.reasons import Reason
+from meshhooks.packages.routes import Routes
+from meshhooks.packages.routes.model import DesiredObject
+from meshhooks.packages.spec import Subject
+
+_NOTHING = Outcome("LoginReady", (AUTHORIZATION_POLICY,), None, is_elsewhere=True)
+_IN_PLACE = "Each host has its login. An SSO client is left to the administrator."
+_SHORTFALLS = (Reason.LoginNotPossible.name, Reason.AuthserviceNotHandled.name)
+
+
+class _Observed(NamedTuple):
+    """A policy, as `children` takes it."""
+
+    ref: Ref
+    generation: int | None
+    labels: Mapping[str, str] | None
+    annotations: Mapping[str, str] | None
+    spec: dict[str, object]
+    owners: Sequence[dict[str, object]] = ()
+    marked: bool = True
+
+
+def desired(every: Sequence[Routes], guards: Guards, plan: Plan) -> dict[Ref, Outcome]:
+    """Write the policies of the granted hosts, and hold back the routes that need them."""
+    outcomes = {}
+    for routes in every:
+        with routes.subject.case:
+            outcomes[routes.package.ref] = _of_package(routes, guards)
+    if guards.may_write and guards.ours:
+        _look_after_the_rest(plan, every, guards)
+    return outcomes
+
+
+def unchecked(subject: Subject) -> Outcome:
+    has_one = subject.package.has_condition(_NOTHING.condition) and subject.state != "released"
+    return _NOTHING._replace(readiness=NOT_CHECKED if has_one else None)
+
+
+def _of_package(routes: Routes, guards: Guards) -> Outcome:
+    if not routes.package.authservice:
+        return _NOTHING
+    on_login = [
+        (position, each)
+        for position, each in enumerate(routes.objects)
+        if guards.login(each.route.gateway.name)
+    ]
+    if not on_login:
+        return _NOTHING
+    unready = []
+    for position, wanted in on_login:
+        if wanted.grant == "guest":
+            obstacle = f"{withholding.SHARED}. Use a host of its own"
+            as_owner = wanted._replace(grant="owner")
+            routes.objects[position] = withholding.without_login(routes, as_owner, obstacle, guards)
+        elif wanted.grant == "owner" and (why := _protect(routes, position, guards)):
+            unready.append(why)
+    shortfalls = [each for each in routes.findings if each.reason in _SHORTFALLS]
+    said = unready[0] if unready and not shortfalls else readiness(shortfalls, _IN_PLACE)
+    return _NOTHING._replace(readiness=said, waits=bool(unready))
+
+
+def _look_after_the_rest(plan: Plan, every: Sequence[Routes], guards: Guards) -> None:
+    """Those are the policies that no Package has asked for in this run."""
+    asked, public = set(), set()
+    for routes in every:
+        for wanted in (each for each in routes.objects if each.grant == "owner"):
+            gateway, host, _ = wanted.route
+            if not withholding.asks(routes.package, gateway.name, guards):
+                public |= {wanted.observed.ref} if wanted.observed and wanted.is_stored else set()
+            elif guards.login(gateway.name):
+                asked.add((gateway.namespace, guards.name(gateway, host)))
+    for place, policy in guards.ours.items():
+        if place not in asked and not policy.deleting:
+            with plan.about(policy.ref) as case:
+                _keep_or_sweep(case, policy, public, guards)
+
+
+def _protect(routes: Routes, position: int, guards: Guards) -> Readiness | None:
+    """Say why a host's login is not yet in force, if it is not."""
+    case, wanted = routes.subject.case, routes.objects[position]
+    gateway, host, _ = wanted.route
+    policy = guards.stored(gateway, host)
+    use = Use(routes.package.namespace, wanted.kind, gateway.name, gateway.ref, host)
+    is_written = _write(case, use, gateway, guards)
+    stands = guards.stands(gateway, host)
+    if not stands and _was_refused(routes) and _is_public(wanted):
+        obstacle = "the API server refuses its policy. Have that mended"
+        routes.objects[position] = withholding.without_login(routes, wanted, obstacle, guards)
+
+    why = RECONCILING if is_written or not stands else None
+    if policy and not why:
+        left = guards.drain_seconds(gateway.name) - _age(policy, SINCE, case.now)
+        # No request is served in a preview, which shows where the waiting ends.
+        if left > 0 and guards.cluster.snapshots.keeps_notes:
+            message = "Its hosts wait until the gateway has closed its older connections."
+            why = Readiness("False", "Draining", message)
+    if policy and not why:
+        routes.relies_on.setdefault(wanted.claim, []).append(policy)
+    elif not wanted.is_stored:
+        routes.waiting.add(wanted.route.key)
+    return why
+
+
+def _was_refused(routes: Routes) -> bool:
+    reason = routes.package.condition(_NOTHING.condition).get("reason")
+    return reason == CommonReason.WriteRefused.name
+
+
+def _is_public(wanted: DesiredObject) -> bool:
+    return wanted.observed is not None and wanted.route.host in wanted.observed.hosts
+
+
+def _write(case: Case, use: Use, gateway: Gateway, guards: Guards) -> bool:
+    """Add the step that makes a host's policy as it should be, and say whether it needs one."""
+    login, policy = guards.login(gateway.name), guards.stored(gateway, use.host)
+    assert login is not None
+    spec = guards.spec(gateway, use.host, login["provider"])
+    since = policy.annotation(SINCE) if policy and guards.stands(gateway, use.host) else ""
+    since = since if 0 <= clock.seconds_since(since, case.now) < float("inf") else ""
+    notes = {FOR: " ".join(use), SINCE: since or clock.stamp(case.now)}
+    notes |= {UNUSED_SINCE: "", DRY_RUN: ""}
+    name = guards.name(gateway, use.host)
+    wanted = children.Desired(guards.api_version, AUTHORIZATION_POLICY, name, spec, notes)
+    beside_the_gateway = children.Owner(Ref("", "", gateway.namespace, ""), {MARK: "true"}, {})
+    seen = policy and _Observed(
+        policy.ref, policy.generation, policy.labels, policy.annotations, policy.spec
+    )
+    [change] = children.diff(beside_the_gateway, [(wanted, seen or None)], ())
+    if change.operation:
+        case.step(needs_dry_run=True).write(change.operation)
+    return bool(change.operation)
+
+
+def _keep_or_sweep(case: Case, policy: Child, public: set[Ref], guards: Guards) -> None:
+    use = Use.of(policy)
+    routes = [each for each in _routes(use, guards) if each.ref not in public]
+    is_unseen = use.kind in ROUTE_KINDS and use.kind not in guards.cluster.visible
+    evidence = f"no {use.kind} is seen" if is_unseen else ", ".join(str(e.ref) for e in routes)
+    if not case.check(
+        "no route needs it", not (routes or is_unseen), "it stays", evidence=evidence
+    ):
+        _keep(case, policy, use, guards)
+        return
+    # Meanwhile the gateway lets go of the route, and a snapshot that lacks one catches up.
+    since = policy.annotation(UNUSED_SINCE)
+    unused_for = _age(policy, UNUSED_SINCE, case.now) if since else 0
+    if not guards.cluster.snapshots.keeps_notes:
+        case.destroy(policy.ref, delete(policy.ref), "NoLongerWanted")
+    elif not since or unused_for < 0:
+        _note_unused(case, policy, clock.stamp(case.now))
+    elif unused_for >= guards.drain_seconds(use.gateway_name):
+        step = case.step()
+        step.require(policy.ref, {("metadata", "annotations", UNUSED_SINCE): since})
+        step.destroy(policy.ref, delete(policy.ref), "NoLongerWanted")
+    case.pending, case.verdict = True, "it goes, since its host has no route that needs it"
+
+
+def _keep(case: Case, policy: Child, use: Use, guards: Guards) -> None:
+    """It follows the settings and the Gateway, since two providers would deny every host."""
+    gateway = guards.cluster.gateways.named(use.gateway_name)
+    gateway = gateway if use.kind == VIRTUAL_SERVICE else guards.cluster.parents.side(gateway)
+    if guards.login(gateway.name) and guards.stored(gateway, use.host) is policy:
+        _write(case, use, gateway, guards)
+    elif policy.annotation(UNUSED_SINCE):
+        _note_unused(case, policy, None)
+
+
+def _note_unused(case: Case, policy: Child, since: str | None) -> None:
+    case.write(merge_patch(policy.ref, {"metadata": {"annotations": {UNUSED_SINCE: since}}}))
+
+
+def _routes(use: Use, guards: Guards) -> Iterator[Child]:
+    """List those that a policy stands in front of, whoever owns them by now."""
+    # Which Gateway a route of Gateway API has is known only while the settings name it.
+    for kind in (use.kind,) if use.kind in ROUTE_KINDS else ():
+        for route in guards.cluster.inventory.in_namespace(kind, use.namespace):
+            is_there = kind != VIRTUAL_SERVICE or use.gateway_ref in route.gateway_refs
+            if is_there and use.host in route.hosts:
+                yield route
+
+
+def _age(policy: Child, annotation: str, now: datetime) -> float:
+    return clock.seconds_since(policy.annotation(annotation), now)

@@ -1,0 +1,154 @@
+"""The policies that stand in front of hosts and pods, and the one that a host should have."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from meshhooks import Json, records
+from meshhooks.packages.cluster import Cluster
+from meshhooks.packages.gateways import Gateway
+from meshhooks.packages.login.watch import DRY_RUN, EVERY, FOR, OURS
+from meshhooks.packages.model import API_VERSIONS, AUTHORIZATION_POLICY, GATEWAY_API, Child, Package
+from meshhooks.packages.settings import Login
+from meshhooks.packages.spec import Labels, labels_of, may_overlap
+
+_DRAIN_SECONDS = 60  # Istio's own 45, and time for the push
+
+
+class Use(NamedTuple):
+    """The route that a policy is for."""
+
+    namespace: str = ""
+    kind: str = ""
+    gateway_name: str = ""
+    gateway_ref: str = ""
+    host: str = ""
+
+    @classmethod
+    def of(cls, policy: Child) -> "Use":
+        return cls(*policy.annotation(FOR).split()[: len(cls._fields)])
+
+
+class Guards:
+    def __init__(self, cluster: Cluster):
+        self.cluster, snapshots = cluster, cluster.snapshots
+        self.sees_others, self.may_write = EVERY in snapshots, OURS in snapshots
+        source = OURS if self.may_write else EVERY
+        self.api_version = snapshots.api_version(source, API_VERSIONS[AUTHORIZATION_POLICY])
+        self.ours = {
+            (each["namespace"], each["name"]): Child(self.api_version, AUTHORIZATION_POLICY, **each)
+            for each in snapshots.get(source)
+            if "spec" in each
+        }
+        self._others: dict[str, list[Json]] = {}  # by namespace
+        for each in snapshots.get(EVERY):
+            if "package" in each:
+                self._others.setdefault(each["namespace"], []).append(each)
+
+    def login(self, gateway_name: str) -> Login | None:
+        """Return the setting that gives a gateway's hosts a login."""
+        return self.cluster.settings["gateways"].get(gateway_name, {}).get("login")
+
+    def drain_seconds(self, gateway_name: str) -> int:
+        login = self.login(gateway_name)
+        return login.get("drainSeconds", _DRAIN_SECONDS) if login else _DRAIN_SECONDS
+
+    def name(self, gateway: Gateway, host: str) -> str:
+        """Each API has a gateway of its own, and so a policy of its own."""
+        digest = records.digest(gateway.ref, gateway.is_kubernetes, host, length=8)
+        return f"login-{host[:200].replace('.', '-').strip('*-')}-{digest}"
+
+    def stored(self, gateway: Gateway, host: str) -> Child | None:
+        return self.ours.get((gateway.namespace, self.name(gateway, host)))
+
+    def spec(self, gateway: Gateway, host: str, provider: str) -> Json:
+        # A route takes a Host header with any port, so the policy must.
+        rules = [{"to": [{"operation": {"hosts": [host, f"{host}:*"]}}]}]
+        binds = self._binding(gateway, self.stored(gateway, host))
+        return {**binds, "action": "CUSTOM", "provider": {"name": provider}, "rules": rules}
+
+    def pods(self, gateway: Gateway) -> Labels:
+        """Give labels that a gateway's pods have."""
+        by_its_gateway = {} if gateway.is_kubernetes else self._selector(gateway)
+        return labels_of(by_its_gateway or gateway.pod_labels)
+
+    def stands(self, gateway: Gateway, host: str) -> bool:
+        """Say whether a policy of ours is in front of a host, with whichever provider."""
+        policy = self.stored(gateway, host)
+        if policy is None or policy.deleting or policy.annotation(DRY_RUN):
+            return False
+        return policy.spec == self.spec(gateway, host, "") | {
+            "provider": policy.spec.get("provider")
+        }
+
+    def unguarded(self, package: Package) -> list[Labels]:
+        """List the selectors whose pods are known to lack the login that UDS Core gives them."""
+        if not self.sees_others:
+            return []
+        policies = self._others.get(package.namespace, ())
+        if any(each["package"] == package.name and "pods" not in each for each in policies):
+            return []  # it is on a waypoint
+        guarded = {labels_of(each["pods"]) for each in policies if "pods" in each}
+        asked = map(labels_of, package.logins or [{}])
+        return [pods for pods in asked if not any(wider <= pods for wider in guarded)]
+
+    def faults(self, gateway: Gateway, provider: str) -> Iterator[str]:
+        """Say why no host of a gateway can have a login. Each completes "since", with its fix."""
+        setting, snapshots = f"packages.gateways.{gateway.name}", self.cluster.snapshots
+        if gateway.passthrough:
+            yield "that gateway passes TLS through, and sees no request. Use another"
+        if not (self.sees_others and self.may_write):
+            yield "the hook may not watch AuthorizationPolicies. Have that right granted"
+        if not gateway.is_kubernetes and "gateways" in snapshots and not self._selector(gateway):
+            yield f"there is no Gateway {gateway.ref} with a selector. Have {setting} corrected"
+        if gateway.is_kubernetes and gateway.parent.service and not gateway.parent.pod_labels:
+            yield f"its pods are not known. Have {setting}.kubernetesGateway.podLabels set"
+        # A policy binds only pods of its own namespace. Files seldom hold the gateway's Service.
+        service, services = gateway.address.partition(".")[0], self.cluster.services
+        is_a_cluster = "kubernetes" in services.get("default", ())
+        if is_a_cluster and service not in services.get(gateway.namespace, ()):
+            yield (
+                f"there is no Service {gateway.namespace}/{service} to show that the gateway's "
+                f"pods are in that namespace. Have {setting}.service corrected"
+            )
+        for rival in self._rivals(gateway, provider):
+            yield (
+                f"{rival} names another provider for that gateway's pods, and Istio would then "
+                "deny every request for both. Have one of the two changed"
+            )
+
+    def _selector(self, gateway: Gateway) -> dict[str, str]:
+        found: dict[str, str] = self.cluster.istio_gateways.get(gateway.ref, {}).get("selector", {})
+        return found
+
+    def _binding(self, gateway: Gateway, stored: Child | None) -> Json:
+        """Bind the very pods that serve the routes: a guess that matched none would guard none."""
+        if gateway.is_kubernetes and gateway.parent.pod_labels:  # istiod does not deploy them
+            return {"selector": {"matchLabels": gateway.pod_labels}}
+        if gateway.is_kubernetes:
+            group = GATEWAY_API.partition("/")[0]
+            return {
+                "targetRefs": [{"group": group, "kind": "Gateway", "name": gateway.parent.name}]
+            }
+        if selector := self._selector(gateway):
+            return {"selector": {"matchLabels": selector}}
+        known = stored.spec.get("selector") if stored else None
+        return {"selector": known or {"matchLabels": gateway.pod_labels}}
+
+    def _rivals(self, gateway: Gateway, provider: str) -> Iterator[str]:
+        settings, pods = self.cluster.settings, self.pods(gateway)
+        target = ["Gateway", gateway.parent.name]
+        for namespace in dict.fromkeys((gateway.namespace, settings["policies"]["rootNamespace"])):
+            for each in self._others.get(namespace, ()):
+                if "pods" in each:
+                    binds = may_overlap(labels_of(each["pods"]), pods)
+                else:
+                    is_beside = gateway.is_kubernetes and namespace == gateway.namespace
+                    binds = is_beside and target in each.get("targets", ())
+                if binds and each.get("provider") != provider:
+                    yield f"AuthorizationPolicy {namespace}/{each['name']}"
+        for name in settings["gateways"]:
+            login, other = self.login(name), self.cluster.gateways.named(name)
+            other = self.cluster.parents.side(other) if gateway.is_kubernetes else other
+            is_beside = other.namespace == gateway.namespace and may_overlap(self.pods(other), pods)
+            if login and login["provider"] != provider and is_beside:
+                yield f"packages.gateways.{name}.login"

@@ -1,0 +1,3 @@
+module meshhooks.dev/oidc-server
+
+go 1.22
