@@ -21,7 +21,7 @@ def istio(file="istio-crds.yaml"):
 
 
 def package():
-    return yaml.safe_load(crd_text())
+    return yaml.load(crd_text(), yaml.CSafeLoader)
 
 
 def loose(group, version, kind, status=None):

@@ -3,7 +3,10 @@
 from tests.builders import entry, package, prefix
 from tests.e2e.kube import ref_of
 from tests.e2e.routes import changes, condition, reaches
-from tests.typo_cases import TYPOS
+from tests.typo_cases import TYPOS as EVERY_TYPO
+
+# The CRD itself refuses an unknown key there, as test_package_sections.py shows.
+TYPOS = [each for each in EVERY_TYPO if not each[1].startswith("spec.network.serviceMesh.")]
 
 
 def replace(kube, item, body):

@@ -61,7 +61,7 @@ def test_every_valid_shape_passes_our_crd_and_istios(kube, ns, start):
     sections = {
         "sso": [{"name": "web", "clientId": "web"}],
         "adminToken": "kept",
-        "network": {"allow": [{"port": 1}]},
+        "network": {"allow": [{"direction": "Egress", "remoteGenerated": "Anywhere"}]},
     }
     web = kube.create(
         package(*(each for entries in VALID.values() for each in entries), namespace=ns, **sections)

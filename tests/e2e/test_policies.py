@@ -14,23 +14,11 @@ from tests.e2e.command import meshhooks
 from tests.e2e.kube import eventually, kubectl
 from tests.e2e.routes import reaches
 from tests.e2e.workloads import container
+from tests.section_cases import EVERY_REMOTE, STATS
 from tests.unit.harness import edit
 
 HOOK = "expose_packages"
 ON = {"policies": {"enabled": True}}
-STATS = {"selector": {"app": "web"}, "portName": "stats", "targetPort": 9464}
-EVERY_REMOTE = [
-    {"direction": direction, **remote}
-    for direction in ("Ingress", "Egress")
-    for remote in (
-        *({"remoteGenerated": each} for each in ("KubeAPI", "KubeNodes", "CloudMetadata")),
-        {"remoteGenerated": "IntraNamespace", "selector": {}, "ports": []},
-        {"remoteGenerated": "Anywhere", "remoteProtocol": "UDP"},
-        {"remoteCidr": "2001:db8::5/64", "port": 5432},
-        {"remoteNamespace": "*", "remoteSelector": {}, "remoteServiceAccount": "clerk"},
-        {"remoteNamespace": "till", "remoteSelector": {"app": "a"}, "labels": {"team": "x"}},
-    )
-]
 
 
 def package(ns, *allow, **spec):

@@ -122,6 +122,8 @@ def test_redirects_and_rewrites():
     assert (answer["status"], answer["location"]) == (301, f"https://{HOST}/a?b")
     answer = ask("/a?b", gateway(), istio({"redirect": {"uri": "/c", "port": 8443}}))
     assert answer["location"] == f"https://{HOST}:8443/c?b"
+    moved = {"match": [{"uri": {"prefix": "/old"}}], "redirect": {"prefixRewrite": "/new"}}
+    assert ask("/old/a?b", gateway(), istio(moved))["location"] == f"https://{HOST}/new/a?b"
     assert ask("/a?b", gateway(), istio(to("web", rewrite={"uri": "/c"})))["path"] == "/ca?b"
     rewrite = {"uriRegexRewrite": {"match": "(.*)", "rewrite": r"/c\1"}}
     assert ask("/a?b", gateway(), istio(to("web", rewrite=rewrite)))["path"] == "/c/a?b"

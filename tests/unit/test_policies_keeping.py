@@ -400,7 +400,7 @@ BY_HOST = {"direction": "Egress", "remoteHost": "a.example"}
         (edit(package(), {"spec": {"network": {"alow": []}}}), "did you mean spec.network.allow"),
         (package(egress(remoteGenerated="Anywhere", serviceAccount="a")), ""),
         (package(BY_HOST | {"serviceAccount": "a"}), ""),
-        (package(BY_HOST | {"serviceAccount": "a"}, mode="sidecar"), "is only for ambient"),
+        (package(BY_HOST | {"serviceAccount": "a"}, mode="sidecar"), ""),
         (package(BY_HOST, BY_HOST | {"remoteProtocol": "HTTP"}), ""),
         (package(BY_HOST, BY_HOST | {"remoteProtocol": "HTTP", "port": 443}), "second protocol"),
         (

@@ -423,7 +423,7 @@ def test_a_package_whose_policies_would_be_too_large_is_refused():
         (egress(remoteGenerated="KubeAPI", remoteProtocol="UDP"), "cannot be UDP"),
         (ingress(remoteHost="a.example"), "only for Egress"),
         (egress(remoteHost="*.example"), "no *"),
-        (egress(remoteNamespace="a", serviceAccount="a"), "only for ambient Egress"),
+        (egress(remoteNamespace="a", serviceAccount="a"), "only for Egress to a remoteHost"),
         (ingress(remoteNamespace="a", remoteServiceAccount="a", remoteProtocol="UDP"), "on UDP"),
         (ingress(remoteCidr="10.0.0.0/8", remoteServiceAccount="a"), "in place of addresses"),
         (egress(remoteCidr="10.0.0.0/33"), "must be a range"),

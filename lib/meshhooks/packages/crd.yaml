@@ -1,4 +1,5 @@
 # The hook checks entries against this same schema. The CEL rules have their twins in validation/.
+# This is not the whole CRD: validation/crd.py adds allow, serviceMesh and monitor.
 # No mapping is pruned, and a comparison keeps its nulls: a typo that the hook never saw would widen or delete a route.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -215,6 +216,7 @@ spec:
                                 properties:
                                   uri: {type: string}
                                   authority: {type: string}
+                                  prefixRewrite: {type: string}
                                   scheme: {type: string}
                                   redirectCode: {type: integer, minimum: 0, maximum: 599}
                                   port: *port

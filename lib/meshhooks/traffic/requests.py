@@ -91,7 +91,7 @@ def location(redirect: Json, request: Request, rule: Rule | None = None) -> str:
     suffix = f":{port}" if port not in (0, _PORTS.get(scheme)) else ""
     own = re.sub(r":\d+$", "", request.authority) if suffix else request.authority
     path = text(redirect, "uri") or request.path
-    if rule and (prefix := text(redirect, "prefix")):
+    if rule and (prefix := text(redirect, "prefixRewrite")):
         path = prefix + _unmatched(rule, request.path)
     target = "/" + path.removeprefix("/") + ("" if "?" in path else request.query)
     return f"{scheme}://{text(redirect, 'authority') or own}{suffix}{target}"

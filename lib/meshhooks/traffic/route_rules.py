@@ -146,7 +146,7 @@ def _action(written: Json) -> Json:
             "port": number(to, "port"),
             "derivePort": "" if to.get("scheme") else "FROM_REQUEST_PORT",
             "uri": text(to, "path", "replaceFullPath"),
-            "prefix": text(to, "path", "replacePrefixMatch"),
+            "prefixRewrite": text(to, "path", "replacePrefixMatch"),
         }
         return {"redirect": redirect}
     if written.get("type") != "URLRewrite":

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from decimal import Decimal
 from itertools import combinations, product
 
-from meshhooks import Json
+from meshhooks import Json, dig
 from meshhooks.packages.routes.http_rules import precedence
 from meshhooks.packages.routes.model import InexpressibleError
 from meshhooks.packages.spec import Expose
@@ -26,6 +26,8 @@ _PLAIN_PATH = re.compile(r"/([-A-Za-z0-9/._~!$&'()*+,;=:@]|%[0-9a-fA-F]{2})*")
 _NOT_IN_A_PLAIN_PATH = re.compile(r"//|/\.\.?(/|$)|%2[fF]")
 _SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
 _NOTHING = "(?:)"
+_NEW_PREFIX = "redirect.prefixRewrite"
+_NEEDS_PLAIN_FORM = "can replace only the prefix /, on a host whose paths need no regex"
 
 _HOSTNAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 _ORIGIN = re.compile(r"https?://([A-Za-z0-9-]+\.)*[A-Za-z0-9-]+(:[0-9]{1,5})?")
@@ -54,6 +56,9 @@ def http_rules(entries: Sequence[Expose], *, is_shared: bool, has_usual_ports: b
         raise InexpressibleError(in_order[0].path, cause)
     if _plain_is_exact(wanted, is_shared=is_shared):
         return translated
+    for entry in in_order[: len(translated)]:
+        if dig(entry.http, "redirect", "prefixRewrite"):
+            raise InexpressibleError(f"{entry.path}.advancedHTTP.{_NEW_PREFIX}", _NEEDS_PLAIN_FORM)
     ordered = _in_written_order(wanted, f"{in_order[0].path}.{in_order[0].match_path}")
     return [{**rule, "matches": each} for rule, each in zip(translated, ordered, strict=True)]
 
@@ -291,6 +296,12 @@ def _redirect(rule: Json, has_usual_ports: bool) -> Json:
         redirect["port"] = int(port)
     if uri := given.get("uri"):
         redirect["path"] = _full_path("redirect.uri", uri, unless="%PREFIX()%")
+    if prefix := given.get("prefixRewrite"):
+        # Gateway API replaces whole segments, and a VirtualService replaces text.
+        if len(rule.get("match", ())) > 1 or len(prefix) > _MAX_PATH or not prefix.endswith("/"):
+            cause = f"must have at most one match and {_MAX_PATH} characters, and end in a slash"
+            raise InexpressibleError(_NEW_PREFIX, cause)
+        redirect["path"] = {"type": "ReplacePrefixMatch", "replacePrefixMatch": prefix}
 
     # With no port, Gateway API takes the scheme's, or else the listener's.
     keeps_port = given.get("derivePort") == "FROM_REQUEST_PORT"

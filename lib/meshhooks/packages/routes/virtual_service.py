@@ -1,12 +1,17 @@
 """A VirtualService for each gateway and host."""
 
-from meshhooks import Json
+from meshhooks import Json, dig
 from meshhooks.packages import parents
 from meshhooks.packages.model import KUBERNETES_ROUTES, VIRTUAL_SERVICE
 from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes import holding, http_rules, live, matching
 from meshhooks.packages.routes.model import DesiredObject, Route, Routes, export_to
 from meshhooks.packages.spec import http_rule
+
+_NO_PREFIX_REWRITE = (
+    "keeps the route that it has, if any: the cluster's VirtualService CRD would drop "
+    "redirect.prefixRewrite. Use redirect.uri, or have Istio upgraded to 1.31 or later."
+)
 
 
 def add(routes: Routes) -> None:
@@ -21,10 +26,19 @@ def add(routes: Routes) -> None:
     routes.objects += matching.match(routes, VIRTUAL_SERVICE, desired)
 
 
+def newer_fields(wanted: DesiredObject) -> dict[tuple[str | int, ...], str]:
+    """Find what an older Istio's CRD would prune in silence, each with what to say if it does."""
+    return {
+        ("spec", "http", position, "redirect", "prefixRewrite"): f"{wanted} {_NO_PREFIX_REWRITE}"
+        for position, rule in enumerate(wanted.spec.get("http", ()))
+        if dig(rule, "redirect", "prefixRewrite")
+    }
+
+
 def _spec(routes: Routes, route: Route) -> Json:
     namespace, settings = routes.package.namespace, routes.cluster.settings
     suffix = f".{namespace}.svc.{route.gateway.address.partition('.svc.')[2]}"
-    http = [http_rule(entry.http, entry.backends, suffix) for entry in route.entries]
+    http = [http_rule(_prunable(entry.http), entry.backends, suffix) for entry in route.entries]
     if len(http) > 1:
         http = _ordered(routes, route, http)
     spec = {"hosts": [route.host], "gateways": [route.gateway.ref], "http": http}
@@ -34,6 +48,17 @@ def _spec(routes: Routes, route: Route) -> Json:
     if audience := settings["exportTo"]["virtualServices"]:
         spec["exportTo"] = export_to(namespace, [*audience, route.gateway.namespace])
     return spec
+
+
+def _prunable(http: Json) -> Json:
+    """Write out the default port beside a `prefixRewrite`.
+
+    Where that is pruned, istiod would else refuse an empty redirect, and so hide the cause.
+    """
+    redirect = http.get("redirect", {})
+    if not redirect.get("prefixRewrite") or "port" in redirect:
+        return http
+    return {**http, "redirect": {"derivePort": "FROM_PROTOCOL_DEFAULT", **redirect}}
 
 
 def _ordered(routes: Routes, route: Route, http: list[Json]) -> list[Json]:

@@ -17,7 +17,7 @@ from meshhooks.packages.validation.faults import MAX_BYTES
 
 __all__ = ["MAX_BYTES", "RULES_VERSION", "Rules", "envoy_problems", "spec_fault"]
 
-RULES_VERSION = 4  # raise it when a spec that passed may now fail
+RULES_VERSION = 5  # raise it when a spec that passed may now fail
 
 _NAME_LETTERS = "-.abcdefghijklmnopqrstuvwxyz0123456789"
 _RESERVED_NAMESPACES = ("", "kube-system", "kube-public", "pepr-system")

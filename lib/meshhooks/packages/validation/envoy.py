@@ -21,6 +21,7 @@ _MAX_BODY_BYTES = 1024 * 1024
 _LINE_BREAK = re.compile("[\0\n\r]")
 _ONE_LINE = (
     ("redirect", "uri"),
+    ("redirect", "prefixRewrite"),
     ("redirect", "authority"),
     ("rewrite", "uri"),
     ("rewrite", "authority"),

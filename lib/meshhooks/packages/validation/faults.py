@@ -8,6 +8,10 @@ from typing import NamedTuple
 Path = tuple[str | int, ...]
 
 MAX_BYTES = 256 * 1024  # of one section
+NO_REMOTE = (
+    "needs remoteNamespace, remoteSelector, remoteGenerated, remoteCidr or remoteHost; "
+    "for everyone, write remoteGenerated: Anywhere"
+)
 
 _MAX_SHOWN = 60
 

@@ -90,6 +90,8 @@ def _match_faults(rule: Json) -> Iterator[Fault]:
             yield Fault(path, "is not the name of a header; write one such as x-canary")
         if comparison.get("regex") == "*" and field != "withoutHeaders":
             yield Fault((*path, "regex"), "is not in RE2's syntax; write .* for any text")
+        if field == "uri" and "prefix" not in comparison and dig(rule, "redirect", "prefixRewrite"):
+            yield Fault(path, "must be a prefix, for redirect.prefixRewrite to replace")
 
 
 def _can_be_matched(name: str) -> bool:
@@ -171,8 +173,10 @@ def _is_base64(text: str) -> bool:
 
 
 def _redirect_faults(redirect: Json) -> Iterator[Fault]:
-    if not any(redirect.get(key) for key in ("uri", "authority", "scheme", "port", "derivePort")):
+    if not any(value for key, value in redirect.items() if key != "redirectCode"):
         yield Fault((), "leads nowhere; give it a uri, an authority, a scheme or a port")
+    if redirect.get("uri") and redirect.get("prefixRewrite"):
+        yield Fault((), "has both uri and prefixRewrite; keep one")
     if "port" in redirect and "derivePort" in redirect:
         yield Fault((), "has both port and derivePort; keep one")
     if redirect.get("scheme", "") not in ("", "http", "https"):

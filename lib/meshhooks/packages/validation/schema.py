@@ -12,10 +12,12 @@ EXPOSE = ("spec", "network", "expose")
 
 
 def crd_text() -> str:
-    """Read the CustomResourceDefinition, which is YAML."""
-    path = os.path.join(os.path.dirname(os.path.dirname(__file__)), "crd.yaml")
-    with open(path, encoding="utf-8") as file:
-        return file.read()
+    """Give the whole CustomResourceDefinition, as YAML."""
+    from meshhooks.packages.validation import crd
+
+    whole, spec = _read_crd()
+    crd.add_sections(spec, _definitions())
+    return documents.as_yaml(whole)
 
 
 def faults(name: str, value: Any, path: Path) -> Iterator[Fault]:
@@ -27,8 +29,7 @@ def faults(name: str, value: Any, path: Path) -> Iterator[Fault]:
 @cache
 def of_expose() -> Json:
     """Read the schema of the list of entries."""
-    crd = documents.parse_yaml(crd_text())
-    spec = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
+    _, spec = _read_crd()
     expose: Json = spec["properties"]["network"]["properties"]["expose"]
     # Dropping a condition or a filter that we do not know would route more than was asked for.
     for key in ("advancedHTTP", "match"):
@@ -42,8 +43,21 @@ def _validator(name: str) -> documents.Problems:
         return documents.validator(of_expose())
     if name == "backends":
         return documents.validator(_of_backends())
-    definitions = documents.read_json(__file__, "sections.json")["definitions"]
+    definitions = _definitions()
     return documents.validator({**definitions[name], "definitions": definitions})
+
+
+def _read_crd() -> tuple[Json, Json]:
+    """Read crd.yaml, and find the schema of `spec` in it."""
+    path = os.path.join(os.path.dirname(os.path.dirname(__file__)), "crd.yaml")
+    with open(path, encoding="utf-8") as file:
+        whole = documents.parse_yaml(file.read())
+    return whole, whole["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
+
+
+def _definitions() -> Json:
+    definitions: Json = documents.read_json(__file__, "sections.json")["definitions"]
+    return definitions
 
 
 def _of_backends() -> Json:

@@ -8,7 +8,7 @@ Each check may assume that those before it passed. Costly to import, so never im
 """
 
 from collections.abc import Iterator
-from ipaddress import ip_network
+from ipaddress import ip_interface
 from itertools import chain
 from typing import Any
 
@@ -16,7 +16,7 @@ from meshhooks import Json
 from meshhooks.packages.model import Package
 from meshhooks.packages.spec import backends_of, http_of, http_rule, is_udp
 from meshhooks.packages.validation import envoy, istiod, schema, typos
-from meshhooks.packages.validation.faults import Fault, Path, quoted, size_faults
+from meshhooks.packages.validation.faults import NO_REMOTE, Fault, Path, quoted, size_faults
 from meshhooks.packages.validation.schema import EXPOSE
 
 ALLOW, MESH = ("spec", "network", "allow"), ("spec", "network", "serviceMesh")
@@ -141,8 +141,7 @@ def _remote_faults(entry: Json) -> Iterator[Fault]:
     remotes = [key for key in ("remoteGenerated", "remoteCidr", "remoteHost") if entry.get(key)]
     remotes += [key for key in _BY_LABELS if key in entry][:1]
     if not remotes:
-        cause = "needs remoteNamespace, remoteSelector, remoteGenerated or remoteCidr"
-        yield Fault((), f"{cause}; for everyone, write remoteGenerated: Anywhere")
+        yield Fault((), NO_REMOTE)
     if len(remotes) > 1:
         yield Fault((), f"has both {remotes[0]} and {remotes[1]}; make it two rules")
     if (cidr := entry.get("remoteCidr")) and not _is_range(cidr):
@@ -162,9 +161,9 @@ def _remote_faults(entry: Json) -> Iterator[Fault]:
 
 def _account_faults(entry: Json, *, is_ambient: bool) -> Iterator[Fault]:
     is_egress, generated = entry["direction"] == "Egress", entry.get("remoteGenerated")
-    leaves_the_mesh = is_egress and (entry.get("remoteHost") or generated == "Anywhere")
-    if "serviceAccount" in entry and not (is_ambient and leaves_the_mesh):
-        cause = "is only for ambient Egress to a host or Anywhere; remove it"
+    takes_one = entry.get("remoteHost") or (is_ambient and generated == "Anywhere")
+    if "serviceAccount" in entry and not (is_egress and takes_one):
+        cause = "is only for Egress to a remoteHost, or in ambient mode to Anywhere; remove it"
         yield Fault(("serviceAccount",), f"{cause}, or name a caller's as remoteServiceAccount")
     if "remoteServiceAccount" in entry and not is_egress:
         if entry.get("remoteProtocol") == "UDP":
@@ -186,11 +185,14 @@ def _host_faults(entry: Json, protocols: dict[tuple[str, int], str]) -> Iterator
 
 
 def _is_range(text: str) -> bool:
+    """As Kubernetes reads one, which is stricter than Python."""
     try:
-        ip_network(text, strict=False)
+        address = ip_interface(text).ip
     except ValueError:
         return False
-    return text.partition("/")[2].isdecimal() and "%" not in text
+    length = text.partition("/")[2]
+    is_plain = "%" not in text and not getattr(address, "ipv4_mapped", None)
+    return is_plain and length.isdecimal() and length == str(int(length))
 
 
 def _shape_faults(name: str, value: Any, path: Path) -> Iterator[Fault]:
