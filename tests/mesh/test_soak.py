@@ -89,7 +89,7 @@ class MeshSoak(Soak):
             [
                 {"expose": [{**exposed, "gatway": "admin"}]},
                 {"expose": [{**exposed, "advancedHTTP": {"match": [{"url": {"prefix": "/a"}}]}}]},
-                {"allow": [{**rule, "remoteNamespce": "*"}]},
+                {"allow": [{**rule, "remoteNamespace": "*", "labels": {"a typo": "x"}}]},
             ]
         )
         self.kube.patch(self.shop, {"spec": {"network": slipped}})

@@ -183,6 +183,19 @@ def test_the_policy_outlasts_a_deleted_packages_route_and_is_then_swept():
     assert (story.routes(), story.guarded()) == (set(), {})
 
 
+def test_the_policy_stays_for_a_route_that_the_snapshot_has_yet_to_show():
+    story = Story()
+    story.write("shop", Wish(("x",)))
+    story.run()
+    story.run()
+    story.lag(ROUTE)
+    story.run()
+    story.write("shop", Wish(()))
+    for _ in range(3):
+        story.run()
+    assert (story.routes(), story.guarded()) == ({("shop", "x")}, {"x": "one"})
+
+
 @pytest.mark.parametrize("state", ["invalid", "paused", "release"])
 def test_a_package_that_is_not_acted_on_keeps_both_and_follows_the_provider(state):
     story = served()

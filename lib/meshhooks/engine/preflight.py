@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from time import monotonic, perf_counter
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from meshhooks.cluster.api import ApiError, UnavailableError
 from meshhooks.engine.limits import deferred
@@ -87,6 +87,9 @@ def _dry_runs(cluster: Cluster, step: Step, limits: Limits) -> Result:
             continue
         if stored is None and not write.event:  # an Event that exists was sent before a kill
             return Result(step, "stale", OUT_OF_DATE)
+        for path, cause in step.must_store if stored and not write.event else ():
+            if not _has(stored, path):
+                return Result(step, "refused", cause, seconds=perf_counter() - began)
         if stored and step.current_spec is not None and stored.get("spec") == step.current_spec:
             return Result(step, "unchanged")
         if stored and not write.destroys and _size(stored) > _MAX_STORED_BYTES:
@@ -94,6 +97,15 @@ def _dry_runs(cluster: Cluster, step: Step, limits: Limits) -> Result:
             return Result(step, "refused", cause)
     seconds = perf_counter() - began
     return Result(step, "allowed", refused_events=tuple(refused_events), seconds=seconds)
+
+
+def _has(value: Any, path: Sequence[str | int]) -> bool:
+    try:
+        for key in path:
+            value = value[key]
+    except (LookupError, TypeError):
+        return False
+    return True
 
 
 def _size(stored: Json) -> int:

@@ -1,7 +1,7 @@
 """From what a Package should have to the steps that make it so. This knows no kind."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from meshhooks import Case, Json, Operation, Ref, StepBuilder, children, json_patch, patch_item
@@ -30,11 +30,13 @@ def converge(case: Case, package: Package, outcomes: Sequence[Outcome]) -> dict[
     stored_as: dict[Ref, Operation] = {}
     actions = []
     for outcome in outcomes:
-        for change, relies_on, moves_a_host in _changes(owner, outcome):
+        for change, relies_on, moves_a_host, must_store in _changes(owner, outcome):
             actions.append(change.action)
             if change.operation:
                 step = _add_step(case, package, owner, change, stored_as)
                 _add_preconditions(step, package, change, relies_on, moves_a_host=moves_a_host)
+                for path, cause in must_store.items():
+                    step.require_stored(path, cause)
             elif change.desired and change.observed and change.desired.spec != change.observed.spec:
                 message = (
                     f"The API server stores {change.observed.ref} with other fields than we send, "
@@ -73,13 +75,13 @@ def remove_finalizer(case: Case, package: Package, inventory: Inventory) -> None
 
 def _changes(
     owner: children.Owner, outcome: Outcome
-) -> list[tuple[children.Change, Sequence[Child], bool]]:
+) -> list[tuple[children.Change, Sequence[Child], bool, Mapping[tuple[str | int, ...], str]]]:
     writes = outcome.writes
     changes = children.diff(owner, [write[:2] for write in writes], outcome.replaced)
     found = [(change, *write[2:]) for change, write in zip(changes, writes, strict=False)]
-    found += [(change, (), False) for change in changes[len(writes) :]]
+    found += [(change, (), False, {}) for change in changes[len(writes) :]]
     for observed, relies_on in outcome.removals:
-        found.append((children.remove(owner, observed), relies_on, False))
+        found.append((children.remove(owner, observed), relies_on, False, {}))
     return found
 
 

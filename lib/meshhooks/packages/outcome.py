@@ -1,6 +1,6 @@
 """What a feature gives for one Package: its children, its findings and its condition."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from meshhooks import Finding, children
@@ -14,6 +14,7 @@ class Write(NamedTuple):
     observed: Child | None
     relies_on: Sequence[Child] = ()  # it is safe only while these are as the snapshot shows them
     moves_a_host: bool = False
+    must_store: Mapping[tuple[str | int, ...], str] = {}  # each with what to say if it is pruned
 
 
 class Removal(NamedTuple):

@@ -75,6 +75,11 @@ class StepBuilder:
         precondition = Precondition(ref, tuple((facts or {}).items()))
         self.step = self.step._replace(preconditions=(*self.step.preconditions, precondition))
 
+    def require_stored(self, path: tuple[str | int, ...], otherwise: str) -> None:
+        """Go only if a dry run keeps this field, which an older CRD may prune."""
+        must_store = (*self.step.must_store, (path, otherwise))
+        self.step = self.step._replace(needs_dry_run=True, must_store=must_store)
+
     def write(self, operation: Operation) -> None:
         """Add an operation. A delete is a disruptive action, as if it were given to `destroy`."""
         self.add(_write(self._subject, operation))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from functools import partial
 
-from meshhooks import Finding, Json, Ref, children, dig
+from meshhooks import Finding, Json, Ref, children, clock, dig
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import (
     GUEST,
@@ -23,12 +23,14 @@ from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes import holding, live
 from meshhooks.packages.routes.matching import is_egress, uds_names
 from meshhooks.packages.routes.model import DesiredObject, OpenDestinations, Routes
+from meshhooks.packages.routes.virtual_service import newer_fields
 from meshhooks.packages.spec import Subject
 
 _CONDITION, _KINDS = "RoutesReady", (*ROUTE_KINDS, SERVICE_ENTRY)
 
 # What Envoy gives for a value that it lacks. To drop a header would let a client's own through.
 _BLANK = "-"
+_TRIED_AT = "meshhooks.dev/tried-at"
 # A namespace's waypoint would take the calls to its ServiceEntries too, and our policies shut it.
 _NO_WAYPOINT = {"istio.io/use-waypoint": "none"}
 
@@ -43,6 +45,9 @@ def outcome(routes: Routes, admitted: OpenDestinations) -> Outcome:
     relies_on, waiting = _gate(routes, admitted)
     every = routes.objects + routes.service_entries
     due = [each for each in every if each.is_granted and each.route.key not in waiting]
+    # A route that may never be stored must not have the mesh's calls sent to it.
+    unproved = {each.route.host for each in due if not each.observed and newer_fields(each)}
+    due = [e for e in due if e.kind != SERVICE_ENTRY or e.observed or e.route.host not in unproved]
     writes = [_write(routes, wanted, relies_on.get(wanted.claim, ())) for wanted in due]
     removals = _removals(routes, every, due)
     if len(due) < len(every) or routes.unmatched:
@@ -131,13 +136,18 @@ def _write(routes: Routes, wanted: DesiredObject, relies_on: Sequence[Child]) ->
         GUEST: "true" if grant == "guest" else "",
         RELEASED_BY: "",
     }
+    must_store = newer_fields(wanted)
+    if must_store and observed and not wanted.is_stored:
+        # Just after a CRD gains a field, an open watch still prunes it, and never corrects that.
+        # So each try must change something, to be seen anew.
+        annotations[_TRIED_AT] = clock.stamp(routes.subject.case.now)
     labels = None
     if kind == SERVICE_ENTRY:
         labels = _NO_WAYPOINT if cluster.has_policies(package.namespace) else None
         annotations[children.LABELS] = json.dumps(labels) if labels else ""
     desired = children.Desired(cluster.api_versions[kind], kind, name, spec, annotations, labels)
     moves_a_host = observed is not None and observed.spec != spec and observed.only_claim != claim
-    return Write(desired, observed, relies_on, moves_a_host)
+    return Write(desired, observed, relies_on, moves_a_host, must_store)
 
 
 def _removals(
