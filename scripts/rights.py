@@ -16,7 +16,7 @@ from meshhooks.protocol.bindings import plural_of
 from meshhooks.protocol.objects import Json, group_of
 from meshhooks.punch.watch import BUILT_IN
 from meshhooks.sdk.settings import merged
-from meshhooks.traffic import ingress, mesh
+from meshhooks.traffic import egress, ingress, mesh
 
 _COVERED = {"namespaces": {"include": ["@covered"]}}
 _PLACES = {
@@ -36,6 +36,7 @@ _RULE = {
     "podLabels": {},
 }
 _ANY = ["0.0.0.0/0"]
+_WAY_OUT = {"namespace": "egress", "name": "egress"}
 _POLICIES = {"enabled": True, "networkPolicies": False, "authorizationPolicies": False}
 _POLICIES |= {"kubeApiCIDRs": _ANY, "nodeCIDRs": _ANY}
 
@@ -80,6 +81,10 @@ FEATURES = {
         ),
         "login": Feature("with a login", {"gateways": {"tenant": {"login": {"provider": "a"}}}}),
         "monitors": Feature("with monitors", {"monitors": {"enabled": True}}),
+        "egress": Feature("with egress", {"egress": {"waypoint": _WAY_OUT}}),
+        "egressGateway": Feature(
+            "with `egress.gateway`", {"egress": {"gateway": _WAY_OUT}}, "egress"
+        ),
         "policies": Feature("with policies", {"policies": _POLICIES}),
         **{
             key: Feature(f"with `{key}`", {"policies": {key: True}}, "policies")
@@ -159,6 +164,6 @@ def _of_reader() -> set[Right]:
             own = hook.settings({hook.section: feature.settings})
             rights.update(*map(to_read, hook.previewed(own)))
     kinds = {(right.group, right.resource) for right in rights if right.resource != "@plural"}
-    kinds |= {(group, plural_of(kind)) for group, kind in ingress.KINDS}
+    kinds |= {(group, plural_of(kind)) for group, kind in (*ingress.KINDS, *egress.KINDS)}
     kinds |= {(group_of(version), plural_of(kind)) for kind, version in mesh.KINDS.items()}
     return {Right(verb, *kind, "") for kind in (*kinds, *doctor.READS) for verb in ("get", "list")}

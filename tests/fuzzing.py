@@ -25,6 +25,7 @@ _FEATURES = {
     "monitors": {"enabled": True},
     "gateways": {"tenant": {"api": "both"}},
     "exportTo": {"serviceEntries": ["."]},
+    "egress": {"gateway": {"namespace": "out", "name": "door"}},
 }
 BINDINGS = {
     binding.program: binding
@@ -99,6 +100,7 @@ _OF_FEATURES = [
         labels={"kubernetes.io/service-name": "kubernetes"},
         endpoints=[{"addresses": ["10.0.0.1"]}],
     ),
+    manifest("networking.istio.io/v1", "DestinationRule", "out", "a", spec={"host": "a"}),
     manifest("v1", "Node", None, "node1", status=_NODE),
     manifest(
         "networking.istio.io/v1beta1",

@@ -18,7 +18,7 @@ rbac:
   # Grant the rights in Istio's own namespaces there alone, and not in the whole cluster.
   # Those namespaces must then exist, so switch off the built-in punch rules that you do not need.
   istioNamespacesOnly: false
-  # Keep the rights over policies, monitors and Gateway API routes while they are switched off, so that the hook can delete them.
+  # Keep the rights over policies, monitors, egress and Gateway API routes while they are switched off, so that the hook can delete them.
   clearAway: false
   # More rules for the hooks' account, as `meshhooks rbac` prints them. One with `namespaces` holds only there.
   extraRules: []

@@ -69,12 +69,12 @@ def is_ready(pod):
     return any(each["type"] == "Ready" and each["status"] == "True" for each in conditions)
 
 
-def _pod(namespace, name, app, sidecar, **spec):
-    labels = {"app": name}
+def _pod(namespace, name, app, sidecar, labels=None, annotations=None, **spec):
+    labels = {"app": name, **(labels or {})}
     if sidecar:
         labels["sidecar.istio.io/inject"] = "true"
     spec = {"terminationGracePeriodSeconds": 0, "containers": [app], **spec}
-    return manifest("v1", "Pod", namespace, name, labels=labels, spec=spec)
+    return manifest("v1", "Pod", namespace, name, labels=labels, annotations=annotations, spec=spec)
 
 
 def _wait_until_ready(kube, pod):

@@ -7,10 +7,12 @@ from itertools import count
 from hypothesis import HealthCheck, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
+from tests.promises.exits import RemoteHosts
 from tests.promises.logins import Logins
 from tests.promises.machines import Hosts, Jobs, Packages, Waves
 
-STORIES = {Packages: 200, Hosts: 100, Waves: 50, Jobs: 20, Logins: 100}  # for each seed
+# For each seed.
+STORIES = {Packages: 200, Hosts: 100, Logins: 100, RemoteHosts: 40, Waves: 50, Jobs: 20}
 STEPS = 30
 
 end = time.monotonic() + int(sys.argv[1])

@@ -25,6 +25,7 @@ PROFILES = {
     "everything": {**EVERYTHING, "sidecars": {"methods": ["signal", "ephemeral"]}},
     "dry run": {**EVERYTHING, "dryRun": True},
     "policies and monitors": {"packages": {**POLICIES, "monitors": {"enabled": True}}},
+    "egress": {"packages": {**POLICIES, "egress": {"gateway": {"namespace": "a", "name": "b"}}}},
     "gateway api": {"packages": {"domain": "a.example", "gateways": {"tenant": {"api": "both"}}}},
     "policies in a dry run": {"packages": POLICIES, "dryRun": True},
     "one layer, with ranges": {
@@ -100,6 +101,7 @@ def test_clear_away_keeps_the_rights_over_what_is_switched_off_and_restarts_the_
     assert kept == {
         *("networkpolicies", "authorizationpolicies", "servicemonitors", "podmonitors"),
         *("httproutes", "tlsroutes", "grpcroutes", "gateways", "listenersets"),
+        "destinationrules",
     }
     assert pod_of(plain) != pod_of(clearing)
 

@@ -20,7 +20,7 @@ more upgrade, so that the hook can clear it away. Where `lookup` gives nothing, 
 */}}
 {{- define "meshhooks.ownedKinds" -}}
 {{- $all := .Values.rbac.clearAway -}}
-{{- $kinds := dict "networkPolicies" $all "authorizationPolicies" $all "monitors" $all "gatewayApi" $all "login" $all -}}
+{{- $kinds := dict "networkPolicies" $all "authorizationPolicies" $all "monitors" $all "gatewayApi" $all "login" $all "egressGateway" $all -}}
 {{- $installed := lookup "v1" "ConfigMap" .Release.Namespace (include "meshhooks.name" .) | default dict | dig "data" "settings.json" "{}" -}}
 {{- range list (include "meshhooks.settings" .) $installed -}}
   {{- $packages := (fromJson .).packages | default dict -}}
@@ -32,6 +32,7 @@ more upgrade, so that the hook can clear it away. Where `lookup` gives nothing, 
     {{- if and . (or (hasKey . "kubernetesGateway") (ne (.api | default "istio") "istio")) }}{{ $_ := set $kinds "gatewayApi" true }}{{ end -}}
     {{- if and . .login }}{{ $_ := set $kinds "login" true }}{{ end -}}
   {{- end -}}
+  {{- if ($packages.egress | default dict).gateway }}{{ $_ := set $kinds "egressGateway" true }}{{ end -}}
   {{- if ($packages.monitors | default dict).enabled }}{{ $_ := set $kinds "monitors" true }}{{ end -}}
 {{- end -}}
 {{- toJson $kinds -}}
@@ -56,6 +57,7 @@ more upgrade, so that the hook can clear it away. Where `lookup` gives nothing, 
   {{- if eq $hook "expose_packages" -}}
     {{- range $kind, $isOwned := include "meshhooks.ownedKinds" $ | fromJson }}{{ if $isOwned }}{{ $on = append $on $kind }}{{ end }}{{ end -}}
     {{- with $own.exportTo.serviceEntries }}{{ if not (has "*" .) }}{{ $on = append $on "exportTo" }}{{ end }}{{ end -}}
+    {{- if or $own.egress.waypoint $own.egress.gateway }}{{ $on = append $on "egress" }}{{ end -}}
     {{- if $own.policies.enabled -}}
       {{- $on = append $on "policies" -}}
       {{- range list "kubeApiCIDRs" "nodeCIDRs" }}{{ if not (get $own.policies .) }}{{ $on = append $on . }}{{ end }}{{ end -}}

@@ -204,7 +204,7 @@ def _reach(args: Namespace) -> int:
 def _of_reach(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("caller", metavar="NS/NAME", help="the caller: a workload, a pod or a Service")
-    add("callee", metavar="NS/NAME:PORT", help="the callee, and the port of its pods")
+    add("callee", metavar="NS/NAME:PORT", help="the callee and its pods' port, or HOST:PORT")
     add("--udp", action="store_true", help="judge UDP, and not TCP")
     add("-o", "--output", choices=("table", "json"), default="table")
 

@@ -10,7 +10,7 @@ from meshhooks.previews.sources import Source
 from meshhooks.protocol import selectors
 from meshhooks.protocol.bindings import Binding
 from meshhooks.protocol.objects import Json, Ref, dig
-from meshhooks.traffic import fields, ingress
+from meshhooks.traffic import egress, fields, ingress
 from meshhooks.traffic.mesh import KINDS, Config, Mesh
 from meshhooks.traffic.routes import Routing
 
@@ -37,6 +37,11 @@ def read(source: Source, setup: Setup, replaced: Collection[tuple[str, str, str]
 def routing_of(source: Source, *, is_cluster: bool) -> Routing:
     objects, unread = _listed(source, ingress.KINDS)
     return Routing(ingress.Ingress(objects, is_cluster=is_cluster, unread=unread))
+
+
+def egress_of(source: Source, mesh: Mesh) -> egress.Egress:
+    objects, unread = _listed(source, egress.KINDS)
+    return egress.Egress(mesh, objects, [kind for _, kind in unread])
 
 
 def _listed(

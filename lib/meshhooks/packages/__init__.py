@@ -3,7 +3,8 @@
 watch -> model, gateways, parents, ownership, cluster (what it sees)
       -> reading, validation -> spec (a Package as typed records)
       -> confirmation (what the settings may not yet change)
-      -> routes, login, policies, monitors (what it should have) -> converge (the steps) -> status
+      -> egress, routes, login, policies, monitors (what it should have)
+      -> converge (the steps) -> status
 
 `decide` takes every Package along that path. `doctor`, `effects` and `render` serve the command,
 as does `mistakes`, with the `workloads` that only previews read.
@@ -24,8 +25,11 @@ from meshhooks import (
     documents,
 )
 from meshhooks.packages import render
+from meshhooks.packages.model import EGRESS_PREFIX
 from meshhooks.packages.reasons import EffectKind, Reason
 from meshhooks.packages.settings import Settings
+
+_MAY_BE_SHARED = "serviceentries", "virtualservices", "egress-destinationrules", "egress-gateways"
 
 
 def _bindings(settings: Settings) -> list[Binding]:
@@ -44,7 +48,12 @@ def _decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
     """Every Service and route wakes the hook, so a cluster with nothing to do skips the imports."""
     policies = (*snapshots["networkpolicies"], *snapshots["authorizationpolicies"])
     policies += tuple(snapshots["login-policies"])
-    if not snapshots["packages"] and not any(each["labels"] for each in policies):
+    shared = (each["name"] for name in _MAY_BE_SHARED for each in snapshots.get(name))
+    if not (
+        snapshots["packages"]
+        or any(each["labels"] for each in policies)
+        or any(name.startswith(EGRESS_PREFIX) for name in shared)
+    ):
         return Plan(now)
     from meshhooks.packages.decide import decide
 

@@ -8,7 +8,7 @@
   + ($spec.hosts | strs | if . == [] then {} else {hosts: map(ascii_downcase)} end)
   + ($spec.gateways | strs | if . == [] then {} else {gateways: .} end)
   + ($spec.exportTo | strs | if . == [] then {} else {exportTo: ., exported: any(.[]; . == "*")} end)
-  + if $package or $labels[mark] or $annotations[take_over] or $annotations[released_by] then {
+  + if $package or $labels[mark] or $labels[egress_mark] or $annotations[take_over] or $annotations[released_by] then {
       generation: generation,
       owners: owners,
       packageUid: ($package.uid | str),

@@ -7,7 +7,7 @@ from meshhooks.packages.gateways import Gateways
 from meshhooks.packages.model import API_VERSIONS, KUBERNETES_ROUTES, NETWORK_POLICY, Child
 from meshhooks.packages.ownership import Inventory
 from meshhooks.packages.parents import Parents
-from meshhooks.packages.settings import Settings
+from meshhooks.packages.settings import Settings, egress_namespaces
 
 
 class Cluster:
@@ -21,7 +21,15 @@ class Cluster:
         }
         self.visible = {kind for kind in API_VERSIONS if plural_of(kind) in snapshots}
         names = {each["uid"]: each["name"] for each in snapshots["packages"] if each["uid"]}
-        self.inventory = Inventory({kind: self._children(kind) for kind in API_VERSIONS}, names)
+        by_kind = {kind: self._children(kind) for kind in API_VERSIONS}
+        self.of_egress = [each for found in by_kind.values() for each in found if each.is_of_egress]
+        # Anywhere else a tenant may have forged the mark, so those count as hand-written.
+        homes = egress_namespaces(settings)
+        for kind in {each.kind for each in self.of_egress}:
+            by_kind[kind] = [
+                c for c in by_kind[kind] if not (c.namespace in homes and c.is_of_egress)
+            ]
+        self.inventory = Inventory(by_kind, names)
         # By namespace, what stays against the settings until they are confirmed.
         self.kept_layers: dict[str, set[str]] = {}
         self.kept_hosts: dict[str, set[str]] = {}

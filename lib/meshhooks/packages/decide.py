@@ -7,6 +7,7 @@ from functools import partial
 from meshhooks import Case, Plan, Snapshots
 from meshhooks.packages import confirmation, converge, monitors, policies, routes, status
 from meshhooks.packages.cluster import Cluster
+from meshhooks.packages.egress import Egress
 from meshhooks.packages.login import changes as logins
 from meshhooks.packages.login import withholding
 from meshhooks.packages.login.guards import Guards
@@ -26,6 +27,8 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
     reader = Reader(cluster)
     subjects = confirmation.keep_what_is_served(reader.read(plan), cluster)
     subjects = [reader.with_sections(subject) for subject in subjects]
+    egress = Egress(subjects, cluster, plan)
+    subjects = [egress.with_rules(subject) for subject in subjects]
 
     guards = Guards(cluster)
     asked = routes.asked(subjects, cluster)
@@ -43,14 +46,18 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
             continue
         with subject.case as case:
             note, claims = reader.notes[ref], subject.claims
+            of_egress = egress.outcome(subject)
             if ref in all_logins:
                 shows_progress = not flood or bool(subject.package.status["phase"])
-                features = all_routes[ref], all_logins[ref], all_policies[ref]
+                features = all_routes[ref], all_policies[ref], (all_logins[ref], of_egress)
                 claims = _finish(*features, shows_progress=shows_progress)
             elif subject.state != "valid":
                 claims = [] if subject.state == "released" else claims
-                kept = subject._replace(claims=claims)
-                _finish_unchecked(kept, all_policies[ref].outcome, note, guards)
+                kept, elsewhere = (
+                    subject._replace(claims=claims),
+                    (logins.unchecked(subject), of_egress),
+                )
+                _finish_unchecked(kept, all_policies[ref].outcome, elsewhere, note, guards)
             case.note = note.text(claims)
     if snapshots.preview and settings["policies"]["enabled"]:
         from meshhooks.packages import mistakes
@@ -60,15 +67,22 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
 
 
 def _finish(
-    own_routes: Routes, of_login: Outcome, own_policies: Policies, *, shows_progress: bool
+    own_routes: Routes,
+    own_policies: Policies,
+    elsewhere: Sequence[Outcome],
+    *,
+    shows_progress: bool,
 ) -> list[str]:
-    """Add a valid Package's steps and its status, and return its claims."""
+    """Add a valid Package's steps and its status, and return its claims.
+
+    `elsewhere` is of the features whose objects lie in other namespaces.
+    """
     subject, cluster = own_routes.subject, own_routes.cluster
     case, package = subject.case, subject.package
     claims = routes.claims(own_routes)
     of_routes = routes.outcome(own_routes, own_policies.admits)
     of_monitors = monitors.desired(subject, cluster)
-    outcomes = of_routes, own_policies.outcome, of_monitors, of_login
+    outcomes = of_routes, own_policies.outcome, of_monitors, *elsewhere
     _add_findings(case, outcomes)
     stored_as = converge.converge(case, package, (*outcomes[1:], of_routes))
     resolved, awaits_a_gateway = routes.resolve(own_routes)
@@ -84,7 +98,9 @@ def _finish(
     return claims
 
 
-def _finish_unchecked(subject: Subject, of_policies: Outcome, note: Note, guards: Guards) -> None:
+def _finish_unchecked(
+    subject: Subject, of_policies: Outcome, elsewhere: Sequence[Outcome], note: Note, guards: Guards
+) -> None:
     """Finish a Package whose spec is not acted on."""
     case, package, cluster = subject.case, subject.package, guards.cluster
     if subject.state == "being deleted":
@@ -93,7 +109,7 @@ def _finish_unchecked(subject: Subject, of_policies: Outcome, note: Note, guards
         return
     of_routes, kept = routes.unchecked(subject, cluster, withholding.of_unchecked(subject, guards))
     warn_of_rejected_routes(case, kept, note)
-    outcomes = of_routes, of_policies, monitors.desired(subject, cluster), logins.unchecked(subject)
+    outcomes = of_routes, of_policies, monitors.desired(subject, cluster), *elsewhere
     _add_findings(case, outcomes[:1] if subject.state == "paused" else outcomes)
 
     state = status.WAITING_FOR_ISTIO if subject.state == "waiting" else status.EXPOSED

@@ -7,9 +7,10 @@ from itertools import count
 from typing import Literal
 
 from meshhooks import Advice, Inspection, Json, Ref, dig, documents, selectors
+from meshhooks.packages.egress import doctor as of_egress
 from meshhooks.packages.gateways import Gateway, Gateways
-from meshhooks.packages.login import doctor as login
-from meshhooks.packages.model import GATEWAY_API, PACKAGE_API
+from meshhooks.packages.login import doctor as of_logins
+from meshhooks.packages.model import EGRESS_PREFIX, GATEWAY_API, PACKAGE_API
 from meshhooks.packages.policies.surroundings import DEFAULT_LABELS
 from meshhooks.packages.routes.watch import GATEWAYS
 from meshhooks.packages.settings import Settings
@@ -44,8 +45,9 @@ def checks(cluster: Inspection) -> Mapping[str, Iterable[Advice]]:
         "the Package CRD": _of_package_crd(cluster),
         "the gateways": _of_istio_gateways(cluster),
         "Gateway API": _of_gateway_api(cluster),
-        "the logins": login.checks(cluster),
+        "the logins": of_logins.checks(cluster),
         "the policies": _of_policies(cluster),
+        "egress": of_egress.checks(cluster),
     }
 
 
@@ -88,7 +90,9 @@ def _keeps(schema: Json, path: tuple[str, ...]) -> bool:
 
 
 def _of_istio_gateways(cluster: Inspection) -> Iterator[Advice]:
-    found = cluster.records(GATEWAYS)
+    found = [
+        each for each in cluster.records(GATEWAYS) if not each["name"].startswith(EGRESS_PREFIX)
+    ]
     absent = missing_gateways(cluster.settings, found)
     for name, ref in absent.items():
         fix = f"Create it, or correct packages.gateways.{name}"

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from meshhooks import Comparison, Effect, Ref, children
 from meshhooks.packages.cluster import Cluster
+from meshhooks.packages.egress.model import grants_in
 from meshhooks.packages.login.guards import Guards, Use
 from meshhooks.packages.model import (
     AUTHORIZATION_POLICY,
@@ -19,6 +20,7 @@ from meshhooks.packages.policies.layers import Layer, Layers
 from meshhooks.packages.policies.stored import DENY, is_allow_all, is_at_waypoint, is_edited
 from meshhooks.packages.policies.wording import sentences
 from meshhooks.packages.reasons import EffectKind
+from meshhooks.packages.settings import egress_namespaces
 from meshhooks.packages.spec import ALL_PODS, Labels
 
 ALL_ELSE = "every connection that no policy of its namespace allows"
@@ -40,12 +42,10 @@ class Allowed(NamedTuple):
 def effects(plan: Comparison) -> Iterator[Effect]:
     """Compare the hosts and the connections of two states of the cluster."""
     before, after = Cluster(plan.before, plan.settings), Cluster(plan.after, plan.settings)
-    old_hosts, new_hosts = _hosts(before), _hosts(after)
-    yield from _of_hosts(old_hosts, new_hosts)
-    had_login, has_login = _with_login(before), _with_login(after)
-    for host in sorted((had_login ^ has_login) & old_hosts.keys() & new_hosts.keys()):
-        kind = EffectKind.closed if host in has_login else EffectKind.opened
-        yield Effect(kind, new_hosts[host][0].owner, f"requests for {host} with no login")
+    yield from _of_hosts(before, after)
+    had, has = _remote_hosts(before), _remote_hosts(after)
+    yield from (Effect(EffectKind.opened, *each) for each in sorted(has - had))
+    yield from (Effect(EffectKind.closed, *each) for each in sorted(had - has))
     old, new = _connections(before), _connections(after)
     guarded, was_guarded = (
         {each.package.namespace for each in state if each.words == ALL_ELSE} for state in (new, old)
@@ -83,7 +83,12 @@ def _lingers(revoked: Connection, by_labels: Sequence[Connection], *, has_mesh: 
     return revoked.direction == "Egress" or not has_mesh or any(map(revoked.overlaps, by_labels))
 
 
-def _of_hosts(old: dict[str, list[Served]], new: dict[str, list[Served]]) -> Iterator[Effect]:
+def _of_hosts(before: Cluster, after: Cluster) -> Iterator[Effect]:
+    old, new = _hosts(before), _hosts(after)
+    had_login, has_login = _with_login(before), _with_login(after)
+    for host in sorted((had_login ^ has_login) & old.keys() & new.keys()):
+        kind = EffectKind.closed if host in has_login else EffectKind.opened
+        yield Effect(kind, new[host][0].owner, f"requests for {host} with no login")
     for host in sorted(old.keys() | new.keys()):
         if host not in new:
             yield Effect(EffectKind.lost, old[host][0].owner, host)
@@ -108,9 +113,22 @@ def _hosts(cluster: Cluster) -> dict[str, list[Served]]:
     for kind in ROUTE_KINDS:
         for route in cluster.inventory.by_kind[kind]:
             refs = sorted(ref for ref in route.gateway_refs if not ref.endswith("/mesh"))
-            for host in route.hosts if refs else ():
+            for host in route.hosts if refs and not route.is_of_egress else ():
                 found.setdefault(host, set()).add(Served(" and ".join(refs), _owner(route)))
     return {host: sorted(served) for host, served in found.items()}
+
+
+def _remote_hosts(cluster: Cluster) -> set[Allowed]:
+    """List whom the shared policies admit."""
+    found, homes = set(), egress_namespaces(cluster.settings)
+    policies = (each for each in cluster.of_egress if each.kind == AUTHORIZATION_POLICY)
+    for child in (each for each in policies if each.namespace in homes):
+        for namespace, name, port, protocol, account, selector in grants_in(child):
+            pods = f"its pods with {selector}" if selector else "all its pods"
+            host = child.annotation(children.KEY) + (f", as the account {account}" * bool(account))
+            package = Ref(PACKAGE_API, "Package", namespace, name)
+            found.add(Allowed(package, f"{pods} may reach {host}, on {protocol} {port}"))
+    return found
 
 
 def _connections(cluster: Cluster) -> dict[Allowed, Connection | None]:

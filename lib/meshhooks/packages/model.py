@@ -33,6 +33,10 @@ WRITTEN = "meshhooks.dev/written"  # a digest of a policy's spec, which shows an
 HELD_FOR = "meshhooks.dev/held-for"  # the other Packages whose rules a policy has for a while
 RELEASED_BY = "meshhooks.dev/released-by"  # the Package that may take it back
 
+# On the objects that Packages share for a remote host. They have no owner, and all have the prefix.
+EGRESS_LABEL, ASKED_BY = "meshhooks.dev/egress", "meshhooks.dev/asked-by"
+EGRESS_PREFIX = "meshhooks-egress-"
+
 # Set by people.
 PAUSED, RELEASE = "meshhooks.dev/paused", "meshhooks.dev/release"
 SHARE_WITH, TAKE_OVER = "meshhooks.dev/share-with", "meshhooks.dev/adopt-by"
@@ -142,6 +146,10 @@ class Child(NamedTuple):
     @property
     def marked(self) -> bool:
         return self.labels is not None and MARK_LABEL in self.labels
+
+    @property
+    def is_of_egress(self) -> bool:
+        return self.name.startswith(EGRESS_PREFIX) and bool(self.label(EGRESS_LABEL))
 
     def label(self, key: str) -> str:
         return self.labels.get(key, "") if self.labels else ""

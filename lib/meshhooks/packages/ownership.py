@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from meshhooks import Binding, children, filters, plural_of, records
 from meshhooks.packages.model import (
     API_VERSIONS,
+    ASKED_BY,
+    EGRESS_LABEL,
     ESSENTIAL_KINDS,
     GENERATION_LABEL,
     GUEST,
@@ -23,7 +25,7 @@ from meshhooks.packages.model import (
 
 _ANNOTATIONS = [
     *(children.KEY, GUEST, children.STORED_AS, children.FEATURE, children.LABELS),
-    *(WRITTEN, HELD_FOR, SHARE_WITH, TAKE_OVER, RELEASED_BY),
+    *(WRITTEN, HELD_FOR, SHARE_WITH, TAKE_OVER, RELEASED_BY, ASKED_BY),
 ]
 
 
@@ -32,9 +34,10 @@ def binding(kind: str, *, is_on: bool = True, more: str = "") -> Binding:
     program = filters.read(
         __file__,
         "child.jq",
-        label_names=[NAME_LABEL, GENERATION_LABEL, MARK_LABEL],
+        label_names=[NAME_LABEL, GENERATION_LABEL, MARK_LABEL, EGRESS_LABEL],
         annotation_names=_ANNOTATIONS,
         mark=MARK_LABEL,
+        egress_mark=EGRESS_LABEL,
         take_over=TAKE_OVER,
         released_by=RELEASED_BY,
     )

@@ -19,6 +19,7 @@ from meshhooks.packages.model import (
     Package,
 )
 from meshhooks.packages.reasons import Reason
+from meshhooks.packages.settings import egress_namespaces
 from meshhooks.packages.spec import Spec, State, Subject, backends_of, is_udp
 from meshhooks.packages.validation import (
     MAX_BYTES,
@@ -38,7 +39,7 @@ _ENTRY_KEYS = {
 }
 _INSTEAD = {
     "host": " Calls to a remoteHost are blocked: write remoteCidr, or remoteGenerated: Anywhere, "
-    "with its port.",
+    "with its port, or have packages.egress set.",
     "udp": " UDP from a gateway is blocked: allow Ingress from the gateway's namespace, with "
     "remoteProtocol: UDP.",
     "login": " Calls to Authservice and Keycloak are blocked: allow Egress to their namespaces.",
@@ -211,11 +212,12 @@ def _warn_of_unhandled(
 ) -> None:
     """Warn of each part of a valid Package that has no effect."""
     case, package = subject.case, subject.package
+    has_egress = bool(egress_namespaces(cluster.settings))
     sections = set(package.unhandled)
     hosts = []
     if has_policies:
         sections -= {"network.allow", "network.serviceMesh"}
-        hosts = _remote_hosts(package)
+        hosts = [] if has_egress else _remote_hosts(package)
     if has_monitors:
         sections.discard("monitor")
     parts = [*sections, *hosts]

@@ -89,6 +89,21 @@ class Reason(Reasons):
         "An entry names a domain that the settings do not allow.",
         "Use another, or add it to `packages.allowedDomains`.",
     )
+    EgressLeftBehind = (
+        "warning",
+        "Egress is off, but the hook may not see the objects that it wrote.",
+        "Set the chart's `rbac.clearAway` until they are gone.",
+    )
+    EgressUnavailable = (
+        "warning",
+        "A `remoteHost` is not served: policies are off, or its mode has no usable way out.",
+        "Follow the message, and run `meshhooks doctor`.",
+    )
+    EgressWriteRefused = (
+        "error",
+        "The API server refused a shared object of one of its remote hosts.",
+        "Have the refusal ended, or remove the entry.",
+    )
     GatewayApiMissing = (
         "error",
         "The CRD of HTTPRoute or of TLSRoute is missing at `v1`, or the hook may not watch them.",
@@ -267,6 +282,27 @@ class Reason(Reasons):
         "Write `unmatchedPreflights: IGNORE`.",
     )
     Recovering = "info", "What made the Package fail is gone. This is only an Event."
+    RemoteHostCaptured = (
+        "warning",
+        "In ambient, pods with a rule for addresses also call their namespace's remote hosts "
+        "through the waypoint.",
+        "If they call the same hosts, give them an entry, or switch off their DNS capture.",
+    )
+    RemoteHostContested = (
+        "warning",
+        "A hand-written ServiceEntry or VirtualService may lead the sidecars past the gateway.",
+        "Remove it, or narrow its `exportTo`.",
+    )
+    RemoteHostRefused = (
+        "error",
+        "An entry's `remoteHost` cannot be given. The other entries are in force.",
+        "Follow the message.",
+    )
+    RemoteHostShared = (
+        "warning",
+        "Pods that have other remote hosts can call this one too, since the proxy sees no labels.",
+        "Give the entry a `serviceAccount`.",
+    )
     RootNamespace = (
         "error",
         "A policy in Istio's root namespace would bind the whole mesh, so none is written.",

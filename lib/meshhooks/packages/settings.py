@@ -85,6 +85,25 @@ class MonitorSettings(TypedDict):
     labels: dict[str, str]
 
 
+class EgressWaypoint(TypedDict):
+    namespace: str
+    name: str
+
+
+class EgressGateway(EgressWaypoint):
+    podLabels: NotRequired[dict[str, str]]
+    port: NotRequired[int]
+    targetPort: NotRequired[int]
+
+
+class EgressSettings(TypedDict):
+    waypoint: NotRequired[EgressWaypoint]
+    gateway: NotRequired[EgressGateway]
+    allowedHosts: list[str]
+    clusterCIDRs: list[str]
+    extraCIDRs: list[str]
+
+
 class Settings(HookSettings):
     domain: str
     adminDomain: NotRequired[str]
@@ -98,3 +117,10 @@ class Settings(HookSettings):
     gateways: dict[str, GatewaySettings]
     policies: PolicySettings
     monitors: MonitorSettings
+    egress: EgressSettings
+
+
+def egress_namespaces(settings: Settings) -> list[str]:
+    """List where the ways out are. With none, egress is off."""
+    ways = settings["egress"].get("waypoint"), settings["egress"].get("gateway")
+    return [each["namespace"] for each in ways if each]

@@ -90,6 +90,7 @@ class Spec(NamedTuple):
     monitors: Sequence[Monitor] = ()  # the entries that have no fault
     policies_fault: str = ""
     monitors_fault: str = ""
+    awaited: Sequence[Allow] = ()  # the entries for remote hosts that are not yet served
 
 
 State = Literal[
@@ -128,11 +129,20 @@ def exposed(package: Package, gateways: Gateways) -> list[Expose]:
 
 
 def allowed(package: Package) -> list[Allow]:
-    """Parse `allow`, less the entries for a `remoteHost`, which are not handled."""
+    """Parse `allow`, less the entries for a `remoteHost`."""
     return [
         _allow(f"spec.network.allow[{position}]", entry)
         for position, entry in enumerate(package.allow)
         if not entry.get("remoteHost")
+    ]
+
+
+def remote_hosts(package: Package) -> list[Allow]:
+    """Parse the entries of `allow` for a `remoteHost`."""
+    return [
+        _allow(f"spec.network.allow[{position}]", entry)
+        for position, entry in enumerate(package.allow)
+        if entry.get("remoteHost")
     ]
 
 

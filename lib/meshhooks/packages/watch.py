@@ -4,10 +4,11 @@ import json
 
 from meshhooks import Binding, filters
 from meshhooks.packages import model, monitors
+from meshhooks.packages.egress import watch as for_egress
 from meshhooks.packages.login import watch as for_logins
 from meshhooks.packages.policies import surroundings as for_policies
 from meshhooks.packages.routes import watch as for_routes
-from meshhooks.packages.settings import Settings
+from meshhooks.packages.settings import Settings, egress_namespaces
 
 
 def bindings(settings: Settings) -> list[Binding]:
@@ -21,6 +22,7 @@ def bindings(settings: Settings) -> list[Binding]:
         *for_logins.bindings(settings),
         services(for_policies.services() if has_policies else ""),
         *(for_policies.surroundings(settings["policies"]) if has_policies else ()),
+        *for_egress.bindings(settings["egress"]),
     ]
 
 
@@ -31,7 +33,7 @@ def services(more: str = "") -> Binding:
 
 
 def _packages(settings: Settings) -> Binding:
-    has_policies = settings["policies"]["enabled"]
+    has_policies = settings["policies"]["enabled"] or bool(egress_namespaces(settings))
     marks = [model.PAUSED, model.RELEASE, model.SHARE_WITH]
     program = filters.read(
         __file__, "package.jq", annotation_names=marks, finalizer_name=model.FINALIZER

@@ -10,7 +10,7 @@ from meshhooks.traffic.mesh import AUTHORIZATION, PEER, Config, Mesh, Selecting,
 from meshhooks.traffic.verdicts import ALLOWED, BLOCKED, DEPENDS, Call, Layer, by_rules, unread
 from meshhooks.traffic.workloads import GATEWAY_NAME, Workload
 
-NAME = "authorization"
+NAME, _SNI = "authorization", "connection.sni"
 _CONDITIONS = {
     "source.principal": "principals",
     "source.namespace": "namespaces",
@@ -37,16 +37,18 @@ def judge(mesh: Mesh, call: Call, *, is_ztunnel: bool, has_identity: bool) -> La
     return _judged(proxy, policies, f"no ALLOW policy selects {call.callee}")
 
 
-def judge_at_waypoint(mesh: Mesh, call: Call, policies: Sequence[Selecting]) -> Layer:
-    """The call's port is the one that the caller asked for."""
+def judge_at_waypoint(
+    mesh: Mesh, call: Call, policies: Sequence[Selecting], sni: str = ""
+) -> Layer:
+    """The call's port is the one that the caller asked for. An egress gateway also sees an SNI."""
     if AUTHORIZATION in mesh.unread:
         return unread(NAME, AUTHORIZATION)
-    proxy = _Proxy(mesh.config, call, is_ztunnel=False, has_identity=True)
+    proxy = _Proxy(mesh.config, call, is_ztunnel=False, has_identity=True, sni=sni)
     return _judged(proxy, [p for p in policies if not is_dry_run(p)], "no ALLOW policy binds it")
 
 
 def _judged(proxy: "_Proxy", policies: Sequence[Selecting], if_none: str) -> Layer:
-    _, call, is_ztunnel, has_identity = proxy
+    _, call, is_ztunnel, has_identity, _ = proxy
 
     def first(wanted: str, verdict: str, reason: str) -> Layer | None:
         answers = (
@@ -144,16 +146,16 @@ def is_dry_run(policy: Selecting) -> bool:
     return str(dry_run).lower() in ("true", "t", "1")
 
 
-def _is_readable(test: Test) -> bool:
-    """Say whether a connection shows the field. The others are those of a request."""
-    return test.field in _CONDITIONS.values()
-
-
 class _Proxy(NamedTuple):
     config: Config
     call: Call
     is_ztunnel: bool
     has_identity: bool
+    sni: str = ""
+
+    def reads(self, test: Test) -> bool:
+        """Say whether a connection shows the field. The others are those of a request."""
+        return test.field in _CONDITIONS.values() or (test.field == _SNI and bool(self.sni))
 
     def obeys(self, policy: Selecting) -> bool:
         if is_dry_run(policy):
@@ -167,13 +169,13 @@ class _Proxy(NamedTuple):
 
     def matches(self, policy: Selecting, rule: Json) -> Truth:
         every = parts(rule)
-        unreadable = [t.field for part in every for c in part for t in c if not _is_readable(t)]
+        unreadable = [t.field for part in every for c in part for t in c if not self.reads(t)]
         is_allow = action(policy) == "ALLOW"
         if self.is_ztunnel:
             if unreadable and is_allow:
                 return False
             # A DENY loses those fields, and a clause that is left empty matches nothing.
-            kept = ([list(filter(_is_readable, clause)) for clause in part] for part in every)
+            kept = ([list(filter(self.reads, clause)) for clause in part] for part in every)
             every = [[clause for clause in part if clause] for part in kept]
         answer = all_of(
             any_of(all_of(self._holds(test, policy) for test in clause) for clause in part)
@@ -184,7 +186,7 @@ class _Proxy(NamedTuple):
         return answer
 
     def _holds(self, test: Test, policy: Selecting) -> Truth:
-        if not _is_readable(test):
+        if not self.reads(test):
             return Unknown(f"the request's {test.field}")
         answer = any_of(self._has(test.field, each, policy.namespace) for each in test.values)
         return negated(answer) if test.is_negated else answer
@@ -193,6 +195,8 @@ class _Proxy(NamedTuple):
         caller, callee, port, *_ = self.call
         if field == "ports":
             return value == str(port)
+        if field == _SNI:
+            return is_like(value, self.sni)
         if field in ("ipBlocks", "destination.ip"):
             return fields.within((caller if field == "ipBlocks" else callee).addresses, value)
         domain, _, rest = value.partition("/")

@@ -68,9 +68,15 @@ def _has_port(entry: Json, call: Call) -> bool:
     return call.port in port_range(entry, call.callee, call.protocol)
 
 
+def _may_hold(cidr: str, host: str) -> Truth:
+    return fields.within((), cidr) and Unknown(f"whether the address of {host} is in {cidr}")
+
+
 def _is_peer(mesh: Mesh, peer: Json, home: str, other: Workload) -> Truth:
     if block := fields.mapping(peer, "ipBlock"):
         cidr = str(block.get("cidr"))
+        if other.kind == ADDRESS and not other.addresses:  # a host, which counts as public IPv4
+            return cidr == "0.0.0.0/0" or _may_hold(cidr, other.name)
         left_out = any_of(fields.within(other.addresses, c) for c in fields.texts(block, "except"))
         inside = all_of([fields.within(other.addresses, cidr), negated(left_out)])
         if other.kind == ADDRESS:

@@ -50,12 +50,12 @@ def passed(mesh: Mesh, call: Call, calling: str) -> Waypoint | Unknown | None:
     is_sent = calling == SIDECAR and call.caller.is_gateway and ingress and service
     if calling != AMBIENT and not is_sent:
         return None
-    return _chosen(mesh, call.callee, service)
+    return chosen(mesh, call.callee, service)
 
 
 def policies(mesh: Mesh, gateway: Selecting, service: Selecting | None) -> list[Selecting]:
     """List the AuthorizationPolicies that bind a call at a waypoint. None has a selector."""
-    targets = [(service.namespace, "Service", service.name)] if service else []
+    targets = [(service.namespace, service.kind, service.name)] if service else []
     targets.append((gateway.namespace, GATEWAY, gateway.name))
     targets.append((mesh.config.root_namespace, "GatewayClass", _CLASS))
     return [each for target in targets for each in mesh.targeting.get(target, ())]
@@ -64,7 +64,7 @@ def policies(mesh: Mesh, gateway: Selecting, service: Selecting | None) -> list[
 def policies_before(mesh: Mesh, callee: Workload) -> Iterator[Selecting]:
     """List those of every waypoint that a call to some pods may pass."""
     for service in (*mesh.selecting("Service", callee), None) if is_named_for(mesh, callee) else ():
-        if isinstance(waypoint := _chosen(mesh, callee, service), Waypoint):
+        if isinstance(waypoint := chosen(mesh, callee, service), Waypoint):
             yield from policies(mesh, waypoint.gateway, service)
 
 
@@ -80,7 +80,7 @@ def _by_services(mesh: Mesh, callee: Workload) -> Iterator[tuple[Way, int]]:
                 yield Way(service, port), target
 
 
-def _chosen(mesh: Mesh, callee: Workload, service: Selecting | None) -> Waypoint | Unknown | None:
+def chosen(mesh: Mesh, callee: Workload, service: Selecting | None) -> Waypoint | Unknown | None:
     """A call goes straight to the pods if its waypoint is missing, not ready, or not for it."""
     own = _labels(service) if service else callee.labels
     labels = own if _USE in own else mesh.labels_of(callee.namespace)

@@ -44,6 +44,8 @@ class Workload:
     is_gateway: bool = False
     is_on_host: bool = False
     created: tuple[str, ...] = ()  # when the pod of each address was made
+    captures_dns: bool = True  # in ambient, ztunnel answers its lookups
+    ndots: int = 5  # it tries its search domains first for a name with fewer dots
 
     @property
     def is_waypoint(self) -> bool:
@@ -157,7 +159,17 @@ def _workload(
         },
         is_gateway="router" in fields.texts(proxy, "args") or "gateway" in templates,
         is_on_host=spec.get("hostNetwork") is True,
+        captures_dns=dig(pod, "metadata", "annotations", "ambient.istio.io/dns-capture") != "false",
+        ndots=_ndots(spec),
     )
+
+
+def _ndots(spec: Json) -> int:
+    if spec.get("dnsPolicy") in ("Default", "None"):
+        return 0  # it has no search domain of the cluster
+    options = fields.mappings(spec, "dnsConfig", "options")
+    given = next((str(each.get("value")) for each in options if each.get("name") == "ndots"), "")
+    return int(given[:2]) if given.isdecimal() else 5
 
 
 def _modes(pod: Json, own: Mapping[str, str], home: Mapping[str, str] | None) -> tuple[str, ...]:

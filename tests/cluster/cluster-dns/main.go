@@ -3,8 +3,9 @@
 //	cluster-dns DOMAIN ADDRESS
 //
 // NAME.NAMESPACE.svc.cluster.local is that Service's address. DOMAIN and every name under it is
-// ADDRESS, as a public name server would have it. No other name exists. While the API server is
-// down or slow, a Service keeps its last address, as it does in CoreDNS.
+// ADDRESS, as a public name server would have it, but NAME-at-A-B-C-D.DOMAIN is A.B.C.D. No other
+// name exists. While the API server is down or slow, a Service keeps its last address, as it does
+// in CoreDNS.
 package main
 
 import (
@@ -33,6 +34,7 @@ const (
 
 var (
 	serviceName = regexp.MustCompile(`^([a-z0-9-]+)\.([a-z0-9-]+)\.svc\.cluster\.local$`)
+	ownAddress  = regexp.MustCompile(`^[a-z0-9-]+-at-(\d+-\d+-\d+-\d+)\.`)
 	client      *http.Client
 	lastKnown   sync.Map // by the name that was asked for
 )
@@ -100,6 +102,9 @@ func answer(query []byte) []byte {
 
 func lookUp(name string) (net.IP, error) {
 	if strings.HasSuffix("."+name, "."+os.Args[1]) {
+		if parts := ownAddress.FindStringSubmatch(name); parts != nil {
+			return net.ParseIP(strings.ReplaceAll(parts[1], "-", ".")), nil
+		}
 		return net.ParseIP(os.Args[2]), nil
 	}
 	parts := serviceName.FindStringSubmatch(name)

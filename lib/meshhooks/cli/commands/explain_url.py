@@ -4,6 +4,7 @@ import json
 from argparse import Namespace
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from meshhooks.cli.inputs import Inputs
 from meshhooks.cli.output.terminal import say, warn
@@ -14,6 +15,7 @@ from meshhooks.protocol.objects import Json, Ref
 from meshhooks.sdk import clock
 
 if TYPE_CHECKING:  # the model is loaded only when it is asked
+    from meshhooks.traffic.egress import Egress
     from meshhooks.traffic.mesh import Mesh
     from meshhooks.traffic.routes import Backend, Routing
     from meshhooks.traffic.urls import Answer
@@ -36,7 +38,9 @@ def run(args: Namespace) -> int:
     planner = Planner(settling, setup.raw_settings, clock.now(args.now))
     world = planner.at_rest(source)
     routing = traffic.routing_of(world, is_cluster=inputs.is_live)
-    found = report(routing, args.object, traffic.read(world, setup))
+    mesh = traffic.read(world, setup)
+    found = report(routing, args.object, mesh)
+    found["egress"] = _callers(traffic.egress_of(world, mesh), args.object)
     _add_unfinished(found, preview.of(settling, world, setup.raw_settings, planner.now, ()))
     if args.output == "json":
         print(json.dumps({**found, "settings": setup.origin}, indent=2))
@@ -45,12 +49,38 @@ def run(args: Namespace) -> int:
     say(f"Settings: {setup.origin}")
     for each in found["gateways"]:
         _show(each)
-    if not found["gateways"]:
+    if found["egress"]:
+        say()
+        say(("It is a remote host", "bold"), ", which these may call through a proxy:")
+    for each in found["egress"]:
+        word = each["verdict"]
+        style, joint = _VERDICTS[word]
+        say(f"  {each['from']}, via {each['via']}: ", (word, style), joint, each["because"])
+    if not found["gateways"] and not found["egress"]:
         say()
         where = "" if found["decided"] and inputs.is_live else " in what was read"
         say(f"Nothing{where} serves it: no gateway listens for this scheme, host and port.")
     _show_doubts(found, "")
     return 0
+
+
+def _callers(ways_out: "Egress", url: str) -> list[Json]:
+    """List who may call the URL's host and port through an egress proxy."""
+    parts = urlsplit(url)
+    host = (parts.hostname or "").removesuffix(".")
+    port = parts.port or (443 if parts.scheme == "https" else 80)
+    return [
+        {
+            "from": f"{caller.kind} {caller}",
+            "via": str(proxy),
+            "verdict": verdict.word,
+            "because": "; ".join(verdict.depends_on) or verdict.layers[2].because,
+        }
+        for here in ways_out.mesh.workloads.values()
+        for caller in here
+        for call, (verdict, proxy) in ways_out.through_proxies(caller, host)
+        if call.port == port
+    ]
 
 
 def _add_unfinished(found: Json, runs: Sequence[preview.Preview]) -> None:

@@ -10,31 +10,42 @@ from meshhooks.cli.inputs import Inputs
 from meshhooks.cli.output.connections import show_entries
 from meshhooks.cli.output.terminal import say
 from meshhooks.errors import InputError
+from meshhooks.previews.change import Planner
 from meshhooks.protocol.objects import Json
 from meshhooks.sdk import clock
-from meshhooks.traffic import advice, reach, waypoints
+from meshhooks.traffic import advice, egress, reach, waypoints
 from meshhooks.traffic.mesh import Mesh, target_ports
-from meshhooks.traffic.verdicts import ALLOWED, BLOCKED, DEPENDS, Call
-from meshhooks.traffic.workloads import Workload
+from meshhooks.traffic.verdicts import ALLOWED, BLOCKED, DEPENDS, Call, Verdict
+from meshhooks.traffic.workloads import ADDRESS, Workload, address
 
 _STYLES = {ALLOWED: "green", BLOCKED: "red", DEPENDS: "yellow"}
 
 
 def run(args: Namespace) -> int:
     caller = re.fullmatch(r"([^/:]+)/([^/:]+)", args.caller)
-    callee = re.fullmatch(r"([^/:]+)/([^/:]+):([0-9]{1,5})", args.callee)
+    callee = re.fullmatch(r"(?:([^/:]+)/)?([^/:]+):([0-9]{1,5})", args.callee)
     if not caller:
         raise InputError(f"{args.caller!r} is not a caller; write NAMESPACE/NAME")
-    if not callee or not 0 < (port := int(callee[3])) < 65536:
-        fix = "write NAMESPACE/NAME:PORT, with a port from 1 to 65535"
+    if (
+        not callee
+        or not (callee[1] or "." in callee[2])
+        or not 0 < (port := int(callee[3])) < 65536
+    ):
+        fix = "write NAMESPACE/NAME:PORT or HOST:PORT, with a port from 1 to 65535"
         raise InputError(f"{args.callee!r} is not a callee; {fix}")
     inputs = Inputs(args)
     setup, source = inputs.setup(), inputs.source()
-    mesh = traffic.at_rest(source, setup, clock.now(args.now))
-    callers, callees = _named(mesh, caller[1], caller[2]), _named(mesh, callee[1], callee[2])
+    world = Planner(setup.chosen(None), setup.raw_settings, clock.now(args.now)).at_rest(source)
+    mesh = traffic.read(world, setup)
+    callers = _named(mesh, caller[1], caller[2])
+    callees = _named(mesh, callee[1], callee[2]) if callee[1] else [_outside(mesh, callee[2])]
     protocol = "UDP" if args.udp else "TCP"
     asked = [Call(one, other, port, protocol) for one in callers for other in callees]
-    calls = [_judged(mesh, each) for call in asked for each in waypoints.ways(mesh, call)]
+    if callee[1]:
+        calls = [_judged(mesh, each) for call in asked for each in waypoints.ways(mesh, call)]
+    else:
+        ways_out = traffic.egress_of(world, mesh)
+        calls = [_as_json(call, ways_out.judge(call).verdict, advice.Advice([])) for call in asked]
     words = {each["verdict"] for each in calls}
     word = calls[0]["verdict"] if len(words) == 1 else DEPENDS
     notes = [] if args.udp else _service_ports(mesh, callees, port)
@@ -72,6 +83,16 @@ def _named(mesh: Mesh, namespace: str, name: str) -> list[Workload]:
     raise InputError(f"no workload, pod or Service {name} was seen in {namespace}; {fix}")
 
 
+def _outside(mesh: Mesh, written: str) -> Workload:
+    host = written.lower().removesuffix(".")
+    name, _, rest = host.partition(".")
+    is_address = re.fullmatch("[0-9.]+", host)
+    pods = (each for here in mesh.workloads.values() for each in here if host in each.addresses)
+    if ".svc." in f"{host}." or (rest, name) in mesh.services or any(pods):
+        raise InputError(f"{written} is inside the cluster; write NAMESPACE/NAME:PORT")
+    return address(host) if is_address else egress.named(host)
+
+
 def _service_ports(mesh: Mesh, callees: list[Workload], port: int) -> list[str]:
     notes = []
     for callee in callees:
@@ -94,6 +115,10 @@ def _judged(mesh: Mesh, call: Call) -> Json:
         and _service_ports(mesh, [call.callee], call.port)
     ):
         advised = advice.Advice([])  # they would open a port on which nothing listens
+    return _as_json(call, verdict, advised)
+
+
+def _as_json(call: Call, verdict: Verdict, advised: advice.Advice) -> Json:
     layers = [
         {
             "layer": each.name,
@@ -125,7 +150,8 @@ def _show(call: Json) -> None:
     for side in ("from", "to"):
         end = call[side]
         traits = f"{' or '.join(end['modes'])}, account {end['account']}"
-        say(f"{side.title():5}{end['kind']} {end['namespace']}/{end['name']} ({traits})")
+        pods = f"{end['kind']} {end['namespace']}/{end['name']} ({traits})"
+        say(f"{side.title():5}{end['name'] if end['kind'] == ADDRESS else pods}")
     if call["by"]:
         say(f"By   {call['by']}")
     for layer in call["layers"]:

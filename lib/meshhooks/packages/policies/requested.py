@@ -27,7 +27,7 @@ class Requested:
     def __init__(self, routes: Routes, around: Surroundings, *, is_first: bool):
         self._routes, self._around = routes, around
         self.package, spec = routes.package, routes.subject.spec
-        self.allow = spec.allow
+        self.allow, self._awaited = spec.allow, spec.awaited
         modes, self.findings = around.modes(self.package.namespace, spec.mode)
         self.connections = [around.dns, *(each for m in modes for each in around.by_mode[m])]
         self.by_destination: dict[Destination, list[Connection]] = {}
@@ -54,6 +54,8 @@ class Requested:
         """Say whether a stored rule stays, though no entry is known to ask for it."""
         callers = stored.peers if stored.direction == "Ingress" else ()
         is_of_a_gateway = any(peer.namespace in self._kept_namespaces for peer in callers)
+        if any(_may_carry(stored, each) for each in self._awaited):
+            return True
         return is_of_a_gateway or any(_is_like(stored, each) for each in self._kept)
 
     def routes_behind(self, stored: Connection) -> list[Child]:
@@ -73,7 +75,9 @@ class Requested:
             path=entry.path,
             written=entry.written,
         )
-        for field in ("serviceAccount", "remoteServiceAccount"):
+        # The egress waypoint admits the account of an entry for Anywhere.
+        has_waypoint = bool(self._around.cluster.settings["egress"].get("waypoint"))
+        for field in (*(() if has_waypoint else ("serviceAccount",)), "remoteServiceAccount"):
             if entry.direction == "Egress" and field in entry.written:
                 message = f"{field} has no effect, since egress goes by labels. Remove it."
                 self.findings.append(Reason.AccountIgnored(f"{entry.path}.{message}"))
@@ -179,6 +183,12 @@ class Requested:
                     f"{entry.port_name} leads to {ports[0]}. Correct its `targetPort`."
                 )
                 self.findings.append(Reason.MonitorPortDiffers(message))
+
+
+def _may_carry(stored: Connection, entry: Allow) -> bool:
+    """Say whether calls to a remote host may go by a rule for addresses, until the proxy has it."""
+    call = Connection("Egress", stored.peers, entry.ports, TCP, pods=entry.pods)
+    return bool(stored.peers[0].cidr) and stored.overlaps(call)
 
 
 def _is_like(stored: Connection, kept: Connection) -> bool:
