@@ -18,6 +18,7 @@ from meshhooks.traffic.mesh import Mesh
 from meshhooks.traffic.verdicts import ALLOWED, DEPENDS, Call
 from tests.builders import NOW, manifest
 from tests.promises.story import Fault, Troubled
+from tests.unit import policies
 from tests.unit.egress import MAPS, MODES, ON, PAY, proxies, shared, tenant, to
 
 TENANTS, FREE = ("shop", "farm"), "free"  # the last has no Package
@@ -27,12 +28,14 @@ WRITTEN = (*OF_ISTIO, "AuthorizationPolicy", "NetworkPolicy")
 
 
 class Entry(NamedTuple):
-    host: str = PAY
+    host: str = PAY  # none for Anywhere
     port: int = 443
     app: str = "web"  # each runs under the account of its name
     has_account: bool = False
 
     def as_json(self):
+        if not self.host:
+            return policies.egress(self.app, remoteGenerated="Anywhere", port=self.port)
         account = {"serviceAccount": self.app} if self.has_account else {}
         return to(self.host, self.app, port=self.port, **account)
 
@@ -53,13 +56,15 @@ def open_calls(objects):
 
 
 def asked(namespace, entries):
-    return {(namespace, each.app, each.host, each.port) for each in entries}
+    return {
+        (namespace, e.app, host, e.port) for e in entries for host in HOSTS if e.host in ("", host)
+    }
 
 
 def permitted(namespace, entries):
     """With no account, a host is also open to the pods that have another."""
     apps = {each.app for each in entries}
-    shares = (e._replace(app=app) for e in entries if not e.has_account for app in apps)
+    shares = (e._replace(app=app) for e in entries if e.host and not e.has_account for app in apps)
     return asked(namespace, [*entries, *shares])
 
 
@@ -116,7 +121,8 @@ class Exits(Troubled):
         for name in (each for each in TENANTS if not self.states[each]):
             self.recent[name] = set(self.entries[name])
             self.needed |= asked(name, self.entries[name])
-            assert self.condition(name) == ("InPlace" if self.entries[name] else None)
+            has_hosts = any(each.host for each in self.entries[name])
+            assert self.condition(name) == ("InPlace" if has_hosts else None)
             self._check_calls(name)
         if not any(self.states.values()):
             fresh = [*self.around, *map(self.package, TENANTS)]
@@ -162,6 +168,7 @@ def _specs(objects):
 _NAMES = st.sampled_from(TENANTS)
 _ENTRY = st.builds(Entry, *map(st.sampled_from, (HOSTS, PORTS, APPS)), st.booleans())
 _ENTRIES = st.lists(_ENTRY, max_size=3).map(tuple)
+_ANYWHERE = tuple(Entry("", port, app) for port in PORTS for app in APPS)
 _FAULTS = st.builds(
     Fault,
     st.sampled_from(["", "create", "patch", "delete"]),
@@ -171,7 +178,7 @@ _FAULTS = st.builds(
 
 
 class RemoteHosts(RuleBasedStateMachine):
-    @initialize(mode=st.sampled_from(list(MODES)), first=_ENTRIES)
+    @initialize(mode=st.sampled_from(list(MODES)), first=_ENTRIES | st.just(_ANYWHERE))
     def begin(self, mode, first):
         self.story = Exits(mode)
         self.story.write(TENANTS[0], first)

@@ -134,14 +134,32 @@ def test_a_leaver_loses_the_host_in_the_first_run_though_no_delete_passes(mode):
 
 @each_mode
 def test_a_pod_that_goes_from_anywhere_to_a_host_never_loses_that(mode):
-    objects = [package(egress(remoteGenerated="Anywhere"), mode=mode), *proxies()]
-    first = settle([*objects, *tenant("shop", mode)])
+    story = Exits(mode)
+    story.write("shop", (Entry(""),))
+    story.rest()
+    story.refuse(Fault("create", "AuthorizationPolicy", "pay"))
+    story.write("shop", (Entry(),))
+    story.settle()
+    assert story.condition("shop") == "EgressWriteRefused"
+    story.rest()
+    assert {call for call in story.open if call[0] == "shop"} == {("shop", "web", PAY, 443)}
 
+
+@each_mode
+def test_a_namespace_that_gets_its_first_policies_never_loses_its_host(mode):
     def check(objects):
         assert ("shop", "web", PAY, 443) in open_calls(objects)
 
-    run = policies.settle(changed(first.objects, to(), mode=mode), ON, check)
+    run = policies.settle([package(to(), mode=mode), *proxies(), *tenant("shop", mode)], ON, check)
     assert open_calls(run.objects) == {("shop", "web", PAY, 443)}
+
+
+def test_a_host_that_is_refused_does_not_keep_a_namespace_open():
+    cluster = testing.Cluster([package(to())], now=NOW)
+    cluster.refuses = lambda operation: "no" * Fault(kind="ServiceEntry").hits(operation)
+    for _ in range(8):
+        cluster.run(HOOK, {"packages": ON})
+    assert "deny-web-default" in policies.policies_in(cluster.objects())
 
 
 def test_an_edited_object_is_put_back_and_a_forged_mark_gives_nothing():

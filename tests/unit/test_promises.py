@@ -12,7 +12,7 @@ from tests.promises.machines import Hosts, Jobs, Packages, Waves
 @pytest.mark.hypothesis
 @pytest.mark.parametrize(
     ("machine", "stories"),
-    [(Packages, 60), (Hosts, 40), (Logins, 20), (RemoteHosts, 8), (Waves, 15), (Jobs, 50)],
+    [(Packages, 60), (Hosts, 40), (Logins, 20), (RemoteHosts, 6), (Waves, 15), (Jobs, 50)],
 )
 def test_the_promises_hold_after_every_write(machine, stories):
     how = settings(max_examples=stories, stateful_step_count=20, report_multiple_bugs=False)

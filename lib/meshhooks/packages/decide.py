@@ -46,17 +46,15 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
             continue
         with subject.case as case:
             note, claims = reader.notes[ref], subject.claims
-            of_egress = egress.outcome(subject)
+            of_egress = egress.outcome(subject, all_policies[ref].outcome)
             if ref in all_logins:
                 shows_progress = not flood or bool(subject.package.status["phase"])
                 features = all_routes[ref], all_policies[ref], (all_logins[ref], of_egress)
                 claims = _finish(*features, shows_progress=shows_progress)
             elif subject.state != "valid":
                 claims = [] if subject.state == "released" else claims
-                kept, elsewhere = (
-                    subject._replace(claims=claims),
-                    (logins.unchecked(subject), of_egress),
-                )
+                kept = subject._replace(claims=claims)
+                elsewhere = logins.unchecked(subject), of_egress
                 _finish_unchecked(kept, all_policies[ref].outcome, elsewhere, note, guards)
             case.note = note.text(claims)
     if snapshots.preview and settings["policies"]["enabled"]:

@@ -53,16 +53,19 @@ class Egress:
         having = {each.way for each in hosts.values() if each.admits(owner)}
         rules: dict[object, Allow] = {}
         awaited = []
-        for way, host, grant, entry in asked:
+        for way, name, grant, entry in asked:
+            host = hosts[way, name]
             if self._proxies[way].is_ready or way in having:
                 rules.setdefault((way, entry.path), _to_proxy(way, entry))
-            if not hosts[way, host].leads(grant):
+            # A first policy waits for a host, but not for one that is stuck.
+            is_stuck = host.proxy.findings or any(host.refusals(owner))
+            if not host.leads(grant) and not (is_stuck and host.is_open(owner)):
                 awaited.append(_to_host(grant, entry))
         allow = [*subject.spec.allow, *rules.values()]
         return subject._replace(spec=subject.spec._replace(allow=allow, awaited=awaited))
 
-    def outcome(self, subject: Subject) -> Outcome:
-        """Say whether a Package has its hosts, and no others."""
+    def outcome(self, subject: Subject, of_policies: Outcome) -> Outcome:
+        """Say whether a Package has its hosts, and no others. Its policies shut the ways round."""
         package, owner = subject.package, owner_of(subject.package)
         hosts = self._hosts.get(owner, [])
         findings = list(self._requested.findings.get(owner, ()))
@@ -78,7 +81,7 @@ class Egress:
         findings += (each for host in unfinished for each in host.refusals(owner))
         findings = sorted(dict.fromkeys(findings), key=_gravity)[:_MAX_FINDINGS]
         shortfalls = [each for each in findings if each.reason not in _HARMLESS]
-        waits = bool(unfinished) and not shortfalls
+        waits = bool(unfinished or of_policies.waits) and not shortfalls
         said = RECONCILING if waits else readiness(shortfalls, "Its remote hosts are stored.")
         return _NOTHING._replace(readiness=said, findings=findings, waits=waits)
 

@@ -183,6 +183,10 @@ class Host(_Shared):
         """Say whether a caller's calls take this way."""
         return grant in self._has[-1].get(grant.owner, ())
 
+    def is_open(self, owner: str) -> bool:
+        """Say whether a Package's namespace has no NetworkPolicy yet."""
+        return not self._cluster.inventory.in_namespace(NETWORK_POLICY, owner.partition("/")[0])
+
     def is_done_for(self, owner: str) -> bool:
         is_stored = all(self._is_stored(owner, at) for at in range(len(self._parts)))
         if owner not in self._asked:
@@ -229,8 +233,8 @@ class Host(_Shared):
         return found
 
     def _may_gain(self, owner: str, at: int) -> bool:
-        is_last = at == len(self._parts) - 1
-        if not self.proxy.is_ready or (is_last and not self._may_reach_proxy(owner)):
+        needs_a_rule = at == len(self._parts) - 1 and not self.is_open(owner)
+        if not self.proxy.is_ready or (needs_a_rule and not self._may_reach_proxy(owner)):
             return False
         return all(self._is_stored(owner, before) for before in self._before(at))
 

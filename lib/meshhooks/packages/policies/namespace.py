@@ -40,6 +40,8 @@ class Namespace:
     def decide(self, plan: Plan) -> None:
         """Give each member its changes and its findings."""
         may_close = self._check_hazards() if self._requesting else False
+        if not self._present(NETWORK_POLICY):  # its pods still call their remote hosts directly
+            may_close = may_close and not any(each.subject.spec.awaited for each in self.members)
         if self._has_mesh:
             is_closed = any(each.deny for m in self.members for each in m.stored.values())
             unread = [each.package.name for each in self._unread]
