@@ -287,6 +287,85 @@ properties:
               type: string
               pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
               title: a service account's name
+      egress:
+        type: object
+        additionalProperties: false
+        properties:
+          waypoint:
+            type: object
+            additionalProperties: false
+            required:
+            - namespace
+            - name
+            properties:
+              namespace:
+                description: Where the egress waypoint is. It is the way out for ambient pods.
+                type: string
+                pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                title: a lower-case name such as istio-system
+              name:
+                description: Its Gateway.
+                type: string
+                pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                title: a lower-case name such as istio-system
+          gateway:
+            type: object
+            additionalProperties: false
+            required:
+            - namespace
+            - name
+            properties:
+              namespace:
+                description: Where the egress gateway is. It is the way out for sidecars.
+                type: string
+                pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                title: a lower-case name such as istio-system
+              name:
+                description: Its Service.
+                type: string
+                pattern: ^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                title: a lower-case name such as istio-system
+              podLabels:
+                description: 'Its pods. If not given, `app: NAME`.'
+                type: object
+                propertyNames:
+                  type: string
+                  pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                  maxLength: 253
+                  title: a label's key such as app.kubernetes.io/name
+                additionalProperties:
+                  type: string
+                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                  title: a label's value such as helm-test
+                minProperties: 1
+              port:
+                description: The one port of its Service that all hosts use. If not given, 443.
+                type: integer
+                minimum: 1
+                maximum: 65535
+              targetPort:
+                description: Where that leads. If not given, the same number.
+                type: integer
+                minimum: 1
+                maximum: 65535
+          allowedHosts:
+            description: The only names that a `remoteHost` may have, such as `*.example.com`. Empty means any.
+            type: array
+            items:
+              type: string
+              pattern: ^(\*\.)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+              title: a lower-case host such as login.example.com or *.corp.example.com
+              maxLength: 253
+          clusterCIDRs:
+            description: 'More ranges that no remote host may lead to: those of the cluster that are public, or within `extraCIDRs`.'
+            type: array
+            items:
+              type: string
+          extraCIDRs:
+            description: Ranges that a remote host may lead to, beside the public IPv4 addresses.
+            type: array
+            items:
+              type: string
   proxies:
     type: object
     additionalProperties: false

@@ -9,6 +9,7 @@ from meshhooks import Finding, Json, Ref, children, clock, dig
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import (
     GUEST,
+    POLICY_KINDS,
     RELEASED_BY,
     ROUTE_KINDS,
     SERVICE_ENTRY,
@@ -143,7 +144,8 @@ def _write(routes: Routes, wanted: DesiredObject, relies_on: Sequence[Child]) ->
         annotations[_TRIED_AT] = clock.stamp(routes.subject.case.now)
     labels = None
     if kind == SERVICE_ENTRY:
-        labels = _NO_WAYPOINT if cluster.has_policies(package.namespace) else None
+        has_some = cluster.inventory.own(package, POLICY_KINDS)
+        labels = _NO_WAYPOINT if has_some or cluster.has_policies(package.namespace) else None
         annotations[children.LABELS] = json.dumps(labels) if labels else ""
     desired = children.Desired(cluster.api_versions[kind], kind, name, spec, annotations, labels)
     moves_a_host = observed is not None and observed.spec != spec and observed.only_claim != claim
