@@ -241,7 +241,7 @@ def _warn_of_unhandled(
         )
         listed = cluster.settings["gateways"]
         has_login = any("login" in listed.get(e.gateway.name, ()) for e in subject.spec.expose)
-        if "sso" in sections:
+        if "sso" in sections and has_login:
             message += " An SSO client is left to the administrator."
         if has_policies:
             has_udp, by_pods = (
