@@ -101,6 +101,7 @@ spec:
   location: MESH_INTERNAL
   ports:
   - {name: https, number: 443, protocol: HTTPS}
+  - {name: http, number: 80, protocol: HTTP}
   resolution: DNS
 ---
 apiVersion: v1
@@ -129,8 +130,8 @@ kind: Service
 metadata: {creationTimestamp: '2026-03-02T08:00:00Z', name: web, namespace: shop,
   uid: 00000000-0000-0000-0000-000000000008}
 spec:
-  clusterIP: 10.96.0.53
-  clusterIPs: [10.96.0.53]
+  clusterIP: 10.96.0.87
+  clusterIPs: [10.96.0.87]
   internalTrafficPolicy: Cluster
   ipFamilies: [IPv4]
   ipFamilyPolicy: SingleStack

@@ -96,6 +96,7 @@ spec:
   location: MESH_INTERNAL
   ports:
   - {name: https, number: 443, protocol: HTTPS}
+  - {name: http, number: 80, protocol: HTTP}
   resolution: DNS
 ---
 apiVersion: networking.istio.io/v1
@@ -118,6 +119,7 @@ spec:
   location: MESH_EXTERNAL
   ports:
   - {name: https, number: 443, protocol: HTTPS}
+  - {name: http, number: 80, protocol: HTTP}
   resolution: DNS
 ---
 apiVersion: networking.istio.io/v1
@@ -140,6 +142,7 @@ spec:
   location: MESH_INTERNAL
   ports:
   - {name: https, number: 443, protocol: HTTPS}
+  - {name: http, number: 80, protocol: HTTP}
   resolution: DNS
 ---
 apiVersion: v1
@@ -168,8 +171,8 @@ kind: Service
 metadata: {creationTimestamp: '2026-03-02T08:00:00Z', name: web, namespace: shop,
   uid: 00000000-0000-0000-0000-000000000009}
 spec:
-  clusterIP: 10.96.0.22
-  clusterIPs: [10.96.0.22]
+  clusterIP: 10.96.0.252
+  clusterIPs: [10.96.0.252]
   internalTrafficPolicy: Cluster
   ipFamilies: [IPv4]
   ipFamilyPolicy: SingleStack

@@ -64,8 +64,8 @@ kind: Service
 metadata: {creationTimestamp: '2026-03-02T08:00:00Z', name: web, namespace: shop,
   uid: 00000000-0000-0000-0000-000000000004}
 spec:
-  clusterIP: 10.96.0.107
-  clusterIPs: [10.96.0.107]
+  clusterIP: 10.96.0.73
+  clusterIPs: [10.96.0.73]
   internalTrafficPolicy: Cluster
   ipFamilies: [IPv4]
   ipFamilyPolicy: SingleStack

@@ -639,7 +639,8 @@ status:
   daemonEndpoints:
     kubeletEndpoint: {Port: 10250}
   images:
-  - names: ['localhost/cloud-sql-proxy:test', 'localhost/standin:test']
+  - names: ['localhost/cloud-sql-proxy:test', 'localhost/proxyv2:1.28.0', 'localhost/proxyv2:1.29.0',
+      'localhost/proxyv2:1.30.0', 'localhost/standin:test']
     sizeBytes: 50258641
   - names: ['localhost/no-shell:test']
     sizeBytes: 9063070
