@@ -65,13 +65,14 @@ def test_a_reserved_host_is_not_captured_and_a_gateway_sets_the_port(kube, shop,
     web = reaches(kube, kube.create(package(entry("*"), entry("app"), namespace=shop)))
     assert "packages.reservedHosts" in condition(web)["message"]
     eventually(lambda: caller.request("https://login.uds.dev", timeout=2).status == 200)
-    assert caller.request("http://app.uds.dev", timeout=2).status != 200
+    eventually(lambda: caller.request("https://app.uds.dev", timeout=2).status == 200)
 
     on_port_80 = {"tenant": {"serviceEntry": {"port": 80}}}
     hooks.restart({"packages": {"reservedHosts": ["login.uds.dev"], "gateways": on_port_80}})
     eventually(lambda: hosts(kube, shop, "ServiceEntry") == ["app.uds.dev"])
     eventually(lambda: caller.request("http://app.uds.dev", timeout=2).status == 200)
-    eventually(lambda: caller.request("https://login.uds.dev", timeout=2).status == 0)
+    for url in ("https://app.uds.dev", "https://login.uds.dev"):
+        eventually(lambda url=url: caller.request(url, timeout=2).status == 0)
     reaches(kube, kube.create(package(entry("login"), namespace=ns)), "HostReserved")
     assert hosts(kube, ns) == []
 
