@@ -29,7 +29,7 @@ stories: $(READY) ## Check the promises in many more stories than `make test` do
 soak: $(READY) ## The long soak; `make e2e` has a short one
 	SOAK_SECONDS=$(or $(SECONDS),1200) SOAK_SEED=$(or $(SEED),1) tests/cluster/e2e -s -k test_soak
 
-bench: $(READY) ## The figures of docs/performance.md; needs root
+bench: $(READY) ## The figures of docs/reference/performance.md; needs root
 	tests/cluster/install
 	tests/cluster/with-cluster python -m benchmarks $(ARGS)
 

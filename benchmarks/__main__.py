@@ -1,6 +1,6 @@
 """`make bench [ARGS="burst idle"]`: each figure beside its baseline.
 
-docs/performance.md has the method.
+docs/reference/performance.md has the method.
 """
 
 import sys

@@ -61,7 +61,7 @@ def files() -> dict[str, str]:
     for key in ("api", "kubernetesGateway", "login"):
         del gateway["properties"][key]
     introduction = (
-        (ROOT / "docs/settings.md").read_text(encoding="utf-8").partition(TABLES_START)[0]
+        (ROOT / "docs/reference/settings.md").read_text(encoding="utf-8").partition(TABLES_START)[0]
     )
     return {
         "deploy/chart/values.schema.json": json.dumps(values, indent=2) + "\n",
@@ -71,10 +71,10 @@ def files() -> dict[str, str]:
             "# From `make generate`.\n" + documents.as_yaml(module)
         ),
         "deploy/chart/files/rights.json": json.dumps(rights.table()) + "\n",
-        "docs/plan.svg": picture.svg(),
-        "docs/rights.md": "".join(rights.page()),
-        "docs/findings.md": "".join(_findings()),
-        "docs/settings.md": introduction + TABLES_START + "".join(_tables(schema)),
+        "docs/tasks/plan.svg": picture.svg(),
+        "docs/reference/rights.md": "".join(rights.page()),
+        "docs/reference/findings.md": "".join(_findings()),
+        "docs/reference/settings.md": introduction + TABLES_START + "".join(_tables(schema)),
     }
 
 

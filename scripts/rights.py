@@ -47,7 +47,7 @@ _INTRODUCTION = """# The rights of each hook
 The chart grants exactly these, for the hooks and features that the settings switch on, and
 `meshhooks rbac` prints them. Every hook also lists and watches the ConfigMaps of the release's
 namespace, to see a pause. Under `dryRun` a hook gets only `list` and `watch`.
-[Rights and tenants](security.md) says what they allow.
+[Rights and tenants](../concepts/security.md) says what they allow.
 
 A star means that `rbac.istioNamespacesOnly` limits the right to Istio's namespaces. Without it, a
 built-in punch rule has its rights everywhere.

@@ -1,4 +1,4 @@
--- Argo CD's health of a Package: see docs/argo-cd.md.
+-- Argo CD's health of a Package: see docs/tasks/argo-cd.md.
 local status = obj.status or {}
 if status.observedGeneration ~= obj.metadata.generation then
   return { status = "Progressing", message = "meshhooks has not seen this generation yet." }

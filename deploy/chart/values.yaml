@@ -1,4 +1,4 @@
-# The settings file: see docs/settings.md. Packages stay off until `packages.domain` is given.
+# The settings file: see docs/reference/settings.md. Packages stay off until `packages.domain` is given.
 settings: {}
 
 # Build it from the Dockerfile and push it: no image is published.
@@ -33,7 +33,7 @@ serviceAccount:
 # debug, info, warn or error. Audit lines are logged at every level. At info the runtime logs each run.
 logLevel: warn
 
-# The memory grows with the objects watched: see docs/performance.md.
+# The memory grows with the objects watched: see docs/reference/performance.md.
 resources:
   requests: {cpu: 50m, memory: 192Mi}
 
@@ -46,7 +46,7 @@ metrics:
   prometheusRule: false
   dashboard: false # a ConfigMap for Grafana's sidecar
   labels: {} # on the three objects above
-  runbookUrl: "" # your copy of docs/runbook.md, for each alert's runbook_url
+  runbookUrl: "" # your copy of docs/tasks/runbook.md, for each alert's runbook_url
   overdueSeconds: 900 # a hook whose sweep is this late counts as stopped
   # By an alert's name: `enabled`, `for`, `labels`, and `above`, which its value must exceed.
   alerts: {}

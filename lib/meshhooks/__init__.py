@@ -1,6 +1,6 @@
 """The chores of an Istio cluster, as hooks for shell-operator and addon-operator.
 
-These names and `meshhooks.testing` are the Python API that stays: see docs/writing-a-hook.md.
+These names and `meshhooks.testing` are the Python API that stays: see docs/tasks/writing-a-hook.md.
 The hooks that come with it use no other.
 """
 

@@ -1,4 +1,4 @@
-"""docs/first-app.md, to the letter, on a gateway from Istio's own chart."""
+"""docs/start/first-app.md, to the letter, on a gateway from Istio's own chart."""
 
 import os
 import subprocess
@@ -12,7 +12,7 @@ from tests.e2e.kube import eventually, kubectl
 from tests.mesh.pods import backends, client
 from tests.pages import blocks, file_in
 
-PAGE = ROOT / "docs/first-app.md"
+PAGE = ROOT / "docs/start/first-app.md"
 
 
 def test_the_page_gives_an_app_its_host(kube, new_namespace, start, tmp_path):

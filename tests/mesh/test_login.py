@@ -1,4 +1,4 @@
-"""The real oauth2-proxy stands in front of a host, on both kinds of gateway: docs/login.md."""
+"""The real oauth2-proxy guards a host, on both kinds of gateway: docs/tasks/login.md."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""A namespace goes to ambient mode and back as docs/moving-to-ambient.md says, under requests."""
+"""A namespace goes to ambient mode and back under requests: docs/tasks/moving-to-ambient.md."""
 
 import json
 from contextlib import contextmanager

@@ -1,6 +1,6 @@
 """Tenants who want the same remote hosts: promises 1, 2, 4, 5 and 8 for egress.
 
-docs/design.md states the promises. `Exits` is driven by Hypothesis, or by a plain test.
+docs/reference/design.md states the promises. `Exits` is driven by Hypothesis, or by a plain test.
 """
 
 import json

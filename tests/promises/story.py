@@ -1,6 +1,6 @@
 """What people and faults do to Packages on a simulated cluster, with the promises checked.
 
-docs/design.md states the promises. A `Story` is driven by Hypothesis, or by a plain test.
+docs/reference/design.md states the promises. A `Story` is driven by Hypothesis, or by a plain test.
 """
 
 import json
@@ -332,7 +332,7 @@ class Story(Troubled):
         return frozenset().union(*(tenant.may_have() for tenant in self._in(namespace)))
 
     def _spared(self, namespace):
-        """The flows for which docs/policies.md says that there can be a gap."""
+        """The flows for which docs/concepts/policies.md says that there can be a gap."""
         tenants = self._in(namespace)
         rules = [rule for tenant in tenants for spec in tenant.recent for rule in spec.allow]
         spared = set()

@@ -1,6 +1,6 @@
 """Tenants who want the same hosts, under an administrator who makes typos: promises 3 and 5.
 
-docs/design.md states the promises. `Tenants` is driven by Hypothesis, or by a plain test.
+docs/reference/design.md states the promises. `Tenants` is driven by Hypothesis, or by a plain test.
 """
 
 from typing import NamedTuple

@@ -57,9 +57,9 @@ def test_the_health_of_a_package(package, start):
 
 
 def test_the_values_on_the_pages_render():
-    application = yaml.safe_load(file_in(ROOT / "docs/argo-cd.md", "application.yaml"))
+    application = yaml.safe_load(file_in(ROOT / "docs/tasks/argo-cd.md", "application.yaml"))
     values = [application["spec"]["source"]["helm"]["valuesObject"]]
-    for page in ("first-app.md", "pull-requests.md"):
+    for page in ("start/first-app.md", "tasks/pull-requests.md"):
         values.append(yaml.safe_load(file_in(ROOT / "docs" / page, "values.yaml")))
     for each in values:
         assert only(render(each), "Deployment")["metadata"]["name"] == "meshhooks"

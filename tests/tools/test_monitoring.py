@@ -108,7 +108,7 @@ def test_an_alert_fires_only_when_it_should_and_has_a_runbook_entry(rule, tmp_pa
 
     status, output = promtool("test", "rules", "test.yaml", folder=tmp_path)
     assert status == 0, output
-    assert f"\n## {rule['alert']}\n" in (ROOT / "docs/runbook.md").read_text()
+    assert f"\n## {rule['alert']}\n" in (ROOT / "docs/tasks/runbook.md").read_text()
 
 
 def test_the_dashboards_queries_parse(tmp_path):

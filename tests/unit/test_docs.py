@@ -18,7 +18,7 @@ from tests.builders import NOW, ROOT
 from tests.pages import blocks, file_in
 from tests.settings import parse_settings
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -46,17 +46,17 @@ def test_the_hook_in_the_docs_is_the_one_that_new_writes(meshhooks, tmp_path, mo
     monkeypatch.chdir(tmp_path)
     meshhooks("new", "tidy")
     written = (tmp_path / "tidy/hooks/tidy.py").read_text()
-    assert blocks(ROOT / "docs/writing-a-hook.md", "python") == [written]
+    assert blocks(ROOT / "docs/tasks/writing-a-hook.md", "python") == [written]
 
 
 def test_every_public_name_is_on_its_page():
-    page = (ROOT / "docs/writing-a-hook.md").read_text()
+    page = (ROOT / "docs/tasks/writing-a-hook.md").read_text()
     assert [name for name in (*public.__all__, *testing.__all__) if f"`{name}" not in page] == []
 
 
 def test_the_check_in_ci_fails_the_example_and_its_workflow_has_real_flags(meshhooks, monkeypatch):
     monkeypatch.chdir(ROOT)
-    page = ROOT / "docs/pull-requests.md"
+    page = ROOT / "docs/tasks/pull-requests.md"
     assert meshhooks(*shlex.split(blocks(page, "sh")[0])[1:])[0] == 1
 
     script = yaml.safe_load(file_in(page, ".github/workflows/plan.yaml"))["jobs"]["plan"]["steps"][
@@ -104,7 +104,9 @@ def test_settings_in_the_docs_are_valid(text):
 
 
 def test_the_package_in_the_docs_gets_its_routes(tmp_path):
-    (file := tmp_path / "package.yaml").write_text(blocks(ROOT / "docs/packages.md", "yaml")[0])
+    (file := tmp_path / "package.yaml").write_text(
+        blocks(ROOT / "docs/concepts/packages.md", "yaml")[0]
+    )
     plan = testing.plan(HOOKS["expose_packages"], file, now=NOW)
     assert plan["findings"] == []
     assert len([operation for operation in plan["operations"] if "object" in operation]) == 4
@@ -124,7 +126,7 @@ def test_links_lead_somewhere(page):
 
 def test_each_departure_names_a_test():
     rows = re.findall(
-        r"^\| .*\. \| (.*) \|$", (ROOT / "docs/departures.md").read_text(), re.MULTILINE
+        r"^\| .*\. \| (.*) \|$", (ROOT / "docs/reference/departures.md").read_text(), re.MULTILINE
     )
     assert rows
     assert {row.strip("`") for row in rows} <= set(

@@ -10,7 +10,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A sidecar keeps finished pods alive in {{ $labels.namespace }} ({{ $labels.reason }})."
-          runbook: docs/runbook.md#meshhookspodstuck
+          runbook: docs/tasks/runbook.md#meshhookspodstuck
       - alert: MeshhooksPodHeld
         expr: >-
           sum by (release, namespace) (meshhooks_sidecar_pods_held{release="RELEASE"}) > 0
@@ -18,7 +18,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A container that may be an unknown sidecar keeps pods alive in {{ $labels.namespace }}."
-          runbook: docs/runbook.md#meshhookspodheld
+          runbook: docs/tasks/runbook.md#meshhookspodheld
       - alert: MeshhooksPackageFailed
         expr: >-
           sum by (release, namespace, reason) (meshhooks_packages{release="RELEASE", phase="Failed", reason!="ChangeNotConfirmed"}) > 0
@@ -26,7 +26,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A Package in {{ $labels.namespace }} has failed ({{ $labels.reason }})."
-          runbook: docs/runbook.md#meshhookspackagefailed
+          runbook: docs/tasks/runbook.md#meshhookspackagefailed
       - alert: MeshhooksChangeNotConfirmed
         expr: >-
           sum by (release) (meshhooks_findings{release="RELEASE", reason="ChangeNotConfirmed"}) > 0
@@ -34,7 +34,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The settings would take hosts from, or open, many Packages, and wait to be confirmed."
-          runbook: docs/runbook.md#meshhookschangenotconfirmed
+          runbook: docs/tasks/runbook.md#meshhookschangenotconfirmed
       - alert: MeshhooksPackageUnresolved
         expr: >-
           sum by (release, namespace, reason) (meshhooks_packages_unresolved{release="RELEASE"}) > 0
@@ -42,7 +42,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A route of a Package in {{ $labels.namespace }} leads nowhere ({{ $labels.reason }})."
-          runbook: docs/runbook.md#meshhookspackageunresolved
+          runbook: docs/tasks/runbook.md#meshhookspackageunresolved
       - alert: MeshhooksRouteRejected
         expr: >-
           sum by (release) (meshhooks_findings{release="RELEASE", reason="RouteRejected"}) > 0
@@ -50,7 +50,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "A Package's route has a value that freezes its gateway's route table."
-          runbook: docs/runbook.md#meshhooksrouterejected
+          runbook: docs/tasks/runbook.md#meshhooksrouterejected
       # istiod's counter has no series until the first reject, which `increase` would miss.
       - alert: MeshhooksEnvoyRejectsConfig
         expr: >-
@@ -59,7 +59,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A proxy has rejected configuration ({{ $labels.type }}) from istiod."
-          runbook: docs/runbook.md#meshhooksenvoyrejectsconfig
+          runbook: docs/tasks/runbook.md#meshhooksenvoyrejectsconfig
       - alert: MeshhooksPunchIneffective
         expr: >-
           max by (release, namespace, kind, name) (max_over_time(meshhooks_punch_ineffective{release="RELEASE"}[5m])) > 0
@@ -67,7 +67,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Restarting its operator does not help {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}."
-          runbook: docs/runbook.md#meshhookspunchineffective
+          runbook: docs/tasks/runbook.md#meshhookspunchineffective
       - alert: MeshhooksRolloutStuck
         expr: >-
           sum by (release) (meshhooks_findings{release="RELEASE", reason=~"RolloutTimedOut|NotSoaked"}) > 0
@@ -75,7 +75,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A proxy rollout has not finished, or a wave has nothing to soak with, and the others wait."
-          runbook: docs/runbook.md#meshhooksrolloutstuck
+          runbook: docs/tasks/runbook.md#meshhooksrolloutstuck
       - alert: MeshhooksUpgradeHalted
         expr: >-
           sum by (release, namespace, kind, workload) (meshhooks_proxy_halted{release="RELEASE"}) > 0
@@ -85,7 +85,7 @@ groups:
           summary: >-
             {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.workload }} failed on its new proxy, and the upgrade has halted.
             Move the tag back, or run: kubectl annotate namespace {{ $labels.namespace }} meshhooks.dev/proxy-soaks-
-          runbook: docs/runbook.md#meshhooksupgradehalted
+          runbook: docs/tasks/runbook.md#meshhooksupgradehalted
       - alert: MeshhooksWriteRefused
         expr: >-
           sum by (release, hook, namespace, kind, name) (max_over_time(meshhooks_work_held{release="RELEASE", cause="refused"}[2m])) > 0
@@ -93,7 +93,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The API server refuses what {{ $labels.hook }} writes for {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}."
-          runbook: docs/runbook.md#meshhookswriterefused
+          runbook: docs/tasks/runbook.md#meshhookswriterefused
       - alert: MeshhooksWorkHeld
         expr: >-
           sum by (release, hook, namespace) (meshhooks_work_held{release="RELEASE", cause!="refused"}) > 0
@@ -101,7 +101,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.hook }} cannot finish its work in {{ $labels.namespace }}."
-          runbook: docs/runbook.md#meshhooksworkheld
+          runbook: docs/tasks/runbook.md#meshhooksworkheld
       - alert: MeshhooksPaused
         expr: >-
           max by (release, hook) (meshhooks_paused{release="RELEASE"}) > 0
@@ -109,7 +109,7 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "{{ $labels.hook }} is paused."
-          runbook: docs/runbook.md#meshhookspaused
+          runbook: docs/tasks/runbook.md#meshhookspaused
       - alert: MeshhooksHookFailing
         expr: >-
           sum by (release, hook) (increase(shell_operator_hook_run_allowed_errors_total{release="RELEASE"}[11m])) > 1
@@ -117,7 +117,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Runs of {{ $labels.hook }} keep failing."
-          runbook: docs/runbook.md#meshhookshookfailing
+          runbook: docs/tasks/runbook.md#meshhookshookfailing
       - alert: MeshhooksHookLeftOut
         expr: >-
           max by (release, hook, cause) (meshhooks_hook_left_out{release="RELEASE"}) > 0
@@ -125,7 +125,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.hook }} does nothing, because of its {{ $labels.cause }}."
-          runbook: docs/runbook.md#meshhookshookleftout
+          runbook: docs/tasks/runbook.md#meshhookshookleftout
       - alert: MeshhooksHookStopped
         expr: >-
           time() - max by (release, hook) (meshhooks_next_sweep_timestamp_seconds{release="RELEASE"}) > OVERDUE
@@ -133,7 +133,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.hook }} has missed its sweep, and finished no run since."
-          runbook: docs/runbook.md#meshhookshookstopped
+          runbook: docs/tasks/runbook.md#meshhookshookstopped
       - alert: MeshhooksDown
         expr: >-
           absent(meshhooks_last_run_timestamp_seconds{release="RELEASE"})
@@ -141,4 +141,4 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "No hook of {{ $labels.release }} reports."
-          runbook: docs/runbook.md#meshhooksdown
+          runbook: docs/tasks/runbook.md#meshhooksdown

@@ -54,7 +54,7 @@ spec:
           image: {{ printf "%s:%s" $image (.Values.image.tag | default .Chart.AppVersion) | quote }}
           {{- end }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          {{- /* GOGC and streamed lists lower the runtime's peak memory: see docs/performance.md. */}}
+          {{- /* GOGC and streamed lists lower the runtime's peak memory: see docs/reference/performance.md. */}}
           {{- $env := dict
             "MESHHOOKS_CONFIG" "/etc/meshhooks/settings.json"
             "MESHHOOKS_NAMESPACE" .Release.Namespace

@@ -41,7 +41,7 @@ metadata:
   {{- end }}
   {{- if dig "enabled" true $change }}{{ $rules = append $rules $rule }}{{ end }}
 {{- end }}
-{{- with $changes }}{{ fail (printf "metrics.alerts: there is no alert %s; see docs/runbook.md" (keys . | join ", ")) }}{{ end }}
+{{- with $changes }}{{ fail (printf "metrics.alerts: there is no alert %s; see docs/tasks/runbook.md" (keys . | join ", ")) }}{{ end }}
 {{- $_ := set $group "rules" $rules }}
 spec:
   {{- toYaml $spec | nindent 2 }}

@@ -18,7 +18,7 @@ env:
 
 meshConfig:
   accessLogFile: /dev/stdout
-  extensionProviders: # as in docs/login.md
+  extensionProviders: # as in docs/tasks/login.md
     - name: oauth2-proxy
       envoyExtAuthzHttp:
         service: oauth2-proxy.login.svc.cluster.local

@@ -37,7 +37,7 @@ READS = (
 _STYLES = {"ok": "green", "note": "cyan", "unknown": "yellow", "problem": "bold red"}
 
 
-_BASE_MIB, _POD_KIB, _OTHER_KIB = 100, 220, 40  # as in docs/performance.md
+_BASE_MIB, _POD_KIB, _OTHER_KIB = 100, 220, 40  # as in docs/reference/performance.md
 
 
 def run(args: Namespace) -> int:

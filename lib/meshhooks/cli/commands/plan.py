@@ -104,7 +104,7 @@ def _check_reasons(args: Namespace, own: Mapping[Hook, Path]) -> None:
     ):
         for word in (each for each in words if each not in choices):
             close = get_close_matches(word, choices, n=1, cutoff=0.5)
-            fix = f"did you mean {close[0]}?" if close else "see docs/findings.md"
+            fix = f"did you mean {close[0]}?" if close else "see docs/reference/findings.md"
             raise InputError(f"{flag}: there is no reason {word!r}{other}; {fix}")
 
 

@@ -1,4 +1,4 @@
-"""Calls to a `remoteHost`, through a waypoint or a gateway. docs/egress.md has the meaning.
+"""Calls to a `remoteHost`, through a waypoint or a gateway. docs/tasks/egress.md has the meaning.
 
 model (the ways out, and who has which host) -> requested (what each Package may have)
 -> objects (what a host and a proxy need) -> changes (what is written now)

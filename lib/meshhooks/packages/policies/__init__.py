@@ -1,4 +1,4 @@
-"""Who may reach a Package's pods, and what they may reach. docs/policies.md has the meaning.
+"""Who may reach a Package's pods, and what they may reach: see docs/concepts/policies.md.
 
 connections, layers (how each kind of policy writes one), surroundings (what all Packages share)
 -> requested (a Package's connections) -> stored, objects (one for each selector)

@@ -1,4 +1,4 @@
-"""Why a Package is refused. docs/validation.md lists the rules.
+"""Why a Package is refused. docs/reference/validation.md lists the rules.
 
 It may come from a file, or past UDS Core's CRD, so nothing is assumed. This module has the checks
 that every run makes. Those of the spec alone are imported only when needed:
