@@ -17,15 +17,15 @@ from meshhooks.punch.watch import BUILT_IN
 from scripts import picture, rights
 
 ROOT = Path(__file__).parent.parent
-TABLES_START = "<!-- From here on, `make generate` writes this page. -->\n"
+KEYS_START = "<!-- From here on, `make generate` writes this page. -->\n"
 FINDINGS_START = """# Findings
 
 <!-- `make generate` writes this page from the hooks' declarations. -->
 
-A finding is something that a hook wants a person to know about one object. It shows in `plan`, in
-`explain` and in the log, and is counted in `meshhooks_findings`. Its reason never changes, so
-`--fail-on` and alerts can name it.
+Findings show in `plan`, in `explain` and in the log. A reason never changes, so `--fail-on` and
+alerts can name it. Each is listed with its meaning, and with what to do if anything.
 """
+SEVERITIES = {"error": "Errors", "warning": "Warnings", "info": "Info"}
 # addon-operator asks for bindings before it has values, so these can come only from the settings
 # file.
 SHAPE_BINDINGS = (
@@ -61,7 +61,7 @@ def files() -> dict[str, str]:
     for key in ("api", "kubernetesGateway", "login"):
         del gateway["properties"][key]
     introduction = (
-        (ROOT / "docs/reference/settings.md").read_text(encoding="utf-8").partition(TABLES_START)[0]
+        (ROOT / "docs/reference/settings.md").read_text(encoding="utf-8").partition(KEYS_START)[0]
     )
     return {
         "deploy/chart/values.schema.json": json.dumps(values, indent=2) + "\n",
@@ -74,7 +74,7 @@ def files() -> dict[str, str]:
         "docs/tasks/plan.svg": picture.svg(),
         "docs/reference/rights.md": "".join(rights.page()),
         "docs/reference/findings.md": "".join(_findings()),
-        "docs/reference/settings.md": introduction + TABLES_START + "".join(_tables(schema)),
+        "docs/reference/settings.md": introduction + KEYS_START + "".join(_keys(schema)),
     }
 
 
@@ -82,11 +82,12 @@ def _findings() -> Iterator[str]:
     yield FINDINGS_START
     declared = {"Any hook": CommonReason} | {name: hook.reasons for name, hook in HOOKS.items()}
     for heading, reasons in declared.items():
-        yield f"\n## {heading}\n\n| Reason | Severity | Meaning | What to do |\n"
-        yield "| --- | --- | --- | --- |\n"
-        for each in reasons:
-            fix = each.fix or "Nothing."
-            yield f"| `{each.name}` | {each.severity} | {each.meaning} | {fix} |\n"
+        yield f"\n## {heading}\n"
+        for severity, title in SEVERITIES.items():
+            if found := [each for each in reasons if each.severity == severity]:
+                yield f"\n**{title}**\n\n"
+            for each in found:
+                yield f"- `{each.name}`: {each.meaning} {each.fix or ''}".rstrip() + "\n"
 
 
 def _without(schema: Any, keywords: tuple[str, ...]) -> Any:
@@ -100,28 +101,50 @@ def _without(schema: Any, keywords: tuple[str, ...]) -> Any:
     return kept
 
 
-def _tables(schema: Json) -> Iterator[str]:
-    sections = {
-        name: shape for name, shape in schema["properties"].items() if "properties" in shape
-    }
-    top = {
-        "properties": {
-            name: shape for name, shape in schema["properties"].items() if name not in sections
+def _keys(schema: Json) -> Iterator[str]:
+    keys = schema["properties"]
+    sections = {name: shape["properties"] for name, shape in keys.items() if "properties" in shape}
+    yield "\n## Top level\n\n"
+    yield from _items({name: shape for name, shape in keys.items() if name not in sections})
+
+    first, *others = sections.values()
+    shared = [
+        key
+        for key, shape in first.items()
+        if all(key in each and each[key]["description"] == shape["description"] for each in others)
+    ]
+    yield "\n## Every hook\n\n"
+    for key in shared:
+        defaults = {name: _default(section[key]) for name, section in sections.items()}
+        if len(set(defaults.values())) == 1:
+            yield _item(key, _default(first[key]), first[key])
+        else:
+            yield _item(key, ", ".join(map(" ".join, defaults.items())), first[key])
+
+    for name, section in sections.items():
+        yield f"\n## {name}\n\n"
+        yield from _items({key: shape for key, shape in section.items() if key not in shared})
+
+
+def _items(keys: Json, prefix: str = "") -> Iterator[str]:
+    for key, shape in keys.items():
+        if "description" in shape:
+            yield _item(prefix + key, _default(shape), shape)
+        within = {
+            ".": shape,
+            "[].": shape.get("items", {}),
+            ".NAME.": shape.get("additionalProperties") or {},
         }
-    }
-    for name, shape in {"Top level": top, **sections}.items():
-        yield f"\n## {name}\n\n| Key | Default | Meaning |\n| --- | --- | --- |\n"
-        yield from _rows(shape, "")
+        for joint, inner in within.items():
+            yield from _items(inner.get("properties", {}), prefix + key + joint)
 
 
-def _rows(shape: Json, prefix: str) -> Iterator[str]:
-    for key, child in shape.get("properties", {}).items():
-        if "description" in child:
-            default = f"`{json.dumps(child['default'])}`" if "default" in child else ""
-            yield f"| `{prefix}{key}` | {default} | {child['description']} |\n"
-        yield from _rows(child, f"{prefix}{key}.")
-        yield from _rows(child.get("items", {}), f"{prefix}{key}[].")
-        yield from _rows(child.get("additionalProperties") or {}, f"{prefix}{key}.NAME.")
+def _item(key: str, default: str, shape: Json) -> str:
+    return f"- `{key}`{f' ({default})' if default else ''}: {shape['description']}\n"
+
+
+def _default(shape: Json) -> str:
+    return f"`{json.dumps(shape['default'])}`" if "default" in shape else ""
 
 
 if __name__ == "__main__":

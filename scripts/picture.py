@@ -1,4 +1,4 @@
-"""The README's picture: the real output of one command, as an SVG."""
+"""The picture of a check in CI: the real output of one command, as an SVG."""
 
 import io
 import os

@@ -21,7 +21,7 @@ from meshhooks.traffic import egress, ingress, mesh
 _COVERED = {"namespaces": {"include": ["@covered"]}}
 _PLACES = {
     "": "everywhere",
-    "@covered": "`namespaces.include`, or everywhere",
+    "@covered": "covered",
     "@istio": "everywhere*",
     "@resources": "the rule's `namespace`*",
     "@pods": "the rule's `podNamespace`*",
@@ -44,11 +44,12 @@ _INTRODUCTION = """# The rights of each hook
 
 <!-- `make generate` writes this page from the hooks' declarations. -->
 
-The chart grants exactly these, for the hooks and features that the settings switch on, and
-`meshhooks rbac` prints them. Every hook also lists and watches the ConfigMaps of the release's
+The chart grants exactly these, for the hooks and features that the settings switch on.
+Every hook also lists and watches the ConfigMaps of the release's
 namespace, to see a pause. Under `dryRun` a hook gets only `list` and `watch`.
 [Rights and tenants](../concepts/security.md) says what they allow.
 
+Covered means the hook's `namespaces.include`, or everywhere if that is empty.
 A star means that `rbac.istioNamespacesOnly` limits the right to Istio's namespaces. Without it, a
 built-in punch rule has its rights everywhere.
 """
@@ -124,15 +125,22 @@ def table() -> Json:
 def page() -> Iterator[str]:
     yield _INTRODUCTION
     for hook, features in FEATURES.items():
-        yield f"\n## {hook}\n\n| When | Resource | Verbs | Where |\n| --- | --- | --- | --- |\n"
+        yield f"\n## {hook}\n\n| When | Resources | Verbs | Where |\n| --- | --- | --- | --- |\n"
         for name, feature in features.items():
-            for rule in extra_rules(_added(hook, name, dry_run=False)):
-                [group], [plural] = rule["apiGroups"], rule["resources"]
-                [place] = rule.get("namespaces", [""])
-                resource = f"`{plural}.{group}`" if group else f"`{plural}`"
-                resource = "the rule's kind" if plural == "@plural" else resource
-                where = _PLACES.get(place, f"`{place}`")
-                yield f"| {feature.when} | {resource} | {', '.join(rule['verbs'])} | {where} |\n"
+            for (verbs, where), resources in _rows(hook, name).items():
+                yield f"| {feature.when} | {', '.join(resources)} | {verbs} | {where} |\n"
+
+
+def _rows(hook: str, name: str) -> dict[tuple[str, str], list[str]]:
+    """The resources that a feature adds, by their verbs and their place."""
+    rows: dict[tuple[str, str], list[str]] = {}
+    for rule in extra_rules(_added(hook, name, dry_run=False)):
+        [group], [plural] = rule["apiGroups"], rule["resources"]
+        [place] = rule.get("namespaces", [""])
+        resource = f"`{plural}.{group}`" if group else f"`{plural}`"
+        row = ", ".join(rule["verbs"]), _PLACES.get(place, f"`{place}`")
+        rows.setdefault(row, []).append("the rule's kind" if plural == "@plural" else resource)
+    return rows
 
 
 def _needed(hook: str, name: str, *, dry_run: bool) -> set[Right]:

@@ -59,7 +59,7 @@ def test_the_health_of_a_package(package, start):
 def test_the_values_on_the_pages_render():
     application = yaml.safe_load(file_in(ROOT / "docs/tasks/argo-cd.md", "application.yaml"))
     values = [application["spec"]["source"]["helm"]["valuesObject"]]
-    for page in ("start/first-app.md", "tasks/pull-requests.md"):
+    for page in ("start/install.md", "start/first-app.md", "tasks/pull-requests.md"):
         values.append(yaml.safe_load(file_in(ROOT / "docs" / page, "values.yaml")))
     for each in values:
         assert only(render(each), "Deployment")["metadata"]["name"] == "meshhooks"

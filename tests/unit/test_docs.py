@@ -19,6 +19,7 @@ from tests.pages import blocks, file_in
 from tests.settings import parse_settings
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+WORDS = 37_000  # by `wc -w`; lower it whenever the manual shrinks
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -50,7 +51,7 @@ def test_the_hook_in_the_docs_is_the_one_that_new_writes(meshhooks, tmp_path, mo
 
 
 def test_every_public_name_is_on_its_page():
-    page = (ROOT / "docs/tasks/writing-a-hook.md").read_text()
+    page = (ROOT / "docs/reference/python-api.md").read_text()
     assert [name for name in (*public.__all__, *testing.__all__) if f"`{name}" not in page] == []
 
 
@@ -105,11 +106,34 @@ def test_settings_in_the_docs_are_valid(text):
 
 def test_the_package_in_the_docs_gets_its_routes(tmp_path):
     (file := tmp_path / "package.yaml").write_text(
-        blocks(ROOT / "docs/concepts/packages.md", "yaml")[0]
+        blocks(ROOT / "docs/reference/package.md", "yaml")[0]
     )
     plan = testing.plan(HOOKS["expose_packages"], file, now=NOW)
     assert plan["findings"] == []
     assert len([operation for operation in plan["operations"] if "object" in operation]) == 4
+
+
+def test_the_manual_keeps_its_size():
+    assert sum(len(page.read_text().split()) for page in PAGES) <= WORDS
+
+
+def test_the_readme_lists_every_page():
+    linked = re.findall(r"\]\((docs/[^)#]*)\)", PAGES[0].read_text())
+    assert {ROOT / path for path in linked} == set(PAGES[1:])
+
+
+def test_the_pages_that_other_files_name_exist():
+    folders = [ROOT / each for each in ("lib", "deploy", "scripts", "benchmarks", "tests")]
+    files = [
+        path
+        for folder in folders
+        for path in folder.rglob("*")
+        if path.is_file() and not {"__pycache__", "released"} & set(path.relative_to(ROOT).parts)
+    ]
+    text = "".join(path.read_text(errors="replace") for path in files)
+    named = set(re.findall(r"\bdocs/[\w/-]+\.md", text))
+    assert named
+    assert [path for path in named if not (ROOT / path).exists()] == []
 
 
 @each_page
