@@ -17,7 +17,7 @@ RUN /tmp/tools/bin/pip install -q --no-deps /src \
 
 FROM python
 COPY --from=build /opt/meshhooks /opt/meshhooks
-COPY deploy/image/hooks-started /opt/meshhooks/bin/
+COPY deploy/image/ /opt/meshhooks/bin/
 COPY hooks /hooks
 ENV PATH=/opt/meshhooks/bin:$PATH \
     DEBUG_UNIX_SOCKET=/tmp/shell-operator.socket \

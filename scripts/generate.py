@@ -4,6 +4,7 @@ A test keeps them current.
 """
 
 import json
+import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -64,6 +65,7 @@ def files() -> dict[str, str]:
         (ROOT / "docs/reference/settings.md").read_text(encoding="utf-8").partition(KEYS_START)[0]
     )
     return {
+        "deploy/chart/Chart.yaml": _chart(),
         "deploy/chart/values.schema.json": json.dumps(values, indent=2) + "\n",
         "deploy/chart/files/defaults.json": json.dumps(defaults, indent=2) + "\n",
         "deploy/chart/files/crd.json": json.dumps(documents.parse_yaml(crd_text())) + "\n",
@@ -88,6 +90,18 @@ def _findings() -> Iterator[str]:
                 yield f"\n**{title}**\n\n"
             for each in found:
                 yield f"- `{each.name}`: {each.meaning} {each.fix or ''}".rstrip() + "\n"
+
+
+def _chart() -> str:
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    chart = {
+        "apiVersion": "v2",
+        "name": project["name"],
+        "description": "The chores of an Istio cluster, as hooks for shell-operator",
+        "type": "application",
+        **dict.fromkeys(("version", "appVersion"), project["version"]),
+    }
+    return "# From `make generate`.\n" + documents.as_yaml(chart)
 
 
 def _without(schema: Any, keywords: tuple[str, ...]) -> Any:

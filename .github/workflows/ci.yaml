@@ -57,22 +57,31 @@ jobs:
     needs: test
     runs-on: ubuntu-24.04
     permissions:
-      contents: read
+      contents: write # for the release's files
       packages: write
     steps:
       - uses: actions/checkout@v4
-      - name: Push the image, and a chart that names it
-        env:
-          TOKEN: ${{ github.token }}
+      - uses: docker/setup-qemu-action@v3
+      - uses: docker/setup-buildx-action@v3
+      - name: Check that the tag is the version
         run: |
-          version=${GITHUB_REF_NAME#v} registry=ghcr.io/${GITHUB_REPOSITORY_OWNER,,}
-          if ! grep -qx "version = \"$version\"" pyproject.toml; then
+          if ! grep -qx "version: ${GITHUB_REF_NAME#v}" deploy/chart/Chart.yaml; then
             echo "The tag is not the version in pyproject.toml." && exit 1
           fi
-          docker login ghcr.io -u "$GITHUB_ACTOR" --password-stdin <<< "$TOKEN"
-          docker build --build-arg BASE -t "$registry/meshhooks:$version" .
-          docker push "$registry/meshhooks:$version"
-          sed -i "s|^  registry: localhost|  registry: $registry|" deploy/chart/values.yaml
-          helm package deploy/chart --version "$version" --app-version "$version"
-          helm registry login ghcr.io -u "$GITHUB_ACTOR" --password-stdin <<< "$TOKEN"
-          helm push "meshhooks-$version.tgz" "oci://$registry/charts"
+          echo "VERSION=${GITHUB_REF_NAME#v}" >> "$GITHUB_ENV"
+          echo "REGISTRY=ghcr.io/${GITHUB_REPOSITORY_OWNER,,}" >> "$GITHUB_ENV"
+      - name: Build the wheel, and a chart that names the image
+        run: |
+          pip wheel --no-deps -w dist .
+          sed -i "s|^  registry: localhost|  registry: $REGISTRY|" deploy/chart/values.yaml
+          helm package deploy/chart -d dist
+      - name: Push the image and the chart, and attach the files to a release
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          docker login ghcr.io -u "$GITHUB_ACTOR" --password-stdin <<< "$GH_TOKEN"
+          docker buildx build --build-arg BASE --platform linux/amd64,linux/arm64 \
+            --label "org.opencontainers.image.version=$VERSION" -t "$REGISTRY/meshhooks:$VERSION" --push .
+          helm registry login ghcr.io -u "$GITHUB_ACTOR" --password-stdin <<< "$GH_TOKEN"
+          helm push "dist/meshhooks-$VERSION.tgz" "oci://$REGISTRY/charts"
+          gh release create "$GITHUB_REF_NAME" dist/* --notes "See CHANGELOG.md."

@@ -45,7 +45,7 @@ metrics:
   serviceMonitor: false
   prometheusRule: false
   dashboard: false # a ConfigMap for Grafana's sidecar
-  labels: {} # on the three objects above
+  labels: {} # on the three objects above; kube-prometheus-stack needs `release: ITS-NAME`
   runbookUrl: "" # your copy of docs/tasks/runbook.md, for each alert's runbook_url
   overdueSeconds: 900 # a hook whose sweep is this late counts as stopped
   # By an alert's name: `enabled`, `for`, `labels`, and `above`, which its value must exceed.

@@ -43,6 +43,14 @@ class Release:
             values=self.values,
         )
         assert done.returncode == 0, done.stderr
+        self._start(wait)
+
+    def roll_back(self):
+        done = helm("rollback", "meshhooks", "--force-conflicts", "-n", self.home)
+        assert done.returncode == 0, done.stderr
+        self._start(wait=True)
+
+    def _start(self, wait):
         if not self.has_runtime:
             self.kube.patch(self.deployment, {"spec": {"replicas": 0}})
         elif wait:
@@ -58,6 +66,7 @@ class Release:
         own |= {
             "command": ["meshhooks", "apply", "--yes", "--timeout=120", *flags, "--hook", *hooks],
             "startupProbe": None,
+            "readinessProbe": None,
             "livenessProbe": None,
         }
         name = f"apply-{len(self.kube.all('Job', self.home))}"

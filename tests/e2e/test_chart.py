@@ -9,7 +9,7 @@ from meshhooks.engine.rights import Right
 from meshhooks.previews.hooks import HOOKS
 from meshhooks.sdk.settings import merged
 from tests.builders import entry, istio_operator, manifest, package
-from tests.charts import CHART, granted, render
+from tests.charts import CHART, granted, helm, render
 from tests.e2e import crds, releases
 from tests.e2e.admission import policy
 from tests.e2e.command import meshhooks
@@ -232,6 +232,21 @@ def test_the_pod_restarts_for_a_late_crd_pauses_and_serves_what_the_dashboard_as
     assert "Paused by ConfigMap" in meshhooks(*doctor).stdout
     [pod] = pods_of(kube, kube.fresh(release.deployment))
     assert pod["status"]["containerStatuses"][0]["restartCount"] == 1
+
+
+@pytest.mark.runtime("the chart's pod runs shell-operator")
+def test_a_setting_that_disables_a_hook_fails_the_upgrade_and_stops_no_other(kube, ns, release):
+    def upgrade(zone, timeout):
+        values = release.values | {"settings": {"proxies": {"enabled": True, "timeZone": zone}}}
+        flags = "-n", release.home, "--wait", f"--timeout={timeout}"
+        return helm("upgrade", "meshhooks", CHART, *flags, values=values)
+
+    release.install({})
+    assert upgrade("Europe/Nowhere", "30s").returncode == 1
+    eventually(lambda: "leave that hook disabled" in str(kube.all("Event", release.home)))
+    assert "Europe/Nowhere" in release.log()
+    completes_once(kube, kube.create(job(ns, "stuck", istio())))
+    assert upgrade("Europe/Paris", "120s").returncode == 0
 
 
 @pytest.mark.runtime("the chart's pod runs shell-operator")

@@ -120,7 +120,7 @@ def test_several_releases_need_a_choice(kube, new_namespace):
     assert plan("--release", chosen)["settings"] == f"from the release {chosen}"
 
 
-def test_an_upgrade_from_the_last_release_drops_no_route_and_repeats_no_act(
+def test_an_upgrade_from_the_last_release_and_the_way_back_drop_no_route_and_repeat_no_act(
     kube, mesh, new_namespace, release
 ):
     released = f"{os.environ['TOOLS']}/released"
@@ -156,6 +156,12 @@ def test_an_upgrade_from_the_last_release_drops_no_route_and_repeats_no_act(
         release.install({}, "--reuse-values")
         release.work(*HOOKS)
         eventually(lambda: condition(kube.fresh(web), "Resolved"))  # the old hook had none
+        assert "claims" in kube.fresh(web)["status"]
+
+        release.roll_back()
+        release.work(*HOOKS)
+        eventually(lambda: "claims" not in kube.fresh(web)["status"])
+        reaches(kube, web)
 
     assert seen == []
     assert uids(kube, ns) == routes

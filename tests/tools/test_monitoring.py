@@ -123,3 +123,9 @@ def test_the_dashboards_queries_parse(tmp_path):
     )
     status, output = promtool("check", "rules", "rules.yaml", folder=tmp_path)
     assert status == 0, output
+
+
+def test_the_rules_can_have_the_label_that_a_prometheus_selects_by():
+    values = {"metrics": {"prometheusRule": True, "labels": {"release": "stack"}}}
+    labels = only(render(values), "PrometheusRule")["metadata"]["labels"]
+    assert (labels["release"], labels["app.kubernetes.io/name"]) == ("stack", "meshhooks")

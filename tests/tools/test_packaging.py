@@ -34,7 +34,7 @@ def test_every_locked_wheel_exists_for_musl(architecture, tmp_path):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_package_plans_from_outside_the_checkout(source, tmp_path):
+def test_an_installed_package_works_outside_the_checkout(source, tmp_path):
     if source == "wheel":
         subprocess.run([*PIP, "wheel", "--no-deps", "-w", tmp_path, ROOT], check=True)
     wanted = next(tmp_path.glob("*.whl"), f"git+{ROOT.as_uri()}")
@@ -56,6 +56,10 @@ def test_an_installed_package_plans_from_outside_the_checkout(source, tmp_path):
     ]
     plan = json.loads(subprocess.check_output(command, cwd=tmp_path))
     assert len({operation["hook"] for operation in plan["operations"]}) == 4
+
+    files = "examples/egress/apps.yaml", "--config", "examples/egress/settings.yaml"
+    command = ["venv/bin/meshhooks", "reach", "shop/checkout", "pay.example.net:443", *files]
+    assert ": allowed" in subprocess.check_output(command, cwd=tmp_path, text=True)
 
 
 def test_the_workflow_passes_actionlint():

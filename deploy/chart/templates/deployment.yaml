@@ -79,6 +79,9 @@ spec:
             - {name: metrics, containerPort: 9115}
           startupProbe:
             {exec: {command: {{ $probe }}}, periodSeconds: 3, timeoutSeconds: 5, failureThreshold: 100}
+          {{- /* So `helm upgrade --wait` fails. Nothing is restarted, and the other hooks go on. */}}
+          readinessProbe:
+            {exec: {command: [hooks-configured]}, periodSeconds: 10, timeoutSeconds: 10, failureThreshold: 3}
           livenessProbe:
             {exec: {command: {{ $probe }}}, periodSeconds: 30, timeoutSeconds: 10, failureThreshold: 4}
           resources: {{ toJson .Values.resources }}

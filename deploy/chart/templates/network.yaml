@@ -3,6 +3,7 @@ kind: Service
 metadata:
   {{- include "meshhooks.metadata" . | nindent 2 }}
 spec:
+  publishNotReadyAddresses: true # the metrics say why it is not
   selector:
     {{- include "meshhooks.selector" . | nindent 4 }}
   ports:
