@@ -136,7 +136,7 @@ def test_the_pages_that_other_files_name_exist():
     assert [path for path in named if not (ROOT / path).exists()] == []
 
 
-@each_page
+@pytest.mark.parametrize("page", sorted({*PAGES, *ROOT.glob("*.md")}), ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         headings = re.findall(
