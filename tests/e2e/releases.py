@@ -10,6 +10,7 @@ from tests.builders import manifest
 from tests.charts import CHART, helm
 from tests.e2e.kube import eventually, kubectl
 
+FIRST_RELEASE, LAST_RELEASE = "0093904", "b1e521b"
 VALUES = {
     "image": {"tag": "test", "pullPolicy": "Never"},
     "crds": {"install": False},
@@ -44,6 +45,12 @@ class Release:
         )
         assert done.returncode == 0, done.stderr
         self._start(wait)
+
+    def install_from(self, commit, values):
+        """With the chart and the image of an earlier release."""
+        released = f"{os.environ['TOOLS']}/releases/{commit}"
+        _load(f"{released}/image.tar")
+        self.install(merged(values, {"image": {"tag": commit}}), chart=f"{released}/deploy/chart")
 
     def roll_back(self):
         done = helm("rollback", "meshhooks", "--force-conflicts", "-n", self.home)
@@ -89,11 +96,13 @@ class Release:
         return kubectl("-n", self.home, "exec", "deploy/meshhooks", "--", *command, check=check)
 
 
+def _load(archive):
+    subprocess.run(["ctr", "-n=k8s.io", "images", "import", archive], check=True)
+
+
 @pytest.fixture(scope="module", autouse=True)
 def image():
-    subprocess.run(
-        ["ctr", "-n=k8s.io", "images", "import", f"{os.environ['TOOLS']}/meshhooks.tar"], check=True
-    )
+    _load(f"{os.environ['TOOLS']}/meshhooks.tar")
 
 
 @pytest.fixture

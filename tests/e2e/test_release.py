@@ -1,9 +1,9 @@
 """An installed release: planning with its settings, and upgrading it."""
 
 import json
-import os
 import re
-import subprocess
+
+import pytest
 
 from meshhooks.previews.hooks import HOOKS
 from meshhooks.protocol import operations
@@ -120,11 +120,10 @@ def test_several_releases_need_a_choice(kube, new_namespace):
     assert plan("--release", chosen)["settings"] == f"from the release {chosen}"
 
 
-def test_an_upgrade_from_the_last_release_and_the_way_back_drop_no_route_and_repeat_no_act(
-    kube, mesh, new_namespace, release
+@pytest.mark.parametrize("commit", [releases.FIRST_RELEASE, releases.LAST_RELEASE])
+def test_an_upgrade_from_a_release_and_the_way_back_drop_no_route_and_repeat_no_act(
+    kube, mesh, new_namespace, release, commit
 ):
-    released = f"{os.environ['TOOLS']}/released"
-    subprocess.run(["ctr", "-n=k8s.io", "images", "import", f"{released}/image.tar"], check=True)
     ns, operators = new_namespace(), new_namespace("d8-istio")
     opted_in = {"istio.io/rev": "stable", "meshhooks.dev/refresh-proxies": "true"}
     app = kube.create(deployment(new_namespace(labels=opted_in), "app"))
@@ -140,9 +139,7 @@ def test_an_upgrade_from_the_last_release_and_the_way_back_drop_no_route_and_rep
         "packages": {"domain": "shop.example"},
         "proxies": {"enabled": True, "minStaleSeconds": 0},
     }
-    release.install(
-        {"settings": settings, "image": {"tag": "released"}}, chart=f"{released}/deploy/chart"
-    )
+    release.install_from(commit, {"settings": settings})
     eventually(lambda: "terminated" in str(pods_of(kube, stuck)))
     release.work(*HOOKS)
     completes_once(kube, stuck)
@@ -153,10 +150,10 @@ def test_an_upgrade_from_the_last_release_and_the_way_back_drop_no_route_and_rep
     generation, before = kube.fresh(app)["metadata"]["generation"], len(kube.writes(release.user))
 
     with changes(kube, ns) as seen:
-        release.install({}, "--reuse-values")
+        release.install({"settings": settings})
         release.work(*HOOKS)
-        eventually(lambda: condition(kube.fresh(web), "Resolved"))  # the old hook had none
-        assert "claims" in kube.fresh(web)["status"]
+        eventually(lambda: "claims" in kube.fresh(web)["status"])  # the old hooks wrote none
+        assert condition(kube.fresh(web), "Resolved")
 
         release.roll_back()
         release.work(*HOOKS)

@@ -22,6 +22,10 @@ def script(name, *arguments):
 def start_app(kube, new_namespace, wave, lingers=4):
     """A Deployment that can be restarted with no loss, in a namespace of its own."""
     ns = new_namespace(labels={"istio.io/rev": "stable", OPT: "true", WAVE: wave})
+    return serve(kube, ns, lingers)
+
+
+def serve(kube, ns, lingers=4):
     ports = [{"name": "http", "port": 80, "targetPort": 8080}]
     kube.create(
         manifest("v1", "Service", ns, "web", spec={"selector": {"app": "web"}, "ports": ports})
