@@ -5,7 +5,7 @@ A test keeps them current.
 
 import json
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -23,10 +23,14 @@ FINDINGS_START = """# Findings
 
 <!-- `make generate` writes this page from the hooks' declarations. -->
 
-Findings show in `plan`, in `explain` and in the log. A reason never changes, so `--fail-on` and
-alerts can name it. Each is listed with its meaning, and with what to do if anything.
+A finding is something that a person should know about one object. Findings show in `plan`, in
+`explain` and in the log, each with a message about its own case. Its reason never changes, so
+`--fail-on` and alerts can name it.
+
+This page lists every reason, and explains the errors. The file that each section links to has the
+meaning and the fix of them all.
 """
-SEVERITIES = {"error": "Errors", "warning": "Warnings", "info": "Info"}
+MILDER = {"warning": "Warnings", "info": "Info"}
 # addon-operator asks for bindings before it has values, so these can come only from the settings
 # file.
 SHAPE_BINDINGS = (
@@ -84,12 +88,22 @@ def _findings() -> Iterator[str]:
     yield FINDINGS_START
     declared = {"Any hook": CommonReason} | {name: hook.reasons for name, hook in HOOKS.items()}
     for heading, reasons in declared.items():
-        yield f"\n## {heading}\n"
-        for severity, title in SEVERITIES.items():
-            if found := [each for each in reasons if each.severity == severity]:
-                yield f"\n**{title}**\n\n"
-            for each in found:
-                yield f"- `{each.name}`: {each.meaning} {each.fix or ''}".rstrip() + "\n"
+        file = reasons.__module__.removeprefix("meshhooks.").replace(".", "/") + ".py"
+        yield f"\n## {heading}\n\nSee {_source(file)}.\n"
+        if errors := [each for each in reasons if each.severity == "error"]:
+            yield "\n**Errors:**\n\n"
+            yield from (f"- `{each.name}`: {each.meaning}\n" for each in errors)
+        for severity, title in MILDER.items():
+            if names := [each.name for each in reasons if each.severity == severity]:
+                yield f"\n**{title}:** {_listed(names)}.\n"
+
+
+def _source(file: str) -> str:
+    return f"[`{file}`](../../lib/meshhooks/{file})"
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
 
 
 def _chart() -> str:
@@ -136,7 +150,8 @@ def _keys(schema: Json) -> Iterator[str]:
             yield _item(key, ", ".join(map(" ".join, defaults.items())), first[key])
 
     for name, section in sections.items():
-        yield f"\n## {name}\n\n"
+        file = f"{name}/settings.schema.json"
+        yield f"\n## {name}\n\nThe schema is {_source(file)}.\n\n"
         yield from _items({key: shape for key, shape in section.items() if key not in shared})
 
 
@@ -144,13 +159,22 @@ def _items(keys: Json, prefix: str = "") -> Iterator[str]:
     for key, shape in keys.items():
         if "description" in shape:
             yield _item(prefix + key, _default(shape), shape)
-        within = {
-            ".": shape,
-            "[].": shape.get("items", {}),
-            ".NAME.": shape.get("additionalProperties") or {},
-        }
-        for joint, inner in within.items():
-            yield from _items(inner.get("properties", {}), prefix + key + joint)
+        if names := list(_within(_entry(shape))):
+            yield f"  Each may have {_listed(names)}.\n"
+        yield from _items(shape.get("properties", {}), f"{prefix}{key}.")
+
+
+def _entry(shape: Json) -> Json:
+    """Give the schema of one entry of a list or a table."""
+    return shape.get("items") or shape.get("additionalProperties") or {}
+
+
+def _within(entry: Json, prefix: str = "") -> Iterator[str]:
+    for key, shape in entry.get("properties", {}).items():
+        if "description" in shape:
+            yield prefix + key
+        yield from _within(shape, f"{prefix}{key}.")
+        yield from _within(_entry(shape), f"{prefix}{key}[].")
 
 
 def _item(key: str, default: str, shape: Json) -> str:

@@ -49,7 +49,8 @@ Every hook also lists and watches the ConfigMaps of the release's
 namespace, to see a pause. Under `dryRun` a hook gets only `list` and `watch`.
 [Rights and tenants](../concepts/security.md) says what they allow.
 
-Covered means the hook's `namespaces.include`, or everywhere if that is empty.
+A right holds everywhere, unless a place follows it. Covered means the hook's
+`namespaces.include`, or everywhere if that is empty.
 A star means that `rbac.istioNamespacesOnly` limits the right to Istio's namespaces. Without it, a
 built-in punch rule has its rights everywhere.
 """
@@ -101,7 +102,10 @@ FEATURES = {
         "rolls": Feature("unless `maxRollouts` is 0", {"maxRollouts": 1}),
         "ambient": Feature("with `rollIntoAmbient`", {"rollIntoAmbient": True}),
         "moves": Feature(
-            "with both of those", {"rollIntoAmbient": True, "maxRollouts": 1}, "ambient", ("rolls",)
+            "with `rollIntoAmbient`, unless `maxRollouts` is 0",
+            {"rollIntoAmbient": True, "maxRollouts": 1},
+            "ambient",
+            ("rolls",),
         ),
     },
 }
@@ -125,10 +129,13 @@ def table() -> Json:
 def page() -> Iterator[str]:
     yield _INTRODUCTION
     for hook, features in FEATURES.items():
-        yield f"\n## {hook}\n\n| When | Resources | Verbs | Where |\n| --- | --- | --- | --- |\n"
+        yield f"\n## {hook}\n"
         for name, feature in features.items():
-            for (verbs, where), resources in _rows(hook, name).items():
-                yield f"| {feature.when} | {', '.join(resources)} | {verbs} | {where} |\n"
+            if rows := _rows(hook, name):
+                yield f"\n**{feature.when[0].upper()}{feature.when[1:]}:**\n\n"
+            for (verbs, where), resources in rows.items():
+                place = "" if where == "everywhere" else f" ({where})"
+                yield f"- {', '.join(resources)}: {verbs}{place}\n"
 
 
 def _rows(hook: str, name: str) -> dict[tuple[str, str], list[str]]:
