@@ -148,7 +148,11 @@ class Mesh:
         return mode == "ambient" or (inherited and mode != "none")
 
     def _variant(self, injector: Injector, pod: Pod) -> tuple[str, bool]:
-        """Go through istiod's sources from the strongest. An unseen one leaves a doubt."""
+        """Go through istiod's sources from the strongest. An unseen one leaves a doubt.
+
+        They are the pod's `proxyImageType`, its ProxyConfig, its `proxy.istio.io/config`, the
+        namespace's ProxyConfig, the root namespace's, and the mesh config.
+        """
         if pod.variant or pod.emptyVariant:
             return pod.variant, True
         home = injector.values["namespace"]
