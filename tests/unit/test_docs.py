@@ -19,7 +19,7 @@ from tests.pages import blocks, file_in
 from tests.settings import parse_settings
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-WORDS = 37_000  # by `wc -w`; lower it whenever the manual shrinks
+WORDS = 28_000  # by `wc -w`; lower it whenever the manual shrinks
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -149,11 +149,9 @@ def test_links_lead_somewhere(page):
 
 
 def test_each_departure_names_a_test():
-    rows = re.findall(
-        r"^\| .*\. \| (.*) \|$", (ROOT / "docs/reference/departures.md").read_text(), re.MULTILINE
-    )
+    rows = re.findall(r"^- .*", (ROOT / "docs/reference/departures.md").read_text(), re.MULTILINE)
     assert rows
-    assert {row.strip("`") for row in rows} <= set(
+    assert {row.split()[-1].strip("(`)") for row in rows} <= set(
         re.findall(r"^def (\w+)", sources("tests"), re.MULTILINE)
     )
 
