@@ -145,6 +145,27 @@ def test_the_charts_values_are_settings_too(meshhooks, tmp_path):
     assert "packages" in errors
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("setings: {dryRun: true}", "line 2: setings is not a known key: did you mean `settings`?"),
+        ("meshhooks: {settings: {}}", "line 2: meshhooks is not a known key"),
+        ("settings: {}\npackages: {domain: a.b}", "line 3: packages belongs under `settings`"),
+    ],
+)
+def test_settings_in_the_wrong_place_of_the_values_are_refused(text, message, meshhooks, tmp_path):
+    (tmp_path / "values.yaml").write_text(f"image: {{tag: a}}\n{text}\n")
+    status, _, errors = meshhooks("rbac", "--config", tmp_path / "values.yaml")
+    assert status == 2
+    assert message in errors
+
+
+def test_values_may_have_the_heading_that_helm_prints(meshhooks, tmp_path):
+    file, values = write(tmp_path / "package.yaml", package(entry())), tmp_path / "values.yaml"
+    values.write_text("USER-SUPPLIED VALUES:\nsettings: {packages: {domain: example.com}}\n")
+    assert planned(meshhooks, file, "--config", values)["hosts"]["gained"] == ["app.example.com"]
+
+
 def test_every_value_of_the_chart_marks_a_values_file():
     values = yaml.safe_load((ROOT / "deploy/chart/values.yaml").read_text())
     assert {*values, "global"} == CHART_KEYS

@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from meshhooks import documents
 from meshhooks.cli import releases
 from meshhooks.cli.live import Cluster
 from meshhooks.cli.output.terminal import warn
@@ -86,6 +87,7 @@ class Loader:
         document, text = settings.document(reader.read(path), path)
         if not _is_values_file(document):
             return self._setup(self._checked(document, path, text), f"from {shown}")
+        _check_chart_keys(document, path, text)
         raw_settings = self._checked(document.get("settings") or {}, path, text, "settings")
         for hook in self._hooks.values():  # the chart's own rule
             if hook.needs_setting and not dig(raw_settings, *hook.path, hook.needs_setting):
@@ -109,4 +111,17 @@ class Loader:
 def _is_values_file(document: Any) -> bool:
     if not isinstance(document, dict) or not document.keys() & CHART_KEYS:
         return False
-    return not document.keys() & settings.schema(())["properties"].keys()
+    return "settings" in document or not document.keys() & settings.schema(())["properties"].keys()
+
+
+def _check_chart_keys(values: Json, path: str, text: str) -> None:
+    """Refuse what Helm would. Settings under a wrong key would leave the defaults in force."""
+    from meshhooks.documents.yaml_values import line_of
+
+    schema = {"properties": {key: {} for key in sorted(CHART_KEYS)}, "additionalProperties": False}
+    # The heading that `helm get values` prints reads as a key with no value.
+    given = {key: value for key, value in values.items() if value is not None}
+    for problem in documents.validator(schema)(given):
+        if problem.path[0] in settings.schema(())["properties"]:
+            problem = problem._replace(cause="belongs under `settings` in the chart's values")
+        raise InputError(f"{path}: line {line_of(text, problem.path)}: {problem}")
