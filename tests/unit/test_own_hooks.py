@@ -204,6 +204,22 @@ def test_a_hook_that_is_not_loaded_or_cannot_run_is_named(meshhooks, repository)
     assert "broken.py cannot be loaded: NameError" in meshhooks("plan", "examples", *OWN)[2]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "line_end", "first_line"),
+    [("utf-8", "\r\n", 0), ("utf-8", "\r", 0), ("utf-8-sig", "\n", 0), ("utf-8", "\n", 1)],
+    ids=["CRLF", "CR", "a BOM", "no shebang"],
+)
+def test_a_hook_that_only_python_could_run_is_named(
+    encoding, line_end, first_line, meshhooks, repository
+):
+    assert meshhooks("plan", "examples", *OWN)[2] == ""
+    file = repository / "hooks/tidy.py"
+    file.write_bytes(line_end.join(file.read_text().split("\n")[first_line:]).encode(encoding))
+    _, output, errors = meshhooks("plan", "examples", *OWN)
+    assert "delete Pod sandbox/drained" in output
+    assert "The runtime could not run hooks/tidy.py" in errors
+
+
 def test_the_built_in_hooks_may_be_in_the_folder_and_a_released_one_gets_a_warning(meshhooks):
     assert meshhooks("rbac", "--hooks-dir", ROOT / "hooks")[1] == meshhooks("rbac")[1]
     errors = meshhooks("rbac", "--hooks-dir", ROOT / "tests/released/fifth-hook")[2]

@@ -9,7 +9,7 @@ from meshhooks import Binding
 from meshhooks.protocol.bindings import Watch
 from tests.builders import entry, manifest, package
 
-SCRIPT = """
+SCRIPT = """#!/usr/bin/env python3
 from meshhooks import Hook
 from lib import mice
 

@@ -2,6 +2,7 @@
 
 import filecmp
 import os
+import re
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -121,6 +122,10 @@ def own_hooks(folder: str | None, notify: Callable[[Notice], None] = _warn) -> d
     for file in found.values():
         if not os.access(file, os.X_OK):
             notify(Notice(f"The runtime would skip {file}; run chmod +x on it.", str(file)))
+        # Python reads a byte order mark and Windows line ends, but the kernel does not.
+        if not re.match(rb"#![^\r\n]+\n", file.read_bytes()):
+            fix = "begin it with #!/usr/bin/env python3, and save it with LF line ends and no BOM"
+            notify(Notice(f"The runtime could not run {file}; {fix}.", str(file)))
     return found
 
 
