@@ -1,6 +1,8 @@
-"""The pages for app teams, followed by their own commands on the simulated cluster."""
+"""The pages, followed by their own commands: on files, or on the simulated cluster."""
 
 import re
+import subprocess
+import sys
 from itertools import groupby
 
 import pytest
@@ -9,7 +11,8 @@ import yaml
 from meshhooks import testing
 from meshhooks.packages import HOOK
 from tests.builders import NOW, ROOT, entry, gateway, manifest, package, service
-from tests.pages import file_in, steps
+from tests.pages import blocks, commands, file_in, steps, values_after
+from tests.unit.changes import write
 from tests.unit.harness import edit
 from tests.unit.packages import served
 
@@ -77,3 +80,70 @@ def test_a_host_keeps_a_route_as_it_moves_past_an_older_rival():
 
     assert [each for each, _ in groupby(seen)] == [["shop"], ["billing", "shop"], ["billing"]]
     assert teams() == teams("ServiceEntry") == ["billing"]
+
+
+def test_a_new_hook_passes_its_tests_and_makes_a_plan(meshhooks, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    output = ""
+    for words in steps(ROOT / "docs/tasks/writing-a-hook.md"):
+        match words:
+            case ["meshhooks", *arguments]:
+                status, printed, errors = meshhooks(*arguments)
+                assert (status, errors) == (0, "")
+                output += printed
+            case ["cd", folder]:
+                monkeypatch.chdir(folder)
+            case ["pytest", *_]:
+                output += subprocess.check_output([sys.executable, "-m", *words], text=True)
+            case _:
+                assert words == ["pip", "install", "pytest", "syrupy"]  # this suite has both
+    assert "1 snapshot passed" in output
+    assert "delete Pod sandbox/evicted" in output
+
+
+@pytest.fixture
+def follow(meshhooks, tmp_path, monkeypatch):
+    """Run a page's command with its settings, and with files in place of the cluster."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MESHHOOKS_CONFIG", "values.yaml")  # in place of the release's
+
+    def run(name, start, *files):
+        page = ROOT / f"docs/tasks/{name}.md"
+        (tmp_path / "values.yaml").write_text(yaml.safe_dump(values_after(page)))
+        _, output, errors = meshhooks(*commands(page, f"meshhooks {start}")[0][1:], *files)
+        assert errors == ""
+        return output
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "example", "shown"),
+    [
+        ("bringing-in-policies", "plan -n", "cluster", "create NetworkPolicy shop/"),
+        ("moving-to-gateway-api", "plan -A", "cluster", "create HTTPRoute shop/"),
+        ("operating", "plan -A", "cluster", "shop/storefront: shop.example.com"),
+        ("moving-to-ambient", "ambient -n", "ambient", "Deployment shop/web  opens"),
+        ("upgrading-istio", "revisions --move-tag", "upgrade.yaml", "if stable pointed at green"),
+        ("why-is-this-call-blocked", "explain", "calls/apps", "it is valid: yes"),
+    ],
+)
+def test_a_command_for_the_cluster_works_on_a_dump(name, start, example, shown, follow):
+    assert shown in follow(name, start, ROOT / "examples" / example)
+
+
+def test_the_package_with_a_login_gets_the_pages_provider(follow, tmp_path):
+    wiki = yaml.safe_load(blocks(ROOT / "docs/tasks/login.md", "yaml")[-1])
+    with_tls = gateway(protocol="HTTPS", tls={"mode": "SIMPLE"})
+    public = edit(with_tls, {"metadata": {"namespace": "istio-ingress", "name": "public"}})
+    dump = write(tmp_path / "dump.yaml", wiki, public)
+    assert "oauth2-proxy" in follow("login", "explain", dump)
+
+
+def test_the_runbooks_plans_name_real_hooks_and_reasons(meshhooks):
+    plans = commands(ROOT / "docs/tasks/runbook.md", "meshhooks plan")
+    example = ROOT / "examples/cluster", "--config", ROOT / "examples/settings.yaml"
+    assert plans
+    for words in plans:
+        status, _, errors = meshhooks(*words[1:], *example)
+        assert (status, errors) == (0, "")
