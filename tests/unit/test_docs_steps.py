@@ -140,6 +140,13 @@ def test_the_package_with_a_login_gets_the_pages_provider(follow, tmp_path):
     assert "oauth2-proxy" in follow("login", "explain", dump)
 
 
+def test_explain_lists_the_callers_of_a_remote_host(meshhooks, monkeypatch):
+    monkeypatch.chdir(ROOT / "examples/egress")
+    [url] = re.findall(r"explain (https:[^`]+)`", (ROOT / "docs/tasks/egress.md").read_text())
+    output = meshhooks("explain", url, "apps.yaml", "--config", "settings.yaml")[1]
+    assert "shop/checkout, via istio-egress/waypoint: allowed, as an ALLOW rule matches" in output
+
+
 def test_the_runbooks_plans_name_real_hooks_and_reasons(meshhooks):
     plans = commands(ROOT / "docs/tasks/runbook.md", "meshhooks plan")
     example = ROOT / "examples/cluster", "--config", ROOT / "examples/settings.yaml"

@@ -54,7 +54,7 @@ def run(args: Namespace) -> int:
         say(("It is a remote host", "bold"), ", which these may call through a proxy:")
     for each in found["egress"]:
         word = each["verdict"]
-        style, joint = _VERDICTS[word]
+        style, joint = ("green", ", as ") if word == "allowed" else _VERDICTS[word]
         say(f"  {each['from']}, via {each['via']}: ", (word, style), joint, each["because"])
     if not found["gateways"] and not found["egress"]:
         say()
