@@ -19,7 +19,7 @@ def copy_stop_sidecars(folder):
         file.write_text(renamed(file.read_text()).replace('section="sidecars",', ""))
     script = folder / f"{NAME}.py"
     script.write_text(
-        '"""A hook for meshhooks."""\nimport os, sys\n'
+        '#!/usr/bin/env python3\n"""A hook for meshhooks."""\nimport os, sys\n'
         'sys.path.append(os.path.join(os.path.dirname(__file__), "lib"))\n'
         f"from {PACKAGE} import HOOK\nHOOK.main()\n"
     )
