@@ -27,8 +27,8 @@ A finding is something that a person should know about one object. Findings show
 `explain` and in the log, each with a message about its own case. Its reason never changes, so
 `--fail-on` and alerts can name it.
 
-This page lists every reason, and explains the errors. The file that each section links to has the
-meaning and the fix of them all.
+This page lists every reason, and explains the errors. `meshhooks explain reason/NAME` gives the
+meaning and the fix of any, and so does the file that each section links to.
 """
 MILDER = {"warning": "Warnings", "info": "Info"}
 # addon-operator asks for bindings before it has values, so these can come only from the settings

@@ -87,8 +87,12 @@ def build(own_hooks: Iterable[Hook] = ()) -> tuple[ArgumentParser, dict[str, Arg
     )
     add(
         explain.run,
-        "show each check made on one object, or where a URL goes",
-        ["explain pod/invoice-29f8k -n billing", "explain deployment/web dump.yaml -o json"],
+        "show each check made on one object, where a URL goes, or what a reason means",
+        [
+            "explain pod/invoice-29f8k -n billing",
+            "explain deployment/web dump.yaml -o json",
+            "explain reason/HostConflict",
+        ],
         *(_of_explain, _files, _settings, _now, _namespace, _cluster),
     )
     add(

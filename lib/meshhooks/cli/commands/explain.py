@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from meshhooks.cli.commands import explain_url
+from meshhooks.cli.commands import explain_reason, explain_url
 from meshhooks.cli.inputs import Inputs
 from meshhooks.cli.output import display
 from meshhooks.cli.output.terminal import say
@@ -56,6 +56,12 @@ class _Opinion(NamedTuple):
 def run(args: Namespace) -> int:
     if "://" in args.object:
         return explain_url.run(args)
+    if args.object.startswith(explain_reason.PREFIX):
+        return explain_reason.run(args)
+    return _explain_object(args)
+
+
+def _explain_object(args: Namespace) -> int:
     inputs, now = Inputs(args), clock.now(args.now)
     setup, source, namespace = inputs.setup(), inputs.source(), inputs.namespace()
     target, raw_settings, watching = args.object, setup.raw_settings, {}
