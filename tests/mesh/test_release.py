@@ -20,7 +20,7 @@ release, image = releases.release, releases.image
 
 SOAK_SECONDS = 40  # longer than an upgrade takes
 SETTINGS = {
-    "packages": {"policies": {"enabled": True}},
+    "packages": {"domain": "uds.dev", "policies": {"enabled": True}},
     "proxies": {"enabled": True, "minStaleSeconds": 0, "soakSeconds": SOAK_SECONDS},
 }
 POLICIES = "NetworkPolicy", "AuthorizationPolicy"
