@@ -138,7 +138,7 @@ def _connections(cluster: Cluster) -> dict[Allowed, Connection | None]:
         for child in cluster.inventory.by_kind[kind]:
             if _is_of_pods(child):
                 by_owner.setdefault(_owner(child), []).append(child)
-    layers = Layers(cluster)
+    layers = Layers(cluster.settings["policies"]["trustDomain"])
     return {
         Allowed(package, words): connection
         for package, policies in by_owner.items()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 
 from meshhooks import Binding, children, filters, plural_of, records
 from meshhooks.packages.model import (
@@ -29,6 +30,7 @@ _ANNOTATIONS = [
 ]
 
 
+@cache  # a simulated cluster asks at every run
 def binding(kind: str, *, is_on: bool = True, more: str = "") -> Binding:
     """Watch a kind that Packages own. The filter `more` gives what else to keep of each object."""
     program = filters.read(
@@ -63,12 +65,15 @@ class Inventory:
         self.by_kind, self._names_by_uid = by_kind, names_by_uid
         self.packages: dict[tuple[str, str], Package] = {}  # by namespace and name
         self._candidates: dict[tuple[str, str], list[Child]] = {}
+        self._of_no_package: dict[tuple[str, str], list[Child]] = {}
         self._by_namespace: dict[str, dict[str, list[Child]]] = {}
         self._taken: dict[tuple[str, str], set[str]] = {}
         for of_kind in by_kind.values():
             for child in of_kind:
                 if name := self.package_named_by(child):
                     self._candidates.setdefault((child.namespace, name), []).append(child)
+                else:
+                    self._of_no_package.setdefault((child.kind, child.namespace), []).append(child)
 
     def candidates(self, package: Package, *kinds: str) -> list[Child]:
         """List the objects beside a Package that name it in any way, of these or all kinds."""
@@ -77,7 +82,12 @@ class Inventory:
 
     def own(self, package: Package, kinds: Sequence[str]) -> list[Child]:
         """List a Package's children of these kinds."""
-        return [child for child in self.candidates(package, *kinds) if owns(package, child)]
+        found = self.candidates(package)
+        return [child for child in found if child.kind in kinds and owns(package, child)]
+
+    def of_no_package(self, kind: str, namespace: str) -> list[Child]:
+        """List a namespace's objects of one kind that name no Package."""
+        return self._of_no_package.get((kind, namespace), [])
 
     def in_namespace(self, kind: str, namespace: str) -> list[Child]:
         """List a namespace's objects of one kind, whoever wrote them."""

@@ -107,11 +107,9 @@ class Hazards:
                     found.setdefault((kind, name), []).extend(self._rules_of(policy, bound))
         return self._targeted[namespace]
 
-    def _policies_in(self, namespace: str) -> Iterator[Child]:
-        inventory = self._cluster.inventory
-        for policy in inventory.in_namespace(AUTHORIZATION_POLICY, namespace):
-            if is_allow(policy.spec) and not inventory.package_named_by(policy):
-                yield policy
+    def _policies_in(self, namespace: str) -> list[Child]:
+        found = self._cluster.inventory.of_no_package(AUTHORIZATION_POLICY, namespace)
+        return [policy for policy in found if is_allow(policy.spec)]
 
     def _rules_of(self, policy: Child, pods: Labels) -> Iterator[HandWritten]:
         for rule in self._layer.rules_in(policy.spec):

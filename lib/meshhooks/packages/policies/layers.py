@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from meshhooks import Json, dig
-from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.model import AUTHORIZATION_POLICY, NETWORK_POLICY, Child
 from meshhooks.packages.ownership import sanitised
 from meshhooks.packages.policies.connections import (
@@ -212,17 +211,13 @@ Layer = NetworkPolicies | AuthorizationPolicies
 
 
 class Layers:
-    """Both, and where the settings have each on."""
+    """Both, and the form that the mesh's takes at a waypoint."""
 
-    def __init__(self, cluster: Cluster):
-        self._cluster = cluster
+    def __init__(self, trust_domain: str):
         self.network = NetworkPolicies()
-        self.mesh = AuthorizationPolicies(cluster.settings["policies"]["trustDomain"])
-        self.waypoint = WaypointPolicies(cluster.settings["policies"]["trustDomain"])
+        self.mesh = AuthorizationPolicies(trust_domain)
+        self.waypoint = WaypointPolicies(trust_domain)
         self.both: tuple[Layer, ...] = (self.mesh, self.network)
-
-    def on_in(self, namespace: str) -> list[Layer]:
-        return [layer for layer in self.both if self._cluster.has_layer(namespace, layer.kind)]
 
 
 def is_allow(spec: Json) -> bool:

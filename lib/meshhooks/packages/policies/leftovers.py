@@ -6,7 +6,7 @@ from meshhooks import Finding, Plan, children, delete
 from meshhooks.packages.model import MARK_LABEL, NAME_LABEL, TAKE_OVER, Child, Package
 from meshhooks.packages.ownership import Inventory, owns, sanitised
 from meshhooks.packages.policies.layers import Layer
-from meshhooks.packages.policies.stored import DENY, is_allow_all
+from meshhooks.packages.policies.stored import DENY, Stored, is_allow_all
 from meshhooks.packages.reasons import Reason
 from meshhooks.packages.spec import ALL_PODS
 
@@ -71,11 +71,13 @@ def stray(child: Child, inventory: Inventory) -> str:
     )
 
 
-def released_unnoted(package: Package, layer: Layer, inventory: Inventory) -> list[Finding]:
+def released_unnoted(stored: Stored, inventory: Inventory) -> list[Finding]:
     """Warn of policies that format 2 released, which nothing but their names ties to a Package."""
-    present = inventory.in_namespace(layer.kind, package.namespace)
-    loose = [child for child in present if not inventory.package_named_by(child)]
+    package, layer = stored.package, stored.layer
+    loose = inventory.of_no_package(layer.kind, package.namespace)
     if not any(_is_deny(child, package.name, layer) for child in loose):
+        return []
+    if stored.deny and stored.deny.name == layer.name(package.name, ALL_PODS):
         return []
     message = (
         "has a name that we give, but is no Package's. It stays in force until you delete it, "

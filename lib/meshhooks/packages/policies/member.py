@@ -22,7 +22,7 @@ from meshhooks.packages.policies.surroundings import Surroundings
 from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes import Routes
 from meshhooks.packages.routes.model import Destination
-from meshhooks.packages.spec import ALL_PODS, Subject
+from meshhooks.packages.spec import Subject
 
 CONDITION = "PoliciesReady"
 
@@ -108,14 +108,11 @@ class Member:
                 "force until you delete it."
             )
             self.findings.append(Reason.PolicyNotAdopted(message))
-        deny = objects.stored.deny
-        if deny is None or deny.name != objects.layer.name(self.package.name, ALL_PODS):
-            inventory = self._around.cluster.inventory
-            self.findings += leftovers.released_unnoted(self.package, objects.layer, inventory)
+        self.findings += leftovers.released_unnoted(objects.stored, self._around.cluster.inventory)
 
     def outcome(self, obstacles: Sequence[str]) -> Outcome:
         """Sum up. `obstacles` are why its namespace is not as its Packages ask."""
-        is_covered = self._is_covered
+        is_covered, is_done = self._is_covered, self.is_done
         sees_none = self._around.cluster.visible.isdisjoint(POLICY_KINDS)
         if not is_covered and sees_none and self.package.has_condition(CONDITION):
             self.findings.append(Reason.PoliciesLeftBehind(left_behind(MARK)))
@@ -129,7 +126,7 @@ class Member:
         said: Readiness | None = None
         if shortfalls:
             said = readiness(shortfalls, "")
-        elif not self.is_done:
+        elif not is_done:
             said = RECONCILING
         elif is_covered and not self.requested:
             said = NOT_CHECKED
@@ -146,12 +143,12 @@ class Member:
             self.findings,
             writes=[write for each in self.changes for write in each.writes],
             removals=[removal for each in self.changes for removal in each.removals],
-            waits=not self.is_done and not shortfalls,
+            waits=not is_done and not shortfalls,
         )
 
     def _lacks_a_deny(self) -> bool:
-        layers = self._around.layers.on_in(self.package.namespace)
-        return not all(self.stored[layer.kind].deny for layer in layers)
+        lacking = (kind for kind, stored in self.stored.items() if not stored.deny)
+        return any(self._around.cluster.has_layer(self.package.namespace, kind) for kind in lacking)
 
     def _shortfalls(self) -> list[Finding]:
         found = [each for each in self.findings if each.reason not in _HARMLESS]

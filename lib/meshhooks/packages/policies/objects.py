@@ -37,9 +37,9 @@ class Objects:
     def __init__(self, stored: Stored, requested: Requested, connections: Sequence[Connection]):
         self.requested = requested
         self.stored, self.package, self.layer = stored, stored.package, stored.layer
-        written = [(each, self.layer.rule(each, self.package.namespace)) for each in connections]
-        rules = [(connection, rule) for connection, rule in written if rule]
-        selectors = dict.fromkeys([*(each.pods for each, _ in rules), ALL_PODS])
+        home = self.package.namespace
+        rules = [(each, rule) for each in connections if (rule := self.layer.rule(each, home))]
+        selectors = dict.fromkeys([each.pods for each, _ in rules] + [ALL_PODS])
 
         adoptable = stored.adoptable(connections)
         self.by_selector = stored.pair(sorted(selectors, key=len, reverse=True), adoptable)
@@ -96,7 +96,7 @@ class Objects:
             children.FEATURE: MARK,
             WRITTEN: written or records.digest(spec),
             children.LABELS: json.dumps(labels, sort_keys=True) if labels else "",
-            HELD_FOR: " ".join(sorted(name for name in held_for if name != self.package.name)),
+            HELD_FOR: " ".join(sorted(set(held_for) - {self.package.name})),
             RELEASED_BY: "",
         }
         return children.Desired(cluster.api_versions[kind], kind, name, spec, annotations, labels)

@@ -85,7 +85,7 @@ class Passage:
     def clear_away(self) -> None:
         """Delete the policies that are no longer needed, once the pods' own are as asked."""
         is_settled = all(member.is_done for member in self._members)
-        for member, _ in self._every:
+        for member in (each for each, _ in self._every if not each.at_waypoint.is_empty):
             of_pods = [child for stored in member.stored.values() for child in stored.own]
             if removals := self._policies.surplus(member.at_waypoint, of_pods):
                 due = [each for each in removals if is_settled and not each.observed.deleting]

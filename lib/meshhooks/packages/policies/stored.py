@@ -32,9 +32,9 @@ class Stored:
         self.of_uds_core: list[Child] = []
         ownerless = []
         for child in inventory.candidates(package, layer.kind):
-            if child.annotation(children.FEATURE) not in (MARK, "") or is_allow_all(child):
-                continue
             if is_at_waypoint(child) != isinstance(layer, WaypointPolicies):
+                continue
+            if child.annotation(children.FEATURE) not in (MARK, "") or is_allow_all(child):
                 continue
             if child.marked:
                 if owns(package, child):
@@ -71,7 +71,7 @@ class Stored:
         """Give each selector an object. One that is there keeps its name, as ztunnel needs."""
         by_key = {child.annotation(children.KEY): child for child in reversed(self.own)}
         paired = {pods: by_key.get(key_of(pods)) if pods else self.deny for pods in selectors}
-        if len(adoptable) > sum(1 for child in paired.values() if child):
+        if len(adoptable) > sum(map(bool, paired.values())):
             used = {child.name for child in paired.values() if child}
             for child in adoptable:
                 pods = self.layer.pods_in(child.spec)
@@ -94,7 +94,7 @@ def key_of(pods: Labels) -> str:
 
 def is_allow_all(child: Child) -> bool:
     """Say whether this is a policy with which format 2 kept a namespace open during a change."""
-    return child.marked and child.annotation(children.KEY).startswith("open/")
+    return child.annotation(children.KEY).startswith("open/") and child.marked
 
 
 def is_at_waypoint(child: Child) -> bool:

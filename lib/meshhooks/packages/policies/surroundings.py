@@ -89,7 +89,7 @@ class Surroundings:
 
     def __init__(self, cluster: Cluster):
         self.cluster, self.settings = cluster, cluster.settings["policies"]
-        self.layers = Layers(cluster)
+        self.layers = Layers(self.settings["trustDomain"])
         self.namespaces: dict[str, Json] = {
             each["name"]: each for each in cluster.snapshots.get("namespaces")
         }

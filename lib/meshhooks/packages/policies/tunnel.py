@@ -38,7 +38,7 @@ class Tunnel:
 
     def shortfalls(self, connections: Sequence[Connection]) -> Iterator[Finding]:
         """Warn of each narrowed connection that leaves out callers who may have its labels."""
-        for connection in connections:
+        for connection in (each for each in connections if each.excluded):
             if lost := [_words(peer) for peer in connection.excluded if not peer.account]:
                 message = (
                     f"{connection.path} admits no caller from {' or '.join(lost)}, since another "

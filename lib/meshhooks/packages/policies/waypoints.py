@@ -49,11 +49,8 @@ class Waypoints:
         self._uses: dict[str, list[Use]] = {}
 
     def running_in(self, namespace: str) -> list[Waypoint]:
-        """List a namespace's waypoints. Where Gateways cannot be seen, their Services show them."""
-        if self._are_seen:
-            return [each for each in self._gateways.get(namespace, {}).values() if each.serves]
-        services = self._cluster.services.get(namespace, {}).values()
-        return [Waypoint(namespace, each["name"]) for each in services if _is_a_waypoints(each)]
+        """List a namespace's waypoints."""
+        return self._running.get(namespace, [])
 
     def services(self, namespace: str) -> list[Json]:
         """List the Services that a label could send through a waypoint."""
@@ -101,6 +98,19 @@ class Waypoints:
 
     def _labels(self, namespace: str) -> dict[str, str]:
         return dict(self._namespaces.get(namespace, {}).get("waypoint", ()))
+
+    @cached_property
+    def _running(self) -> dict[str, list[Waypoint]]:
+        """By namespace. Where Gateways cannot be seen, their Services show them."""
+        if self._are_seen:
+            return {
+                namespace: [each for each in here.values() if each.serves]
+                for namespace, here in self._gateways.items()
+            }
+        return {
+            namespace: [Waypoint(namespace, name) for name in here if _is_a_waypoints(here[name])]
+            for namespace, here in self._cluster.services.items()
+        }
 
     @cached_property
     def _all_uses(self) -> list[Use]:
