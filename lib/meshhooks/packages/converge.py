@@ -29,7 +29,7 @@ def converge(case: Case, package: Package, outcomes: Sequence[Outcome]) -> dict[
     owner = as_owner(package)
     stored_as: dict[Ref, Operation] = {}
     actions = []
-    for outcome in outcomes:
+    for outcome in (each for each in outcomes if each.writes or each.replaced or each.removals):
         for change, relies_on, moves_a_host, must_store in _changes(owner, outcome):
             actions.append(change.action)
             if change.operation:

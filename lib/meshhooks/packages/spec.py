@@ -33,20 +33,15 @@ class Expose(NamedTuple):
 
     path: str  # names it in a message
     position: int
+    key: str  # its gateway and host as they are written, which no setting changes
     gateway: Gateway
     host: str  # with its domain
     short_host: str  # as it is written
-    domain: str  # empty unless it is written
     backends: list[Backend]
     http: Json  # the fields that go into a VirtualService's HTTP rule as they are
     match_path: str
     written: Json  # for the names that UDS Core would give
     moves_to: Claim | None = None  # once the settings are confirmed; until then it is as its route
-
-    @property
-    def key(self) -> str:
-        """Its gateway and host as they are written, which no setting changes."""
-        return f"{self.gateway.name}/{self.short_host}/{self.domain}".rstrip("/").lower()
 
     @property
     def claim(self) -> Claim:
@@ -111,18 +106,7 @@ class Subject(NamedTuple):
 def exposed(package: Package, gateways: Gateways) -> list[Expose]:
     """Parse `expose`."""
     return [
-        Expose(
-            path=f"spec.network.expose[{position}]",
-            position=position,
-            gateway=gateways.of(entry),
-            host=gateways.host(entry),
-            short_host=entry["host"].lower(),
-            domain=entry.get("domain", "").lower(),
-            backends=backends_of(entry),
-            http=http_of(entry),
-            match_path="match" if "match" in entry else "advancedHTTP.match",
-            written=entry,
-        )
+        _expose(position, entry, gateways)
         for position, entry in enumerate(package.expose)
         if not is_udp(entry)
     ]
@@ -207,6 +191,22 @@ def may_overlap(one: Labels, other: Labels) -> bool:
     """Say whether a pod can match both selectors. It can, unless they differ on a key."""
     both = one | other
     return len(dict(both)) == len(both)
+
+
+def _expose(position: int, entry: Json, gateways: Gateways) -> Expose:
+    gateway, short_host, domain = gateways.of(entry), entry["host"], entry.get("domain", "")
+    return Expose(
+        path=f"spec.network.expose[{position}]",
+        position=position,
+        key=f"{gateway.name}/{short_host}/{domain}".rstrip("/").lower(),
+        gateway=gateway,
+        host=gateways.host(entry),
+        short_host=short_host.lower(),
+        backends=backends_of(entry),
+        http=http_of(entry),
+        match_path="match" if "match" in entry else "advancedHTTP.match",
+        written=entry,
+    )
 
 
 def _backend(fields: Json, weight: int | None) -> Backend:

@@ -6,6 +6,7 @@ model -> virtual_service (http_rules), gateway_api (translation), service_entry 
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from meshhooks import Ref
 from meshhooks.packages.cluster import Cluster
@@ -37,7 +38,9 @@ __all__ = [
 def asked(subjects: Sequence[Subject], cluster: Cluster) -> list[Routes]:
     """Work out what the valid Packages ask for. One on which that fails is skipped."""
     valid = [Routes(subject, cluster) for subject in subjects if subject.state == "valid"]
-    return for_each(valid, _add_routes)
+    is_on, stored = uses_gateway_api(cluster.settings), cluster.inventory.by_kind
+    kinds = [kind for kind in (HTTP_ROUTE, TLS_ROUTE) if is_on or stored[kind]]
+    return for_each(valid, partial(_add_routes, kinds))
 
 
 def granted(
@@ -60,11 +63,10 @@ def for_each(every: Sequence[Routes], step: Callable[[Routes], None]) -> list[Ro
     return passed
 
 
-def _add_routes(routes: Routes) -> None:
+def _add_routes(of_gateway_api: Sequence[str], routes: Routes) -> None:
     virtual_service.add(routes)
-    for kind in (HTTP_ROUTE, TLS_ROUTE):
-        if routes.cluster.inventory.by_kind[kind] or uses_gateway_api(routes.cluster.settings):
-            gateway_api.add(routes, kind)
+    for kind in of_gateway_api:
+        gateway_api.add(routes, kind)
 
 
 def _assign(

@@ -34,6 +34,7 @@ _BLANK = "-"
 _TRIED_AT = "meshhooks.dev/tried-at"
 # A namespace's waypoint would take the calls to its ServiceEntries too, and our policies shut it.
 _NO_WAYPOINT = {"istio.io/use-waypoint": "none"}
+_NO_WAYPOINT_AS_TEXT = json.dumps(_NO_WAYPOINT)
 
 
 def outcome(routes: Routes, admitted: OpenDestinations) -> Outcome:
@@ -144,9 +145,9 @@ def _write(routes: Routes, wanted: DesiredObject, relies_on: Sequence[Child]) ->
         annotations[_TRIED_AT] = clock.stamp(routes.subject.case.now)
     labels = None
     if kind == SERVICE_ENTRY:
-        has_some = cluster.inventory.own(package, POLICY_KINDS)
-        labels = _NO_WAYPOINT if has_some or cluster.has_policies(package.namespace) else None
-        annotations[children.LABELS] = json.dumps(labels) if labels else ""
+        if cluster.has_policies(package.namespace) or cluster.inventory.own(package, POLICY_KINDS):
+            labels = _NO_WAYPOINT
+        annotations[children.LABELS] = _NO_WAYPOINT_AS_TEXT if labels else ""
     desired = children.Desired(cluster.api_versions[kind], kind, name, spec, annotations, labels)
     moves_a_host = observed is not None and observed.spec != spec and observed.only_claim != claim
     return Write(desired, observed, relies_on, moves_a_host, must_store)

@@ -43,7 +43,7 @@ def add(routes: Routes) -> None:
             spec = _spec(routes, route)
             by_host[host] = DesiredObject(SERVICE_ENTRY, route, ("", host), spec, each.grant)
     routes.service_entries += matching.match(routes, SERVICE_ENTRY, list(by_host.values()))
-    if by_host:
+    if by_host and _AMBIENT.name in routes.cluster.snapshots:
         _warn_if_not_confined(routes)
 
 
