@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from meshhooks import clock
+from meshhooks import clock, filters
 from meshhooks.previews import preview, records
 from meshhooks.previews.hooks import HOOKS
 from meshhooks.previews.sources import Files
@@ -58,10 +58,9 @@ SHARING = {
 
 
 def keys_in(reads):
-    return {
-        *reads,
-        *(key for how in reads.values() if isinstance(how, dict) for key in keys_in(how)),
-    }
+    if isinstance(reads, filters.Named):
+        return keys_in(reads.reads)
+    return set(reads).union(*map(keys_in, reads.values())) if isinstance(reads, dict) else set()
 
 
 @pytest.mark.parametrize("binding", SHARING.values(), ids=lambda binding: binding.name)

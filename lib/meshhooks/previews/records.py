@@ -1,12 +1,13 @@
 """A binding's jq filter, run here as the runtime would run it.
 
 jq takes far longer over a pod than reading it does. So where a binding says what its filter
-`reads`, the filter runs once for all objects that differ only in text that it copies.
+`reads`, the filter runs once for all objects that differ only in what it does not read,
+or in text that it copies.
 """
 
 import json
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import islice
 from typing import Any
@@ -15,7 +16,7 @@ import jq
 
 from meshhooks.errors import InputError
 from meshhooks.protocol.bindings import Binding
-from meshhooks.protocol.filters import COPIED, WHOLE, Reads
+from meshhooks.protocol.filters import COPIED, WHOLE, Named, Reads
 from meshhooks.protocol.objects import Json
 
 _BATCH = 500
@@ -64,9 +65,17 @@ def _blanked(value: Any, reads: Reads, texts: dict[str, str]) -> Any:
             kept[key] = value[key]
         elif how is COPIED:
             kept[key] = _blank(value[key], texts)
+        elif isinstance(how, Named):
+            kept[key] = _blanked(_with_names(value[key], how.names), how.reads, texts)
         else:
             kept[key] = _blanked(value[key], how, texts)
     return kept
+
+
+def _with_names(value: Any, names: Sequence[str]) -> Any:
+    if not isinstance(value, list):
+        return value
+    return [item for item in value if isinstance(item, dict) and item.get("name") in names]
 
 
 def _blank(value: Any, texts: dict[str, str]) -> Any:

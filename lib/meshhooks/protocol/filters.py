@@ -2,15 +2,23 @@
 
 import json
 import os
+from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 # For `Binding.excluding`, to see only the pods that have not ended.
 UNFINISHED = (("status.phase", "Succeeded"), ("status.phase", "Failed"))
-# The fields that a filter reads. Each key leads to further keys, or to one of the two words below.
+# The fields that a filter reads. Each key leads to further keys, to a `Named`, or to a word below.
 Reads = dict[str, Any]
 WHOLE = "whole"
 COPIED = "copied"  # text, or a map of texts, which the filter passes on and never looks into
+
+
+class Named(NamedTuple):
+    """A list, of which the filter reads only the objects that have one of these names."""
+
+    names: Sequence[str]
+    reads: Reads
 
 
 def pod_metadata(*annotations: str) -> Reads:
