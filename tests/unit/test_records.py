@@ -50,3 +50,20 @@ def test_a_pod_filter_picks_no_name_that_it_does_not_say_it_reads(hook):
     pods = list(map(pod_that_gives_everything_the_name, names))
     assert "istio-proxy" in names
     assert list(records.results(binding, pods)) == list(records.filtered(binding.program, pods))
+
+
+@pytest.mark.parametrize(
+    ("quick", "plain"),
+    [
+        ("objs", "arr | map(objects)"),
+        ("strs", "arr | map(strings)"),
+        ("texts", "obj | map_values(strings)"),
+    ],
+)
+@given(values=st.lists(JUNK, max_size=8))
+def test_the_prelude_keeps_what_the_builtins_keep(quick, plain, values):
+    def kept(by):
+        program = Binding("kept", "v1", "Pod", f"{{kept: ({by})}}").program
+        return list(records.filtered(program, [values, *values]))
+
+    assert kept(quick) == kept(plain)

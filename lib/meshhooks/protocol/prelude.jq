@@ -1,12 +1,12 @@
 # Every filter starts with these. They give each value its expected type, whatever the object holds,
-# because one jq error blocks the whole runtime.
+# because one jq error blocks the whole runtime. They run often, and `map`, `select` and `all` are slower.
 def obj: if type == "object" then . else {} end;
 def arr: if type == "array" then . else [] end;
 def str: if type == "string" then . else "" end;
 def num: if type == "number" then . else null end;
-def objs: arr | map(select(type == "object"));
-def strs: arr | map(select(type == "string"));
-def texts: obj | if all(.[]; type == "string") then . else with_entries(select(.value | type == "string")) end;
+def objs: [arr[] | if type == "object" then . else empty end];
+def strs: [arr[] | if type == "string" then . else empty end];
+def texts: obj | if [.[] | type] - ["string"] == [] then . else with_entries(select(.value | type == "string")) end;
 def only($keys): obj | . as $all | reduce $keys[] as $key ({}; if $all[$key] == null then . else .[$key] = $all[$key] end);
 
 def meta: obj | .metadata | obj;
