@@ -1,5 +1,6 @@
 """Each shortcut to a filter's records gives what the plain way gives."""
 
+import json
 import re
 
 import pytest
@@ -9,6 +10,9 @@ from hypothesis import strategies as st
 from meshhooks import Binding, filters
 from meshhooks.previews import records
 from meshhooks.previews.hooks import HOOKS
+from meshhooks.previews.overlay import Overlay
+from meshhooks.previews.sources import Files
+from tests.builders import manifest
 from tests.strategies import JUNK
 from tests.unit.world import container, pod
 
@@ -67,3 +71,23 @@ def test_the_prelude_keeps_what_the_builtins_keep(quick, plain, values):
         return list(records.filtered(program, [values, *values]))
 
     assert kept(quick) == kept(plain)
+
+
+SPECS = Binding("specs", "v1", "Thing", "{spec}")
+LOOKALIKES = st.dictionaries(st.sampled_from("ab"), st.sampled_from([1, True, 0, False]))
+
+
+@given(st.lists(LOOKALIKES, min_size=2, max_size=6))
+def test_an_overlay_gives_the_record_of_the_last_manifest(specs):
+    world = Overlay(Files([]))
+    for spec in specs:
+        world.lay(manifest("v1", "Thing", "shop", "a", spec=spec), counts_edits=True)
+        assert json.dumps(list(world.records(SPECS))) == json.dumps([{"spec": spec}])
+
+
+def test_a_manifest_that_changes_nothing_is_not_filtered_again():
+    world, found = Overlay(Files([])), []
+    for _ in range(2):
+        world.lay(manifest("v1", "Thing", "shop", "a", spec={"a": 1}), counts_edits=True)
+        found += world.records(SPECS)
+    assert found[0] is found[1]

@@ -41,7 +41,8 @@ class Overlay:
         before = self.find(key)
         if before:
             manifest = patches.applied(before, manifest, counts_edits=counts_edits)
-        self._written[key] = manifest
+        # An object that stays as it is keeps its records. `==` would take 1 for true.
+        self._written[key] = before if repr(manifest) == repr(before) else manifest
         return manifest != before
 
     def put(self, manifest: Json) -> None:
