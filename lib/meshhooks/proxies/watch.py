@@ -22,12 +22,13 @@ TEMPLATES |= dict.fromkeys(("Job", "CronJob"), "batch/v1")
 _ACCEPTED = f'{{accepted: annotated("{ACCEPTED_ANNOTATION}")}}'
 _AS_A_POD = """identity as $identity | spec | (.jobTemplate | objects | spec) // . | .template
 | {metadata: (meta + $identity), spec: spec}"""
-_CONTAINER = dict.fromkeys(("name", "image", "args"), filters.WHOLE)
+_PROXY = filters.Named(("istio-proxy",), dict.fromkeys(("name", "image", "args"), filters.WHOLE))
 _STATUS = {
     "name": filters.WHOLE,
     "restartCount": filters.WHOLE,
     "state": {"waiting": {"reason": filters.WHOLE}},
 }
+_STATUSES = filters.Named(("istio-proxy", "istio-init", "istio-validation"), _STATUS)
 _POD_READS = {
     "metadata": filters.pod_metadata(
         "ambient.istio.io/redirection",
@@ -41,12 +42,12 @@ _POD_READS = {
         "sidecar.istio.io/proxyImageType",
         "sidecar.istio.io/status",
     ),
-    "spec": {"hostNetwork": filters.WHOLE, "containers": _CONTAINER, "initContainers": _CONTAINER},
+    "spec": {"hostNetwork": filters.WHOLE, "containers": _PROXY, "initContainers": _PROXY},
     "status": {
         "phase": filters.WHOLE,
         "conditions": {"type": filters.WHOLE, "status": filters.WHOLE},
-        "containerStatuses": _STATUS,
-        "initContainerStatuses": _STATUS,
+        "containerStatuses": _STATUSES,
+        "initContainerStatuses": _STATUSES,
     },
 }
 

@@ -4,19 +4,20 @@ def plain:
   if test("^(true|false|t|f|enabled|disabled|yes|no|on|off|[0-9]{1,5})?$"; "i") then ascii_downcase
   else (capture(":(?<port>[0-9]{1,5})$").port // "?") end;
 
-def among($known): . as $word | any($known[]; . == $word);
+# A subtraction compares in native code, where `any` would interpret each step.
+def among(known): [.] - known == [];
 
 # The whole command line may be one argument of a shell. With a regex, jq would take quadratic time.
 def words:
-  reduce ("\n", "\t", "\r", "\f", ";", "&", "\"", "'") as $gap (join(" "); split($gap) | join(" "))
-  | split(" ") | map(select(. != ""));
+  map(split(" ")[] | split("\n")[] | split("\t")[] | split("\r")[] | split("\f")[]
+      | split(";")[] | split("&")[] | split("\"")[] | split("'")[]) - [""];
 
 def flags:
   ((.command | strs) + (.args | strs) | words) as $words
-  | reduce range($words | length) as $at ({};
+  | reduce (range($words | length) | select($words[.] | startswith("-"))) as $at ({};
       ($words[$at] | split("=")) as $pair
-      | ($pair[0] | ltrimstr("-") | ltrimstr("-")) as $name
-      | if ($pair[0] | startswith("-")) and ($name | among(flag_names)) then
+      | ($pair[0] | if startswith("--") then .[2:] else .[1:] end) as $name
+      | if $name | among(flag_names) then
           .[$name] = if ($pair | length) > 1 then $pair[1] | plain
                      else $words[$at + 1] | str | if test("^[0-9]{1,5}$") then . else "true" end end
         else . end);
@@ -64,7 +65,9 @@ def recent:
       lastEnded: ($last.finishedAt | str)
     };
 
-def present: with_entries(select(.value | . != null and . != "" and . != false and . != [] and . != {}));
+def present:
+  . as $all
+  | reduce keys[] as $key ({}; if [$all[$key]] - [null, "", false, [], {}] == [] then . else . + {($key): $all[$key]} end);
 
 # Until a container has ended there is nothing to do, so until then neither a status nor a
 # deletion changes the result.
@@ -77,7 +80,7 @@ def pod:
       phase: (if $some_ended then status | .phase | str else "" end),
       containers: [
         $spec.containers | objs[] | (.name | str) as $name
-        | ($statuses | map(select(.name == $name))[0] | obj) as $status
+        | (if $some_ended then $statuses | map(select(.name == $name))[0] | obj else {} end) as $status
         | {name: $name}
           + (if $some_ended then $status | state else {} end)
           + ({restartPolicy: (.restartPolicy | str), rules: rules} | present)

@@ -112,11 +112,13 @@ def _reads(settings: Settings, catalogue: Catalogue) -> filters.Reads | None:
     """Say what pod.jq reads. A user's condition may read anything."""
     if any("when" in each for each in (*catalogue.entries.values(), *settings["choose"])):
         return None
-    what_it_runs = ("name", "image", "command", "args", "env", "envFrom")
+    what_it_runs = ("name", "image", "command", "args", "envFrom")
+    variable = dict.fromkeys(("name", "value", "valueFrom"), filters.WHOLE)
+    env = {"env": filters.Named(catalogue.reads("env"), variable)}
     user = {"securityContext": {"runAsUser": filters.WHOLE}}
     restarts = dict.fromkeys(("restartPolicy", "restartPolicyRules"), filters.WHOLE)
     sharing = dict.fromkeys(("hostNetwork", "hostPID", "shareProcessNamespace"), filters.WHOLE)
-    container = dict.fromkeys(what_it_runs, filters.WHOLE) | user | restarts
+    container = dict.fromkeys(what_it_runs, filters.WHOLE) | env | user | restarts
     state = {
         "running": {"startedAt": filters.COPIED},
         "terminated": {"exitCode": filters.WHOLE, "finishedAt": filters.COPIED},
