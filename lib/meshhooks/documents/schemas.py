@@ -40,8 +40,7 @@ class Validator:
         checker = FormatChecker(())
         for name, check in formats.items():
             checker.checks(name, raises=ValueError)(partial(_passes, check))
-        strict = validators.extend(Draft7Validator, {"pattern": _pattern})  # type: ignore[no-untyped-call]
-        self._validator = strict(schema, format_checker=checker)
+        self._validator = _Strict(schema, format_checker=checker)
 
     def problems(self, value: Any) -> list[Problem]:
         errors = self._validator.iter_errors(value)
@@ -53,6 +52,9 @@ def _pattern(_: object, pattern: str, value: object, __: object) -> Iterator[Val
     """Python's `$` also matches before a last line break, which JSON Schema's does not."""
     if isinstance(value, str) and not re.search(re.sub(r"\$$", r"\\Z", pattern), value):
         yield ValidationError("no match")
+
+
+_Strict = validators.extend(Draft7Validator, {"pattern": _pattern})  # type: ignore[no-untyped-call]
 
 
 def _explain(error: ValidationError) -> Iterator[Problem]:
