@@ -26,6 +26,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(
 FORMS = {
     "YAML documents": AS_YAML.encode(),
     "a List": AS_JSON.encode(),
+    "a list in lower case": AS_JSON.replace('"List"', '"list"').encode(),
     "a PodList": json.dumps({"apiVersion": "v1", "kind": "PodList", "items": KINDLESS}).encode(),
     "a bare array": json.dumps(PODS).encode(),
     "a YAML array": yaml.safe_dump(PODS).encode(),
@@ -145,6 +146,12 @@ def test_folders_are_read_in_depth_and_what_is_no_object_is_skipped_aloud(meshho
         == ["a", "b"]
     )
     assert "skipped" in meshhooks("plan", tmp_path)[2]
+
+
+def test_an_empty_file_among_others_is_skipped_aloud(meshhooks, tmp_path):
+    (tmp_path / "pods.json").write_text(AS_JSON)
+    (tmp_path / "policies.yaml").touch()
+    assert "policies.yaml: it is empty" in meshhooks("plan", tmp_path)[2]
 
 
 def test_standard_input_and_manifests_with_no_namespace(meshhooks, tmp_path, monkeypatch):

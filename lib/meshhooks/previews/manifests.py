@@ -131,7 +131,7 @@ class _Collector:
         """Parse a file. In a folder, a broken one that no hook would read is only a warning."""
         data = reader.read(file)
         try:
-            return reader.parse(data, file)
+            documents = reader.parse(data, file)
         except InputError as error:
             if is_named:
                 raise
@@ -140,6 +140,9 @@ class _Collector:
                 raise InputError(f"{error}. {hint}") from None
             self.found.notices.append(Notice(f"skipped {error}", file))
             return []
+        if not data.strip():  # as a failed export leaves it
+            self.skip(shown(file), "it is empty")
+        return documents
 
     def add(self, file: str, document: Document, *, is_named: bool) -> None:
         self.is_empty = False
@@ -244,11 +247,12 @@ def _unpacked(value: Any, inherited: Json) -> Iterator[tuple[Json, Json]]:
         )
     manifest = inherited | value
     kind, api_version = manifest.get("kind"), manifest.get("apiVersion")
-    may_be_a_list = kind is None or str(kind).endswith("List")
+    may_be_a_list = str(kind).endswith("List") or not dig(manifest, "metadata", "name")
     if may_be_a_list and "items" in manifest and "spec" not in manifest:
         # The API server's own lists, such as a PodList, leave the kind out of their items.
         typed = {"apiVersion": api_version, "kind": str(kind).removesuffix("List")}
-        yield from _unpacked(manifest["items"] or [], {} if kind in (None, "List") else typed)
+        is_typed = kind != "List" and str(kind).endswith("List")
+        yield from _unpacked(manifest["items"] or [], typed if is_typed else {})
     elif not (kind and api_version and isinstance(kind, str) and isinstance(api_version, str)):
         raise _NotAnObjectError(
             "an object in the document that starts here needs `apiVersion` and `kind`"
