@@ -51,6 +51,14 @@ def test_they_agree_with_each_field_turned_into_each_type(binding):
 
 
 @each_filter
+def test_they_agree_on_text_that_ends_in_a_newline(binding):
+    """As YAML's `|` leaves it. Only in jq does `$` match before that, so the filters use `\\z`."""
+    places = [(item, path) for item in of_kind(binding) for path in paths(item)]
+    texts = "true\n", "80\n", "25%\n"
+    assert_same(binding, [replaced(*place, text) for place in places for text in texts])
+
+
+@each_filter
 @settings(max_examples=15)
 @given(data=st.data())
 def test_they_agree_on_mangled_objects(binding, data):

@@ -1,7 +1,7 @@
 # For Deployments, StatefulSets, DaemonSets and Argo Rollouts, whose counts have different names.
 def count(field): field | num // 0;
 
-def amount: if type == "string" then select(test("^[0-9]{1,9}%$")) // null else num end;
+def amount: if type == "string" then select(test("^[0-9]{1,9}%\\z")) // null else num end;
 
 # Format 2 had a stamp of its own, which ends in the time.
 def stamp: [annotated(stamp_annotation), annotated("meshhooks.dev/proxy-refreshed")[-20:]] | max;

@@ -1,8 +1,8 @@
 # Arguments and variables may hold secrets, so only those that the catalogue names get through, and
 # only as a switch or a port. "?" stands for any other value, and for one that is set elsewhere.
 def plain:
-  if test("^(true|false|t|f|enabled|disabled|yes|no|on|off|[0-9]{1,5})?$"; "i") then ascii_downcase
-  else (capture(":(?<port>[0-9]{1,5})$").port // "?") end;
+  if test("^(true|false|t|f|enabled|disabled|yes|no|on|off|[0-9]{1,5})?\\z"; "i") then ascii_downcase
+  else (capture(":(?<port>[0-9]{1,5})\\z").port // "?") end;
 
 # A subtraction compares in native code, where `any` would interpret each step.
 def among(known): [.] - known == [];
@@ -19,7 +19,7 @@ def flags:
       | ($pair[0] | if startswith("--") then .[2:] else .[1:] end) as $name
       | if $name | among(flag_names) then
           .[$name] = if ($pair | length) > 1 then $pair[1] | plain
-                     else $words[$at + 1] | str | if test("^[0-9]{1,5}$") then . else "true" end end
+                     else $words[$at + 1] | str | if test("^[0-9]{1,5}\\z") then . else "true" end end
         else . end);
 
 def variables:
@@ -37,7 +37,7 @@ def runs:
   | {
       program: $program,
       subcommand: (if $next | among(subcommands) then $next
-                   elif $next | test("^([A-Za-z][A-Za-z0-9_-]*$|\\.?/)") then "?" else "" end)
+                   elif $next | test("^([A-Za-z][A-Za-z0-9_-]*\\z|\\.?/)") then "?" else "" end)
     };
 
 # A rough test, which only saves work: Python does the recognising.

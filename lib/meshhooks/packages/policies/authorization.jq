@@ -1,6 +1,6 @@
 # Of a policy that is not ours, only what it allows matters. Of a condition, that it is there.
 def lists: obj | map_values(strs) | with_entries(select(.value != []));
-def numeric_ports: if .ports then .ports |= map(select(test("^[0-9]{1,5}$"))) else . end;
+def numeric_ports: if .ports then .ports |= map(select(test("^[0-9]{1,5}\\z"))) else . end;
 def targets: [(.targetRefs | objs[]), (.targetRef | objects) | {kind: (.kind | str), name: (.name | str)}];
 
 {spec: (

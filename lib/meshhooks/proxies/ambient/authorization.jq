@@ -1,7 +1,7 @@
 policy + {
   action: (spec | .action | str),
   provider: (spec | .provider | obj | .name | str),
-  dryRun: (annotated("istio.io/dry-run") | test("^(1|t|T|true|TRUE|True)$")),
+  dryRun: (annotated("istio.io/dry-run") | test("^(1|t|T|true|TRUE|True)\\z")),
   rules: [
     spec | .rules | arr[] | obj | {
       from: [.from | objs[] | .source | fields],
