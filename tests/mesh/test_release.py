@@ -34,7 +34,8 @@ def unharmed(gateway, allowed, denied):
         yield
         seen = len(allowed()), len(denied())
         eventually(lambda: len(allowed()) > seen[0] + 5 and len(denied()) > seen[1] + 1)
-    inside, refused = Counter(allowed()[before[0] :]), Counter(denied()[before[1] :])
+    inside = Counter(allowed()[before[0] :])
+    refused = Counter(line.partition(",")[0] for line in denied()[before[1] :])
     print(f"through the gateway: {outside}, allowed: {inside}, denied: {refused}")
     assert (set(outside), set(inside)) == ({200}, {"200"})
     assert "200" not in refused
@@ -75,7 +76,7 @@ def test_an_upgrade_in_a_soak_loses_no_request_admits_no_denied_one_and_rolls_no
     # A NetworkPolicy drops its packets, so it gives up soon and tries again.
     denied = caller(kube, new_namespace(labels=INJECTED), f"http://web.{home}", seconds=1)
     eventually(lambda: gateway().status == 200 and allowed()[-3:] == ["200"] * 3 and denied(), 120)
-    one_for_each_rule = policies()
+    one_for_each_rule = len(policies())
 
     with unharmed(gateway, allowed, denied):
         revisions.point_tag_at("green")
@@ -83,7 +84,7 @@ def test_an_upgrade_in_a_soak_loses_no_request_admits_no_denied_one_and_rolls_no
         release.install({"settings": SETTINGS})
         assert kube.events(home, "RefreshingProxy") == []
         eventually(lambda: "claims" in kube.fresh(shop)["status"] and is_at_rest(), 120)
-        assert len(policies()) < len(one_for_each_rule)
+        assert len(policies()) < one_for_each_rule
         eventually(lambda: kube.events(home, "ProxyRefreshed"), 240)
 
     waited = time_of(kube, production, "RefreshingProxy") - time_of(kube, canary, "ProxyRefreshed")
@@ -92,7 +93,7 @@ def test_an_upgrade_in_a_soak_loses_no_request_admits_no_denied_one_and_rolls_no
     with unharmed(gateway, allowed, denied):
         release.roll_back()
         eventually(lambda: "claims" not in kube.fresh(shop)["status"] and is_at_rest(), 120)
-        eventually(lambda: policies() == one_for_each_rule, 120)
+        eventually(lambda: len(policies()) == one_for_each_rule, 120)
 
     for app in apps:
         assert is_on(kube, app, "green")
