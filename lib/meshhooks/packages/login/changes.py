@@ -4,9 +4,8 @@ A connection that was open keeps the gateway's old filters until it is drained, 
 the new routes. So a route also waits for that.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import NamedTuple
 
 from meshhooks import Case, CommonReason, Plan, Ref, children, clock, delete, merge_patch
 from meshhooks.packages.gateways import Gateway
@@ -23,18 +22,6 @@ from meshhooks.packages.spec import Subject
 _NOTHING = Outcome("LoginReady", (AUTHORIZATION_POLICY,), None, is_elsewhere=True)
 _IN_PLACE = "Each host has its login. An SSO client is left to the administrator."
 _SHORTFALLS = (Reason.LoginNotPossible.name, Reason.AuthserviceNotHandled.name)
-
-
-class _Observed(NamedTuple):
-    """A policy, as `children` takes it."""
-
-    ref: Ref
-    generation: int | None
-    labels: Mapping[str, str] | None
-    annotations: Mapping[str, str] | None
-    spec: dict[str, object]
-    owners: Sequence[dict[str, object]] = ()
-    marked: bool = True
 
 
 def desired(every: Sequence[Routes], guards: Guards, plan: Plan) -> dict[Ref, Outcome]:
@@ -107,8 +94,7 @@ def _protect(routes: Routes, position: int, guards: Guards) -> Readiness | None:
     why = RECONCILING if is_written or not stands else None
     if policy and not why:
         left = guards.drain_seconds(gateway.name) - _age(policy, SINCE, case.now)
-        # No request is served in a preview, which shows where the waiting ends.
-        if left > 0 and guards.cluster.snapshots.keeps_notes:
+        if left > 0 and guards.can_wait:
             message = "Its hosts wait until the gateway has closed its older connections."
             why = Readiness("False", "Draining", message)
     if policy and not why:
@@ -139,10 +125,7 @@ def _write(case: Case, use: Use, gateway: Gateway, guards: Guards) -> bool:
     name = guards.name(gateway, use.host)
     wanted = children.Desired(guards.api_version, AUTHORIZATION_POLICY, name, spec, notes)
     beside_the_gateway = children.Owner(Ref("", "", gateway.namespace, ""), {MARK: "true"}, {})
-    seen = policy and _Observed(
-        policy.ref, policy.generation, policy.labels, policy.annotations, policy.spec
-    )
-    [change] = children.diff(beside_the_gateway, [(wanted, seen or None)], ())
+    [change] = children.diff(beside_the_gateway, [(wanted, policy)], ())
     if change.operation:
         case.step(needs_dry_run=True).write(change.operation)
     return bool(change.operation)
@@ -161,7 +144,7 @@ def _keep_or_sweep(case: Case, policy: Child, public: set[Ref], guards: Guards) 
     # Meanwhile the gateway lets go of the route, and a snapshot that lacks one catches up.
     since = policy.annotation(UNUSED_SINCE)
     unused_for = _age(policy, UNUSED_SINCE, case.now) if since else 0
-    if not guards.cluster.snapshots.keeps_notes:
+    if not guards.can_wait:
         case.destroy(policy.ref, delete(policy.ref), "NoLongerWanted")
     elif not since or unused_for < 0:
         _note_unused(case, policy, clock.stamp(case.now))

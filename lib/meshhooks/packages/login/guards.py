@@ -32,6 +32,8 @@ class Guards:
     def __init__(self, cluster: Cluster):
         self.cluster, snapshots = cluster, cluster.snapshots
         self.sees_others, self.may_write = EVERY in snapshots, OURS in snapshots
+        # A preview has no later run and serves no request, so it shows where the waiting ends.
+        self.can_wait = snapshots.keeps_notes
         source = OURS if self.may_write else EVERY
         self.api_version = snapshots.api_version(source, API_VERSIONS[AUTHORIZATION_POLICY])
         self.ours = {
