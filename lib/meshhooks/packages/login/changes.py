@@ -22,6 +22,7 @@ from meshhooks.packages.spec import Subject
 _NOTHING = Outcome("LoginReady", (AUTHORIZATION_POLICY,), None, is_elsewhere=True)
 _IN_PLACE = "Each host has its login. An SSO client is left to the administrator."
 _SHORTFALLS = (Reason.LoginNotPossible.name, Reason.AuthserviceNotHandled.name)
+_LAG_SECONDS = 60  # how old a snapshot of the routes may be
 
 
 def desired(every: Sequence[Routes], guards: Guards, plan: Plan) -> dict[Ref, Outcome]:
@@ -142,13 +143,14 @@ def _keep_or_sweep(case: Case, policy: Child, public: set[Ref], guards: Guards) 
         _keep(case, policy, use, guards)
         return
     # Meanwhile the gateway lets go of the route, and a snapshot that lacks one catches up.
+    wait = max(guards.drain_seconds(use.gateway_name), _LAG_SECONDS)
     since = policy.annotation(UNUSED_SINCE)
     unused_for = _age(policy, UNUSED_SINCE, case.now) if since else 0
     if not guards.can_wait:
         case.destroy(policy.ref, delete(policy.ref), "NoLongerWanted")
     elif not since or unused_for < 0:
         _note_unused(case, policy, clock.stamp(case.now))
-    elif unused_for >= guards.drain_seconds(use.gateway_name):
+    elif unused_for >= wait:
         step = case.step()
         step.require(policy.ref, {("metadata", "annotations", UNUSED_SINCE): since})
         step.destroy(policy.ref, delete(policy.ref), "NoLongerWanted")
