@@ -9,7 +9,7 @@ from meshhooks.packages import HOOK
 from meshhooks.packages.login import doctor
 from tests.builders import NOW, entry, gateway, login, manifest, package, service
 from tests.mesh.gateway_api import on
-from tests.promises.logins import AROUND, HOME, POLICY, ROUTE, Story, Wish
+from tests.promises.logins import AROUND, HOME, POLICY, ROUTE, Served, Story, Wish
 from tests.promises.story import Fault
 from tests.unit.changes import effects, planned, write
 from tests.unit.harness import Run, edit
@@ -153,8 +153,8 @@ def test_a_forged_policy_in_the_tenants_namespace_guards_nothing():
     assert of_kind(settle(forged, ASKING, settings={}), ROUTE) == []
 
 
-def served():
-    story = Story()
+def served(api="istio"):
+    story = Story(api)
     story.write("shop", Wish(("x",)))
     story.rest()
     assert (story.routes(), story.guarded()) == ({("shop", "x")}, {"x": "one"})
@@ -183,11 +183,12 @@ def test_the_policy_outlasts_a_deleted_packages_route_and_is_then_swept():
     assert (story.routes(), story.guarded()) == (set(), {})
 
 
-def test_the_policy_stays_for_a_route_that_the_snapshot_has_yet_to_show():
-    story = Story()
+@pytest.mark.parametrize(("drain", "runs"), [(60, 2), (0, 1)])
+def test_the_policy_stays_for_a_route_that_the_snapshot_has_yet_to_show(drain, runs):
+    story = Story(drain=drain)
     story.write("shop", Wish(("x",)))
-    story.run()
-    story.run()
+    for _ in range(runs):
+        story.run()
     story.lag(ROUTE)
     story.run()
     story.write("shop", Wish(()))
@@ -237,6 +238,120 @@ def test_an_edited_policy_is_put_back(change):
     [mended] = story.cluster.objects(POLICY)
     assert mended["spec"] == policy["spec"]
     assert "istio.io/dry-run" not in mended["metadata"]["annotations"]
+
+
+@pytest.mark.parametrize("provider", ["one", ""])
+@pytest.mark.parametrize("state", ["", "invalid", "paused", "release", "share-with"])
+def test_one_run_shuts_the_pods_that_a_gateway_newly_selects(state, provider):
+    story = served()
+    story.write("shop", Wish(("x",), state=state))
+    story.name(provider)
+    story.settle()
+    story.select("green")
+    assert story.open() == {Served("shop", "x", "green")}
+    story.run()
+    assert (story.open(), story.providers()) == (set(), {("x", "green"): "one"})
+
+
+def test_a_change_of_the_selector_wakes_the_hook():
+    [binding] = [each for each in HOOK.bindings(HOOK.settings(ON)) if each.name == "gateways"]
+    changed = edit(gateway(), {"spec": {"selector": {"app": "green"}}})
+    before, after = (Run(HOOK, [each]).results["gateways"] for each in (gateway(), changed))
+    assert "Modified" in binding.wakes_on
+    assert before != after
+
+
+def test_a_policy_follows_its_routes_gateway_though_the_settings_name_another():
+    story = served()
+    story.write("shop", Wish(("x",), state="paused"))
+    story.gateway = {"name": "other"}
+    story.select("green")
+    story.run()
+    assert story.providers() == {("x", "green"): "one"}
+
+
+@pytest.mark.parametrize("state", ["", "invalid"])
+def test_a_host_is_withdrawn_from_a_gateway_that_loses_its_selector(state):
+    story = served()
+    story.write("shop", Wish(("x",), state=state))
+    story.select("")
+    story.run()
+    assert story.routes() == set()
+
+
+def test_a_route_that_must_stay_on_a_gateway_with_no_selector_is_reported():
+    story = served()
+    story.write("shop", Wish(("x",), state="paused"))
+    story.select("")
+    story.rest()
+    assert story.open() == {Served("shop", "x", "green")}
+    assert "x.uds.dev with no login" in story.run().message("LoginNotPossible")
+
+
+def test_a_host_keeps_both_while_its_gateway_is_missing():
+    story = served()
+    story.cluster.delete(gateway())
+    story.rest()
+    assert (story.routes(), story.guarded()) == ({("shop", "x")}, {"x": "one"})
+
+
+@pytest.mark.parametrize("by_labels", [False, True])
+@pytest.mark.parametrize("parent", ["last", "far"])
+@pytest.mark.parametrize("state", ["", "paused"])
+def test_a_login_leaves_a_gateway_only_after_its_route(state, parent, by_labels):
+    story = served("gateway-api")
+    story.write("shop", Wish(("x",), state=state))
+    story.attach(parent, by_labels=by_labels)
+    story.rest()
+    pods = "next" if state else parent
+    assert story.served() == {Served("shop", "x", pods)}
+    assert story.providers() == {("x", pods): "one"}
+
+
+def test_without_the_setting_a_route_does_not_move_away_from_its_login():
+    story = served("gateway-api")
+    story.name("")
+    story.attach("last")
+    story.rest()
+    assert story.served() == set()
+
+
+def test_a_login_stays_on_its_pods_while_a_move_waits_to_be_confirmed():
+    story = Story("gateway-api")
+    for name in "abcd":
+        story.write(name, Wish((name,)))
+    story.rest()
+    story.attach("last", by_labels=True)
+    story.rest()
+    assert "ChangeNotConfirmed" in story.run().reasons
+    assert story.providers() == {(name, "next"): "one" for name in "abcd"}
+
+
+def test_a_policy_that_waits_to_be_swept_follows_the_provider():
+    story = served()
+    story.write("shop", Wish(("x",), login=False))
+    story.run()
+    story.name("two")
+    story.run()
+    assert story.guarded() == {"x": "two"}
+    story.run()
+    assert story.guarded() == {}
+
+
+class WithAnOlderCrd(testing.Cluster):
+    """Its AuthorizationPolicy has no `targetRefs`."""
+
+    def _result(self, operation):
+        stored = super()._result(operation)
+        return stored and edit(stored, {"spec": {"targetRefs": None}})
+
+
+def test_a_policy_that_the_api_server_would_prune_is_refused():
+    story = Story("gateway-api")
+    cluster = WithAnOlderCrd([*story.cluster.objects(), ASKING], now=NOW)
+    last = cluster.settle(HOOK, story.settings, pause=31)[-1]
+    assert cluster.objects(POLICY, "HTTPRoute") == []
+    assert "drops `targetRefs`" in last.message("WriteRefused")
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ A connection that was open keeps the gateway's old filters until it is drained, 
 the new routes. So a route also waits for that.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 
-from meshhooks import Case, CommonReason, Plan, Ref, children, clock, delete, merge_patch
+from meshhooks import Case, CommonReason, Plan, Ref, children, clock, delete, dig, merge_patch
 from meshhooks.packages.gateways import Gateway
 from meshhooks.packages.login import withholding
 from meshhooks.packages.login.guards import Guards, Use
@@ -86,13 +86,15 @@ def _protect(routes: Routes, position: int, guards: Guards) -> Readiness | None:
     gateway, host, _ = wanted.route
     policy = guards.stored(gateway, host)
     use = Use(routes.package.namespace, wanted.kind, gateway.name, gateway.ref, host)
-    is_written = _write(case, use, gateway, guards)
+    login = guards.login(gateway.name)
+    assert login is not None
+    writes = _write(case, use, gateway, login["provider"], guards)
     stands = guards.stands(gateway, host)
     if not stands and _was_refused(routes) and _is_public(wanted):
         obstacle = "the API server refuses its policy. Have that mended"
         routes.objects[position] = withholding.without_login(routes, wanted, obstacle, guards)
 
-    why = RECONCILING if is_written or not stands else None
+    why = RECONCILING if writes or not stands else None
     if policy and not why:
         left = guards.drain_seconds(gateway.name) - _age(policy, SINCE, case.now)
         if left > 0 and guards.can_wait:
@@ -114,33 +116,38 @@ def _is_public(wanted: DesiredObject) -> bool:
     return wanted.observed is not None and wanted.route.host in wanted.observed.hosts
 
 
-def _write(case: Case, use: Use, gateway: Gateway, guards: Guards) -> bool:
+def _write(
+    case: Case, use: Use, gateway: Gateway, provider: str, guards: Guards, unused_since: str = ""
+) -> bool:
     """Add the step that makes a host's policy as it should be, and say whether it needs one."""
-    login, policy = guards.login(gateway.name), guards.stored(gateway, use.host)
-    assert login is not None
-    spec = guards.spec(gateway, use.host, login["provider"])
-    since = policy.annotation(SINCE) if policy and guards.stands(gateway, use.host) else ""
+    policy, spec = guards.stored(gateway, use.host), guards.spec(gateway, use.host, provider)
+    since = policy.annotation(SINCE) if policy and guards.is_written(gateway, use.host) else ""
     since = since if 0 <= clock.seconds_since(since, case.now) < float("inf") else ""
     notes = {FOR: " ".join(use), SINCE: since or clock.stamp(case.now)}
-    notes |= {UNUSED_SINCE: "", DRY_RUN: ""}
+    notes |= {UNUSED_SINCE: unused_since, DRY_RUN: ""}
     name = guards.name(gateway, use.host)
     wanted = children.Desired(guards.api_version, AUTHORIZATION_POLICY, name, spec, notes)
     beside_the_gateway = children.Owner(Ref("", "", gateway.namespace, ""), {MARK: "true"}, {})
     [change] = children.diff(beside_the_gateway, [(wanted, policy)], ())
     if change.operation:
-        case.step(needs_dry_run=True).write(change.operation)
+        step = case.step(needs_dry_run=True)
+        step.write(change.operation)
+        for field in spec:  # what is stored with less is no login, so it is never accepted
+            cause = f"The API server drops `{field}` from {name}. Have Istio's CRDs upgraded."
+            step.require_stored(("spec", field), cause)
     return bool(change.operation)
 
 
 def _keep_or_sweep(case: Case, policy: Child, public: set[Ref], guards: Guards) -> None:
     use = Use.of(policy)
-    routes = [each for each in _routes(use, guards) if each.ref not in public]
+    routes = [each for each in guards.routes_behind(policy) if each.ref not in public]
     is_unseen = use.kind in ROUTE_KINDS and use.kind not in guards.cluster.visible
     evidence = f"no {use.kind} is seen" if is_unseen else ", ".join(str(e.ref) for e in routes)
     if not case.check(
         "no route needs it", not (routes or is_unseen), "it stays", evidence=evidence
     ):
-        _keep(case, policy, use, guards)
+        _keep(case, policy, guards)
+        _say_if_open(case, use, guards)
         return
     # Meanwhile the gateway lets go of the route, and a snapshot that lacks one catches up.
     wait = max(guards.drain_seconds(use.gateway_name), _LAG_SECONDS)
@@ -154,16 +161,22 @@ def _keep_or_sweep(case: Case, policy: Child, public: set[Ref], guards: Guards) 
         step = case.step()
         step.require(policy.ref, {("metadata", "annotations", UNUSED_SINCE): since})
         step.destroy(policy.ref, delete(policy.ref), "NoLongerWanted")
+    else:
+        _keep(case, policy, guards, since)
     case.pending, case.verdict = True, "it goes, since its host has no route that needs it"
 
 
-def _keep(case: Case, policy: Child, use: Use, guards: Guards) -> None:
-    """It follows the settings and the Gateway, since two providers would deny every host."""
-    gateway = guards.cluster.gateways.named(use.gateway_name)
-    gateway = gateway if use.kind == VIRTUAL_SERVICE else guards.cluster.parents.side(gateway)
-    if guards.login(gateway.name) and guards.stored(gateway, use.host) is policy:
-        _write(case, use, gateway, guards)
-    elif policy.annotation(UNUSED_SINCE):
+def _keep(case: Case, policy: Child, guards: Guards, unused_since: str = "") -> None:
+    """It follows its Gateway's pods, and the settings, since two providers would deny all hosts."""
+    use = Use.of(policy)
+    named, login = guards.cluster.gateways.named(use.gateway_name), guards.login(use.gateway_name)
+    gateway = _gateway_of(use, guards)
+    provider = login["provider"] if login and named.ref == gateway.ref else None
+    if use.kind == VIRTUAL_SERVICE:  # its Gateway shows the pods, whatever the settings say
+        provider = provider or dig(policy.spec, "provider", "name")
+    if provider and guards.stored(gateway, use.host) is policy:
+        _write(case, use, gateway, provider, guards, unused_since)
+    elif policy.annotation(UNUSED_SINCE) != unused_since:
         _note_unused(case, policy, None)
 
 
@@ -171,14 +184,21 @@ def _note_unused(case: Case, policy: Child, since: str | None) -> None:
     case.write(merge_patch(policy.ref, {"metadata": {"annotations": {UNUSED_SINCE: since}}}))
 
 
-def _routes(use: Use, guards: Guards) -> Iterator[Child]:
-    """List those that a policy stands in front of, whoever owns them by now."""
-    # Which Gateway a route of Gateway API has is known only while the settings name it.
-    for kind in (use.kind,) if use.kind in ROUTE_KINDS else ():
-        for route in guards.cluster.inventory.in_namespace(kind, use.namespace):
-            is_there = kind != VIRTUAL_SERVICE or use.gateway_ref in route.gateway_refs
-            if is_there and use.host in route.hosts:
-                yield route
+def _say_if_open(case: Case, use: Use, guards: Guards) -> None:
+    """The route of a Package that is paused or released is not ours to withdraw."""
+    if guards.is_on_every_gateway(_gateway_of(use, guards)):
+        message = (
+            f"The Gateway {use.gateway_ref} has no selector, so other gateways' pods serve "
+            f"{use.host} with no login while it has a route. Give it a selector."
+        )
+        case.add(Reason.LoginNotPossible(message))
+
+
+def _gateway_of(use: Use, guards: Guards) -> Gateway:
+    named = guards.cluster.gateways.named(use.gateway_name)
+    if use.kind != VIRTUAL_SERVICE:
+        return guards.cluster.parents.side(named)
+    return named._replace(ref=use.gateway_ref, namespace=use.gateway_ref.partition("/")[0])
 
 
 def _age(policy: Child, annotation: str, now: datetime) -> float:

@@ -7,7 +7,16 @@ from meshhooks import Json, records
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.gateways import Gateway
 from meshhooks.packages.login.watch import DRY_RUN, EVERY, FOR, OURS
-from meshhooks.packages.model import API_VERSIONS, AUTHORIZATION_POLICY, GATEWAY_API, Child, Package
+from meshhooks.packages.model import (
+    API_VERSIONS,
+    AUTHORIZATION_POLICY,
+    GATEWAY_API,
+    HTTP_ROUTE,
+    ROUTE_KINDS,
+    VIRTUAL_SERVICE,
+    Child,
+    Package,
+)
 from meshhooks.packages.settings import Login
 from meshhooks.packages.spec import Labels, labels_of, may_overlap
 
@@ -65,7 +74,7 @@ class Guards:
     def spec(self, gateway: Gateway, host: str, provider: str) -> Json:
         # A route takes a Host header with any port, so the policy must.
         rules = [{"to": [{"operation": {"hosts": [host, f"{host}:*"]}}]}]
-        binds = self._binding(gateway, self.stored(gateway, host))
+        binds = self._binding(gateway, host)
         return {**binds, "action": "CUSTOM", "provider": {"name": provider}, "rules": rules}
 
     def pods(self, gateway: Gateway) -> Labels:
@@ -73,14 +82,46 @@ class Guards:
         by_its_gateway = {} if gateway.is_kubernetes else self._selector(gateway)
         return labels_of(by_its_gateway or gateway.pod_labels)
 
-    def stands(self, gateway: Gateway, host: str) -> bool:
-        """Say whether a policy of ours is in front of a host, with whichever provider."""
+    def is_written(self, gateway: Gateway, host: str) -> bool:
+        """Say whether a host's policy is as it should be, with whichever provider."""
         policy = self.stored(gateway, host)
         if policy is None or policy.deleting or policy.annotation(DRY_RUN):
             return False
         return policy.spec == self.spec(gateway, host, "") | {
             "provider": policy.spec.get("provider")
         }
+
+    def stands(self, gateway: Gateway, host: str) -> bool:
+        """Say whether a policy of ours is in front of a host, on all of a gateway's pods."""
+        misses_pods = self.is_on_every_gateway(gateway) or self.left_behind(gateway, host)
+        return self.is_written(gateway, host) and not misses_pods
+
+    def is_on_every_gateway(self, gateway: Gateway) -> bool:
+        """Istio applies a Gateway with no selector to all gateways' pods, which no policy binds."""
+        is_there = not gateway.is_kubernetes and gateway.ref in self.cluster.istio_gateways
+        return is_there and not self._selector(gateway)
+
+    def routes_behind(self, policy: Child) -> Iterator[Child]:
+        """List those that a policy stands in front of, whoever owns them by now."""
+        use = Use.of(policy)
+        for kind in (use.kind,) if use.kind in ROUTE_KINDS else ():
+            for route in self.cluster.inventory.in_namespace(kind, use.namespace):
+                if kind == VIRTUAL_SERVICE:
+                    is_there = use.gateway_ref in route.gateway_refs
+                else:  # the policy does not note which Gateway, but lies beside it
+                    is_there = bool(_parents_in(policy.namespace, route))
+                if is_there and use.host in route.hosts:
+                    yield route
+
+    def left_behind(self, gateway: Gateway, host: str) -> Child | None:
+        """Give a route that would lose its login, if its policy moved to this Gateway's pods."""
+        policy = self.stored(gateway, host)
+        if not (gateway.is_kubernetes and policy) or _bound(policy) == _of_parent(gateway):
+            return None
+        for route in self.routes_behind(policy):
+            if _parents_in(policy.namespace, route) - {gateway.parent.name}:
+                return route
+        return None
 
     def unguarded(self, package: Package) -> list[Labels]:
         """List the selectors whose pods are known to lack the login that UDS Core gives them."""
@@ -122,19 +163,25 @@ class Guards:
         found: dict[str, str] = self.cluster.istio_gateways.get(gateway.ref, {}).get("selector", {})
         return found
 
-    def _binding(self, gateway: Gateway, stored: Child | None) -> Json:
+    def _binding(self, gateway: Gateway, host: str) -> Json:
         """Bind the very pods that serve the routes: a guess that matched none would guard none."""
-        if gateway.is_kubernetes and gateway.parent.pod_labels:  # istiod does not deploy them
-            return {"selector": {"matchLabels": gateway.pod_labels}}
+        stored = self.stored(gateway, host)
         if gateway.is_kubernetes:
-            group = GATEWAY_API.partition("/")[0]
-            return {
-                "targetRefs": [{"group": group, "kind": "Gateway", "name": gateway.parent.name}]
-            }
+            if stored and self._stays(stored, gateway):
+                return _bound(stored)
+            return _of_parent(gateway)
         if selector := self._selector(gateway):
             return {"selector": {"matchLabels": selector}}
         known = stored.spec.get("selector") if stored else None
         return {"selector": known or {"matchLabels": gateway.pod_labels}}
+
+    def _stays(self, policy: Child, gateway: Gateway) -> bool:
+        """Say whether a route may need a policy on other pods than the settings give."""
+        if HTTP_ROUTE not in self.cluster.visible:
+            return True
+        if gateway.is_as_stored:
+            return any(self.routes_behind(policy))
+        return self.left_behind(gateway, Use.of(policy).host) is not None
 
     def _rivals(self, gateway: Gateway, provider: str) -> Iterator[str]:
         settings, pods = self.cluster.settings, self.pods(gateway)
@@ -154,3 +201,19 @@ class Guards:
             is_beside = other.namespace == gateway.namespace and may_overlap(self.pods(other), pods)
             if login and login["provider"] != provider and is_beside:
                 yield f"packages.gateways.{name}.login"
+
+
+def _of_parent(gateway: Gateway) -> Json:
+    """Bind the pods of a Gateway of Gateway API."""
+    if gateway.parent.pod_labels:  # istiod does not deploy them
+        return {"selector": {"matchLabels": gateway.pod_labels}}
+    group = GATEWAY_API.partition("/")[0]
+    return {"targetRefs": [{"group": group, "kind": "Gateway", "name": gateway.parent.name}]}
+
+
+def _bound(policy: Child) -> Json:
+    return {key: policy.spec[key] for key in ("selector", "targetRefs") if key in policy.spec}
+
+
+def _parents_in(namespace: str, route: Child) -> set[str]:
+    return {each["name"] for each in route.parents if each["namespace"] == namespace}

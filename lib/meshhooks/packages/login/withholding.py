@@ -39,6 +39,14 @@ def withhold(routes: Routes, guards: Guards) -> None:
             continue
         if obstacle := next(_obstacles(routes.package, gateway, host, guards), ""):
             routes.objects[position] = without_login(routes, wanted, obstacle, guards)
+        elif wanted.grant == "owner" and (route := guards.left_behind(gateway, host)):
+            # Its one policy binds one Gateway's pods, so the host leaves the old one first.
+            message = (
+                f"{host} is not served: its login moves to the Gateway {gateway.parent.name} once "
+                f"{route.ref} is gone. Delete that, unless it is this Package's own."
+            )
+            routes.findings.append(Reason.LoginNotPossible(message))
+            routes.objects[position] = wanted._replace(grant="lost")
 
 
 def without_login(
