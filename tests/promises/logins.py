@@ -99,8 +99,12 @@ class Story(Troubled):
 
     def settle(self):
         for _ in range(3):  # a wait writes nothing, and so looks like rest
-            self._settle(HOOK)
+            last = self._settle(HOOK)
             self.cluster.advance(60)
+            notes = (each["metadata"]["annotations"] for each in self.cluster.objects(POLICY))
+            is_sweeping = any("meshhooks.dev/unused-since" in each for each in notes)
+            if not (is_sweeping or any(case.pending for case in last.cases)):
+                break
 
     def rest(self):
         self.refuse(None)

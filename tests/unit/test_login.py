@@ -1,6 +1,8 @@
 """A login on the gateway: its policy, its order with the route, and what it cannot protect."""
 
 import json
+from copy import deepcopy
+from functools import cache
 
 import pytest
 
@@ -154,6 +156,11 @@ def test_a_forged_policy_in_the_tenants_namespace_guards_nothing():
 
 
 def served(api="istio"):
+    return deepcopy(_served(api))
+
+
+@cache
+def _served(api):
     story = Story(api)
     story.write("shop", Wish(("x",)))
     story.rest()
