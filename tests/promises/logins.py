@@ -151,6 +151,19 @@ class Story(Troubled):
         status = self.cluster.fresh(Wish().manifest(namespace)).get("status", {})
         return {each["type"]: each["status"] for each in status.get("conditions", ())}
 
+    def _named(self):
+        """List the pods of the Gateways that the settings name."""
+        return [*APPS, self.gateway.get("kubernetesGateway", {}).get("name")]
+
+    def _is_left_alone(self, served):
+        """Say whether its VirtualService is a paused Package's, or nobody's."""
+        is_owned = any(
+            route["metadata"].get("ownerReferences")
+            for route in self.cluster.objects(ROUTE)
+            if (route["metadata"]["namespace"], _short(route["spec"]["hosts"])) == served[:2]
+        )
+        return not is_owned or self.wishes[served.namespace].state == "paused"
+
     def _check_write(self, operation):
         now, providers, served = self.cluster.now, self.providers(), self.served()
         self.guarded_since = {each: self.guarded_since.get(each, now) for each in providers}
@@ -164,21 +177,17 @@ class Story(Troubled):
         wish = self.wishes.get(target.namespace)
         if target.kind == "Package" and wish and not self.lags:
             is_ready = self.conditions(target.namespace).get("LoginReady") == "True"
-            own = {
-                e[1:] for e in served if e.namespace == target.namespace and e.host in wish.hosts
-            }
+            asked = {(host, pods) for host in wish.hosts for pods in self._named()}
+            own = {each[1:] for each in served if each.namespace == target.namespace} & asked
             assert not is_ready or own <= providers.keys(), "4: it has no login"
 
     def _check_rest(self):
         routes, guarded, providers = self.routes(), self.guarded(), self.providers()
         assert providers.keys() <= {each[1:] for each in self.served()}, "8: a policy is left over"
         for each in self.open():  # no policy can follow a Gateway that has no selector
-            wish = self.wishes.get(each.namespace)
-            is_left_alone = not wish or wish.state in ("paused", "release")
-            is_excused = self.apps == APPS and each.pods in APPS and is_left_alone
+            is_excused = self.apps == APPS and each.pods in APPS and self._is_left_alone(each)
             assert is_excused, f"1: {each} stays with no login"
-        named = *APPS, self.gateway.get("kubernetesGateway", {}).get("name")
-        in_use = {provider for (_, pods), provider in providers.items() if pods in named}
+        in_use = {provider for (_, pods), provider in providers.items() if pods in self._named()}
         assert not self.provider or in_use <= {self.provider}, "5: two providers"
         for namespace, wish in self.wishes.items():
             for host in wish.hosts if not wish.state else ():
