@@ -315,6 +315,17 @@ def test_a_login_leaves_a_gateway_only_after_its_route(state, parent, by_labels)
     assert story.providers() == {("x", pods): "one"}
 
 
+def test_a_policy_changes_hands_only_once_the_earlier_holders_route_is_gone():
+    story = served("gateway-api")
+    story.delete("shop")  # the garbage collector is late
+    story.write("farm", Wish(("x",)))
+    for parent in ("far", "next", "far"):
+        story.attach(parent)
+        story.settle()
+    assert story.served() == {Served("shop", "x", "next"), Served("farm", "x", "far")}
+    assert story.open() == set()
+
+
 def test_without_the_setting_a_route_does_not_move_away_from_its_login():
     story = served("gateway-api")
     story.name("")

@@ -86,6 +86,9 @@ def _protect(routes: Routes, position: int, guards: Guards) -> Readiness | None:
     gateway, host, _ = wanted.route
     policy = guards.stored(gateway, host)
     use = Use(routes.package.namespace, wanted.kind, gateway.name, gateway.ref, host)
+    earlier = _earlier_holders_route(policy, use, guards)
+    if policy and earlier:  # it notes one namespace, and would be swept with the later one's route
+        use = Use.of(policy)
     login = guards.login(gateway.name)
     assert login is not None
     writes = _write(case, use, gateway, login["provider"], guards)
@@ -95,6 +98,9 @@ def _protect(routes: Routes, position: int, guards: Guards) -> Readiness | None:
         routes.objects[position] = withholding.without_login(routes, wanted, obstacle, guards)
 
     why = RECONCILING if writes or not stands else None
+    if earlier:
+        message = f"The login of {host} still stands in front of {earlier.ref}. Have that deleted."
+        why = Readiness("False", Reason.LoginNotPossible.name, message)
     if policy and not why:
         left = guards.drain_seconds(gateway.name) - _age(policy, SINCE, case.now)
         if left > 0 and guards.can_wait:
@@ -105,6 +111,12 @@ def _protect(routes: Routes, position: int, guards: Guards) -> Readiness | None:
     elif not wanted.is_stored:
         routes.waiting.add(wanted.route.key)
     return why
+
+
+def _earlier_holders_route(policy: Child | None, use: Use, guards: Guards) -> Child | None:
+    if policy is None or Use.of(policy).namespace == use.namespace:
+        return None
+    return next(guards.routes_behind(policy), None)
 
 
 def _was_refused(routes: Routes) -> bool:
