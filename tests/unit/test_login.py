@@ -247,6 +247,20 @@ def test_an_edited_policy_is_put_back(change):
     assert "istio.io/dry-run" not in mended["metadata"]["annotations"]
 
 
+def test_a_route_waits_for_a_policy_that_became_a_dry_run_since_the_snapshot():
+    story = Story()
+    story.write("shop", Wish(("x",)))
+    story.run()
+    story.run()
+    story.lag(POLICY)
+    [policy] = story.cluster.objects(POLICY)
+    story.cluster.apply(edit(policy, {"metadata": {"annotations": {"istio.io/dry-run": "true"}}}))
+    story.run()
+    assert story.routes() == set()
+    story.rest()
+    assert (story.routes(), story.guarded()) == ({("shop", "x")}, {"x": "one"})
+
+
 @pytest.mark.parametrize("provider", ["one", ""])
 @pytest.mark.parametrize("state", ["", "invalid", "paused", "release", "share-with"])
 def test_one_run_shuts_the_pods_that_a_gateway_newly_selects(state, provider):

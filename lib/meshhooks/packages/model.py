@@ -138,6 +138,7 @@ class Child(NamedTuple):
     packageName: str = ""
     spec: Json = {}  # noqa: RUF012
     parents: tuple[Json, ...] = ()  # of a Gateway API route, each with its verdicts
+    voided_by: str = ""  # an annotation that would end its effect, with no new generation
 
     @property
     def ref(self) -> Ref:
