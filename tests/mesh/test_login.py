@@ -127,7 +127,7 @@ def test_no_request_reaches_the_app_without_a_login_from_the_first_write_to_the_
 
         hooks.restart(settings(drainSeconds=3))
         kube.delete(made)
-        eventually(lambda: not policies())
+        eventually(lambda: not policies(), timeout=120)  # the sweep waits for a minute
         tenant.sync()
         assert tenant.request(URL, headers=session).status == 404
 
