@@ -40,6 +40,7 @@ EGRESS_PREFIX = "meshhooks-egress-"
 # Set by people.
 PAUSED, RELEASE = "meshhooks.dev/paused", "meshhooks.dev/release"
 SHARE_WITH, TAKE_OVER = "meshhooks.dev/share-with", "meshhooks.dev/adopt-by"
+DRY_RUN = "istio.io/dry-run"  # Istio does not enforce such a policy, so ours may not have it
 
 OF_A_WAYPOINT = "gateway.istio.io/managed", "istio.io-mesh-controller"  # on its pods and Service
 FINALIZER = "pepr.dev/finalizer"  # UDS Core's

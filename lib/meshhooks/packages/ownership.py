@@ -8,6 +8,7 @@ from meshhooks import Binding, children, filters, plural_of, records
 from meshhooks.packages.model import (
     API_VERSIONS,
     ASKED_BY,
+    DRY_RUN,
     EGRESS_LABEL,
     ESSENTIAL_KINDS,
     GENERATION_LABEL,
@@ -26,7 +27,7 @@ from meshhooks.packages.model import (
 
 _ANNOTATIONS = [
     *(children.KEY, GUEST, children.STORED_AS, children.FEATURE, children.LABELS),
-    *(WRITTEN, HELD_FOR, SHARE_WITH, TAKE_OVER, RELEASED_BY, ASKED_BY),
+    *(WRITTEN, HELD_FOR, SHARE_WITH, TAKE_OVER, RELEASED_BY, ASKED_BY, DRY_RUN),
 ]
 
 

@@ -16,6 +16,7 @@ from meshhooks.packages.egress.objects import Objects, Part
 from meshhooks.packages.egress.requested import Requested
 from meshhooks.packages.model import (
     ASKED_BY,
+    DRY_RUN,
     EGRESS_LABEL,
     ESSENTIAL_KINDS,
     ISTIO_API,
@@ -48,7 +49,7 @@ class _Shared:
     def _is_sound(self, part: Part) -> bool:
         """Say whether an object is what it should be for those whom it notes."""
         child = self._stored.get(part[:2])
-        if child is None or child.deleting:
+        if child is None or child.deleting or child.annotation(DRY_RUN):
             return False
         return not children.spec_differs(part.spec(sorted(grants_in(child))), child)
 
@@ -58,6 +59,7 @@ class _Shared:
         child = self._stored.get(part[:2])
         labels = json.dumps(part.labels, sort_keys=True) if part.labels else ""
         notes = {children.KEY: self.name, ASKED_BY: as_text(grants), children.LABELS: labels}
+        notes[DRY_RUN] = ""
         version = self._cluster.api_versions.get(part.kind) or self._cluster.snapshots.api_version(
             watch.SNAPSHOTS[part.kind], ISTIO_API
         )

@@ -11,8 +11,14 @@ from meshhooks import Case, CommonReason, Plan, Ref, children, clock, delete, di
 from meshhooks.packages.gateways import Gateway
 from meshhooks.packages.login import withholding
 from meshhooks.packages.login.guards import Guards, Use
-from meshhooks.packages.login.watch import DRY_RUN, FOR, MARK, SINCE, UNUSED_SINCE
-from meshhooks.packages.model import AUTHORIZATION_POLICY, ROUTE_KINDS, VIRTUAL_SERVICE, Child
+from meshhooks.packages.login.watch import FOR, MARK, SINCE, UNUSED_SINCE
+from meshhooks.packages.model import (
+    AUTHORIZATION_POLICY,
+    DRY_RUN,
+    ROUTE_KINDS,
+    VIRTUAL_SERVICE,
+    Child,
+)
 from meshhooks.packages.outcome import NOT_CHECKED, RECONCILING, Outcome, Readiness, readiness
 from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes import Routes

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from meshhooks import Json, records
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.gateways import Gateway
-from meshhooks.packages.login.watch import DRY_RUN, EVERY, FOR, OURS
+from meshhooks.packages.login.watch import EVERY, FOR, OURS
 from meshhooks.packages.model import (
     API_VERSIONS,
     AUTHORIZATION_POLICY,
+    DRY_RUN,
     GATEWAY_API,
     HTTP_ROUTE,
     ROUTE_KINDS,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from meshhooks import Binding, filters, selectors
 from meshhooks.packages import ownership
-from meshhooks.packages.model import AUTHORIZATION_POLICY
+from meshhooks.packages.model import AUTHORIZATION_POLICY, DRY_RUN
 from meshhooks.packages.settings import Settings
 
 EVERY, OURS = "logins", "login-policies"
@@ -13,7 +13,6 @@ MARK = "meshhooks.dev/login"  # a label: they lie beside the gateway, so no Pack
 FOR = "meshhooks.dev/login-for"  # see `guards.Use`
 SINCE = "meshhooks.dev/login-since"  # when its spec was written
 UNUSED_SINCE = "meshhooks.dev/unused-since"
-DRY_RUN = "istio.io/dry-run"
 
 
 def bindings(settings: Settings) -> Iterator[Binding]:

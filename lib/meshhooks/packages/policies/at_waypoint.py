@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from meshhooks import Json, children, records
-from meshhooks.packages.model import HELD_FOR, RELEASED_BY, WRITTEN, Child
+from meshhooks.packages.model import DRY_RUN, HELD_FOR, RELEASED_BY, WRITTEN, Child
 from meshhooks.packages.outcome import Removal, Write
 from meshhooks.packages.policies.changes import Changes
 from meshhooks.packages.policies.connections import Connection
@@ -78,8 +78,9 @@ class AtWaypoint:
             own = shares[stored.package.name]
             rules, held_for, relies_on = self._rules(own, target, detours, unread)
             spec = self._spec(target, rules)
+            is_enforced = own.observed and not own.observed.annotation(DRY_RUN)
             is_as_asked = own.observed and not children.spec_differs(spec, own.observed)
-            is_done = is_done and bool(is_as_asked) and not held_for
+            is_done = is_done and bool(is_enforced and is_as_asked) and not held_for
             if target:
                 is_ours = own.observed and own.observed.marked and not is_edited(own.observed)
                 is_safe = is_ours and all(rule in rules for rule in own.present)
@@ -145,6 +146,7 @@ class AtWaypoint:
             WRITTEN: records.digest(spec),
             HELD_FOR: " ".join(sorted(held_for)),
             RELEASED_BY: "",
+            DRY_RUN: "",
         }
         return children.Desired(cluster.api_versions[kind], kind, name, spec, annotations)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from meshhooks import Json, children, records
 from meshhooks.packages.cluster import Cluster
-from meshhooks.packages.model import HELD_FOR, NETWORK_POLICY, RELEASED_BY, WRITTEN, Child
+from meshhooks.packages.model import DRY_RUN, HELD_FOR, NETWORK_POLICY, RELEASED_BY, WRITTEN, Child
 from meshhooks.packages.policies.connections import Connection
 from meshhooks.packages.policies.layers import Rule
 from meshhooks.packages.policies.requested import Requested
@@ -52,9 +52,11 @@ class Objects:
         for pods, child in self.by_selector.items():
             own = {each.key: rule for each, rule in rules if each.pods <= pods}
             spec = self.layer.spec(pods, list(own.values()), child)
-            if child and child.spec == spec:
+            if child is None or child.annotation(DRY_RUN):
+                continue
+            if child.spec == spec:
                 self.at_rest[pods] = child.spec  # which spares a digest and a second comparison
-            elif child and not children.spec_differs(spec, child):
+            elif not children.spec_differs(spec, child):
                 self.at_rest[pods] = spec
         self.is_done = len(self.at_rest) == len(self.by_selector) and not self.surplus
 
@@ -98,6 +100,7 @@ class Objects:
             children.LABELS: json.dumps(labels, sort_keys=True) if labels else "",
             HELD_FOR: " ".join(sorted(set(held_for) - {self.package.name})),
             RELEASED_BY: "",
+            DRY_RUN: "",
         }
         return children.Desired(cluster.api_versions[kind], kind, name, spec, annotations, labels)
 

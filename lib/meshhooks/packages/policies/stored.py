@@ -6,7 +6,14 @@ UDS Core's are found and adopted by the names that it gives them.
 from collections.abc import Mapping, Sequence
 
 from meshhooks import Json, children, records
-from meshhooks.packages.model import AUTHORIZATION_POLICY, NETWORK_POLICY, WRITTEN, Child, Package
+from meshhooks.packages.model import (
+    AUTHORIZATION_POLICY,
+    DRY_RUN,
+    NETWORK_POLICY,
+    WRITTEN,
+    Child,
+    Package,
+)
 from meshhooks.packages.ownership import Inventory, owns, sanitised
 from meshhooks.packages.policies.connections import Connection
 from meshhooks.packages.policies.layers import Layer, WaypointPolicies, is_allow, targets_in
@@ -106,7 +113,8 @@ def is_at_waypoint(child: Child) -> bool:
 
 def is_edited(child: Child) -> bool:
     """Say whether someone has changed an object since we wrote it."""
-    return child.annotation(WRITTEN) not in ("", records.digest(child.spec))
+    has_another_spec = child.annotation(WRITTEN) not in ("", records.digest(child.spec))
+    return has_another_spec or bool(child.annotation(DRY_RUN))
 
 
 def uds_core_name(kind: str, package: str, connection: Connection) -> str:
