@@ -109,7 +109,8 @@ def test_soak(kube, new_namespace, apps, start, webhooks, tenant, successor, tmp
         eventually(apps.are_at_rest)
     reaches(kube, shop)
 
-    inside, refused = Counter(allowed()[warm_up:]), Counter(denied())
+    inside = Counter(allowed()[warm_up:])
+    refused = Counter(line.partition(",")[0] for line in denied())
     print(f"\nthrough the gateways: {outside}, allowed: {inside}, denied: {refused}")
     witness.check()
     assert set(outside) == {200}

@@ -8,16 +8,17 @@ from meshhooks.cli.inputs import Inputs
 from meshhooks.cli.output.terminal import say
 from meshhooks.errors import InputError
 from meshhooks.previews.hooks import HOOKS
-from meshhooks.sdk.findings import CommonReason
+from meshhooks.protocol.objects import Json
+from meshhooks.sdk.findings import CommonReason, Reasons
 
 PREFIX = "reason/"
 
 
 def run(args: Namespace) -> int:
     name = args.object.removeprefix(PREFIX)
-    declared = [(reason, "any hook") for reason in CommonReason]
-    for hook in (*HOOKS.values(), *Inputs(args).own_hooks):
-        declared += [(reason, hook.name) for reason in hook.reasons]
+    by_hook: dict[str, type[Reasons]] = {"any hook": CommonReason}
+    by_hook |= {hook.name: hook.reasons for hook in (*HOOKS.values(), *Inputs(args).own_hooks)}
+    declared = [(reason, hook) for hook, reasons in by_hook.items() for reason in reasons]
     found = [(reason, hook) for reason, hook in declared if reason.name.lower() == name.lower()]
     if not found:
         close = get_close_matches(name, [reason.name for reason, _ in declared], 1)
@@ -25,12 +26,7 @@ def run(args: Namespace) -> int:
         raise InputError(f"no hook has the reason {name!r}; {fix}")
 
     if args.output == "json":
-        reasons = [
-            {"reason": r.name, "hook": hook, "severity": r.severity}
-            | {"meaning": r.meaning, "fix": r.fix}
-            for r, hook in found
-        ]
-        print(json.dumps({"reasons": reasons}, indent=2))
+        print(json.dumps({"reasons": [_as_json(*each) for each in found]}, indent=2))
         return 0
     for reason, hook in found:
         say((reason.name, "bold"), f" ({reason.severity}), from {hook}")
@@ -38,3 +34,13 @@ def run(args: Namespace) -> int:
         if reason.fix:
             say("  ", ("Fix: ", "bold"), reason.fix)
     return 0
+
+
+def _as_json(reason: Reasons, hook: str) -> Json:
+    return {
+        "reason": reason.name,
+        "hook": hook,
+        "severity": reason.severity,
+        "meaning": reason.meaning,
+        "fix": reason.fix,
+    }
