@@ -8,7 +8,7 @@ demo: $(READY) ## Show what the hooks would do to the example cluster
 	@$(BIN)/meshhooks plan examples/cluster --config examples/settings.yaml --now 2026-03-02T10:00:00Z
 
 test: $(READY) ## The tests that need no cluster
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .
