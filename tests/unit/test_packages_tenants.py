@@ -194,6 +194,7 @@ def test_a_stored_route_that_reads_the_gateways_environment_is_mended(paused, ap
         (login(action="ALLOW"), False),
         (login("farm"), False),
         (edit(login(), {"metadata": {"annotations": {"istio.io/dry-run": "true"}}}), False),
+        (edit(login(), {"metadata": {"annotations": {"istio.io/dry-run": "True"}}}), False),
     ],
 )
 @pytest.mark.parametrize("typo", [[], [{"prot": 1}]], ids=["valid", "invalid"])
