@@ -20,6 +20,12 @@ def no_cluster(monkeypatch, tmp_path):
 
 
 @pytest.fixture(autouse=True)
+def no_worker(monkeypatch):
+    """A pytest that a test starts must not take itself for a worker, which reports nothing."""
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
+
+
+@pytest.fixture(autouse=True)
 def scripted_time(monkeypatch):
     """A dry run takes as long as the script says, however busy the machine is."""
     monkeypatch.setattr(preflight, "perf_counter", scripted.stopwatch)

@@ -168,8 +168,7 @@ def repository(meshhooks, tmp_path, monkeypatch):
     return tmp_path / "tidy"
 
 
-def test_the_new_repositorys_own_tests_pass(repository, monkeypatch):
-    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)  # or syrupy would report nothing
+def test_the_new_repositorys_own_tests_pass(repository):
     done = subprocess.run([sys.executable, "-m", "pytest", "-q"], capture_output=True, text=True)
     assert "1 snapshot passed" in done.stdout
     assert done.returncode == 0
