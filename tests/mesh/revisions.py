@@ -1,6 +1,7 @@
 """Two more revisions of the real istiod, and the tag `stable` between them."""
 
 import subprocess
+from datetime import datetime
 
 from tests.builders import ROOT, manifest
 from tests.e2e.kube import eventually, kubectl
@@ -49,6 +50,11 @@ def app(ns, lingers=4):
 
 def is_on(kube, item, revision):
     return {revision_of(pod) for pod in pods_of(kube, item)} == {revision}
+
+
+def event_time(kube, item, reason):
+    [event] = kube.events(item["metadata"]["namespace"], reason)
+    return datetime.fromisoformat(event["firstTimestamp"]).timestamp()
 
 
 class Revisions:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from contextlib import contextmanager
-from datetime import datetime
 from functools import partial
 
 import pytest
@@ -13,7 +12,7 @@ from tests.e2e.kube import eventually
 from tests.e2e.routes import condition, reaches
 from tests.e2e.workloads import become_available
 from tests.mesh.pods import INJECTED
-from tests.mesh.revisions import is_on, start_app
+from tests.mesh.revisions import event_time, is_on, start_app
 from tests.mesh.traffic import caller, steady
 
 release, image = releases.release, releases.image
@@ -39,11 +38,6 @@ def unharmed(gateway, allowed, denied):
     print(f"through the gateway: {outside}, allowed: {inside}, denied: {refused}")
     assert (set(outside), set(inside)) == ({200}, {"200"})
     assert "200" not in refused
-
-
-def time_of(kube, app, reason):
-    [event] = kube.events(app["metadata"]["namespace"], reason)
-    return datetime.fromisoformat(event["firstTimestamp"]).timestamp()
 
 
 @pytest.mark.runtime("the release's own pod must be at work when it is replaced")
@@ -87,8 +81,8 @@ def test_an_upgrade_in_a_soak_loses_no_request_admits_no_denied_one_and_rolls_no
         assert len(policies()) < one_for_each_rule
         eventually(lambda: kube.events(home, "ProxyRefreshed"), 240)
 
-    waited = time_of(kube, production, "RefreshingProxy") - time_of(kube, canary, "ProxyRefreshed")
-    assert waited >= SOAK_SECONDS
+    soak_began = event_time(kube, canary, "ProxyRefreshed")
+    assert event_time(kube, production, "RefreshingProxy") - soak_began >= SOAK_SECONDS
 
     with unharmed(gateway, allowed, denied):
         release.roll_back()

@@ -1,7 +1,6 @@
 """A whole upgrade on the real Istio, under steady requests."""
 
 import json
-from datetime import datetime
 from functools import partial
 from itertools import pairwise
 
@@ -13,7 +12,7 @@ from tests.e2e.drivers import Runtime
 from tests.e2e.kube import eventually, kubectl
 from tests.e2e.workloads import become_available, pods_of
 from tests.mesh.gateways import Gateway
-from tests.mesh.revisions import OPT, WAVE, app, is_on, script, start_app
+from tests.mesh.revisions import OPT, WAVE, app, event_time, is_on, script, start_app
 from tests.mesh.traffic import steady
 
 SOAK_SECONDS = 6
@@ -43,11 +42,6 @@ def two_waves(kube, new_namespace, revisions):
 def survey(*options):
     found = json.loads(meshhooks("revisions", "-o", "json", *options).stdout)
     return found | {each["name"]: each for each in found["revisions"]}
-
-
-def event_time(kube, item, reason):
-    [event] = kube.events(item["metadata"]["namespace"], reason)
-    return datetime.fromisoformat(event["firstTimestamp"]).timestamp()
 
 
 def test_three_waves_and_a_gateway_go_in_order_and_lose_no_request(
