@@ -3,7 +3,8 @@
 import pytest
 
 from tests.builders import entry, login, package, virtual_service
-from tests.e2e.kube import eventually
+from tests.e2e import crds
+from tests.e2e.kube import eventually, ref_of
 from tests.e2e.routes import condition, expose, hosts, nearly_full, reaches, uids
 
 
@@ -31,6 +32,40 @@ def test_a_host_stays_with_its_holder_until_that_is_deleted(kube, new_namespace,
     kube.delete(holder)
     reaches(kube, rival)
     assert kube.fresh(holder) is None
+
+
+def keeps_claims(kube, web):
+    path = kube.api.path(ref_of(web), "status") + "?dryRun=All"
+    stored = kube.api.request("PATCH", path, {"status": {"claims": ["a"]}}, "merge-patch+json")
+    return "claims" in stored.get("status", ())
+
+
+@pytest.mark.runtime("`apply` goes by a plan, which makes no dry run")
+def test_a_status_gets_its_claims_once_the_crd_keeps_them_and_no_write_before(
+    kube, ns, start, request
+):
+    ours, pruning = crds.package(), crds.package()
+    [version] = pruning["spec"]["versions"]
+    del version["schema"]["openAPIV3Schema"]["properties"]["status"]["properties"]["claims"]
+    web = kube.create(package(entry("app"), namespace=ns))
+    request.addfinalizer(lambda: kube.patch(ours, {"spec": ours["spec"]}))
+    kube.patch(ours, {"spec": pruning["spec"]})
+    eventually(lambda: not keeps_claims(kube, web))
+    hooks = start("expose_packages")
+    assert "claims" not in reaches(kube, web)["status"]
+
+    hooks.sweep()
+    before = len(kube.writes(hooks.account.user))
+    hooks.restart()
+    hooks.sweep(3)
+    about_it = [each for each in kube.writes(hooks.account.user)[before:] if ns in each]
+    assert ["dryRun=All" in each for each in about_it] == [True]
+
+    hooks.stop()
+    kube.patch(ours, {"spec": ours["spec"]})
+    eventually(lambda: keeps_claims(kube, web))
+    hooks.start()
+    eventually(lambda: kube.fresh(web)["status"].get("claims") == ["tenant/app"])
 
 
 def test_a_host_is_withdrawn_when_its_login_goes(kube, ns, start):

@@ -151,14 +151,13 @@ def test_an_upgrade_from_a_release_and_the_way_back_drop_no_route_and_repeat_no_
 
     with changes(kube, ns) as seen:
         release.install({"settings": settings})
-        empty = kube.create(package(namespace=ns, name="empty"))  # its status shows who is at work
         release.work(*HOOKS)
-        eventually(lambda: "claims" in kube.fresh(empty)["status"])
-        eventually(lambda: condition(kube.fresh(web), "Resolved"))
+        eventually(lambda: kube.fresh(web)["status"].get("claims") == ["tenant/app", "tenant/docs"])
+        assert condition(kube.fresh(web), "Resolved")
 
         release.roll_back()
         release.work(*HOOKS)
-        eventually(lambda: all("claims" not in kube.fresh(each)["status"] for each in (web, empty)))
+        eventually(lambda: "claims" not in kube.fresh(web)["status"])
         reaches(kube, web)
 
     assert seen == []

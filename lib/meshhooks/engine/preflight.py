@@ -11,7 +11,7 @@ from meshhooks.errors import OutOfTimeError
 from meshhooks.protocol.objects import Json, Ref
 from meshhooks.protocol.operations import Operation
 from meshhooks.protocol.stops import Attempt, Stop
-from meshhooks.sdk.steps import SLOW_SECONDS, Result, Step
+from meshhooks.sdk.steps import SLOW_SECONDS, Result, State, Step
 
 OUT_OF_DATE = "the snapshot is out of date"
 
@@ -89,7 +89,8 @@ def _dry_runs(cluster: Cluster, step: Step, limits: Limits) -> Result:
             return Result(step, "stale", OUT_OF_DATE)
         for path, cause in step.must_store if stored and not write.event else ():
             if not _has(stored, path):
-                return Result(step, "refused", cause, seconds=perf_counter() - began)
+                state: State = "refused" if cause else "unchanged"
+                return Result(step, state, cause, seconds=perf_counter() - began)
         if stored and step.current_spec is not None and stored.get("spec") == step.current_spec:
             return Result(step, "unchanged")
         if stored and not write.destroys and _size(stored) > _MAX_STORED_BYTES:

@@ -48,6 +48,11 @@ class Cluster:
         return is_on and self.has_policies(namespace) and namespace != settings["rootNamespace"]
 
     @cached_property
+    def stores_claims(self) -> bool:
+        """Whether the Package CRD is seen to keep `status.claims`."""
+        return any("claims" in each["status"] for each in self.snapshots["packages"])
+
+    @cached_property
     def services(self) -> dict[str, dict[str, Json]]:
         """The Services, by namespace and name."""
         found: dict[str, dict[str, Json]] = {}

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import partial
 
 from meshhooks import Case, Plan, Snapshots
-from meshhooks.packages import confirmation, converge, monitors, policies, routes, status
+from meshhooks.packages import backfill, confirmation, converge, monitors, policies, routes, status
 from meshhooks.packages.cluster import Cluster
 from meshhooks.packages.egress import Egress
 from meshhooks.packages.login import changes as logins
@@ -57,6 +57,7 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
                 elsewhere = logins.unchecked(subject), of_egress
                 _finish_unchecked(kept, all_policies[ref].outcome, elsewhere, note, guards)
             case.note = note.text(claims)
+            backfill.add_claims(subject, claims, note, cluster)
     if snapshots.preview and settings["policies"]["enabled"]:
         from meshhooks.packages import mistakes
 

@@ -51,7 +51,9 @@ class Note:
 
     def __init__(self, package: Package, text: str):
         self._generation = f"{RULES_VERSION}/{package.generation}"
-        generation, answers, claims = json.loads(text) if text.startswith("[") else ("", {}, None)
+        noted: Any = json.loads(text) if text.startswith("[") else ("", {}, None, False)
+        generation, answers, claims, are_claims_pruned = noted
+        self.are_claims_pruned: bool = are_claims_pruned
         self._known: dict[str, Any] = answers if generation == self._generation else {}
         self._asked: dict[str, Any] = {}
         # The status says the same, but later.
@@ -69,7 +71,7 @@ class Note:
         return found
 
     def text(self, claims: Sequence[str] | None) -> str:
-        return json.dumps([self._generation, self._asked, claims])
+        return json.dumps([self._generation, self._asked, claims, self.are_claims_pruned])
 
 
 class Reader:

@@ -110,7 +110,7 @@ class StatusReport(NamedTuple):
             return False
         if seen["observedGeneration"] != self.package.generation:
             return False
-        if seen.get("claims", self.claims) != self.claims:  # UDS Core's CRD drops them
+        if seen.get("claims", self.claims) != self.claims:  # for a status with none, see `backfill`
             return False
         if not seen["conditions"]:  # UDS Core v0.22's CRD drops them, and writing would never end
             return True

@@ -75,8 +75,11 @@ class StepBuilder:
         precondition = Precondition(ref, tuple((facts or {}).items()))
         self.step = self.step._replace(preconditions=(*self.step.preconditions, precondition))
 
-    def require_stored(self, path: tuple[str | int, ...], otherwise: str) -> None:
-        """Go only if a dry run keeps this field, which an older CRD may prune."""
+    def require_stored(self, path: tuple[str | int, ...], otherwise: str = "") -> None:
+        """Go only if a dry run keeps this field, which an older CRD may prune.
+
+        Else the step is refused with that cause. With none, it counts as unchanged.
+        """
         must_store = (*self.step.must_store, (path, otherwise))
         self.step = self.step._replace(needs_dry_run=True, must_store=must_store)
 

@@ -72,7 +72,7 @@ class Step(NamedTuple):
     quota: Quota | None = None
     needs_dry_run: bool = False  # even where writes like it have just passed
     current_spec: Json | None = None  # if a dry run stores this very spec, the step is unchanged
-    # Paths that a dry run must show in the stored object, each with the cause if it does not.
+    # Paths that a dry run must show in the stored object, each with any cause if it does not.
     must_store: tuple[tuple[tuple[str | int, ...], str], ...] = ()
 
     @property
