@@ -21,6 +21,7 @@ if TYPE_CHECKING:  # the model is loaded only when it is asked
     from meshhooks.traffic.urls import Answer
 
 _VERDICTS = {"allowed": ("green", " "), "blocked": ("red", ", as "), "depends on": ("yellow", " ")}
+_OF_CALLERS = _VERDICTS | {"allowed": ("green", ", as ")}  # a cause follows, and not a callee
 
 
 def run(args: Namespace) -> int:
@@ -54,7 +55,7 @@ def run(args: Namespace) -> int:
         say(("It is a remote host", "bold"), ", which these may call through a proxy:")
     for each in found["egress"]:
         word = each["verdict"]
-        style, joint = ("green", ", as ") if word == "allowed" else _VERDICTS[word]
+        style, joint = _OF_CALLERS[word]
         say(f"  {each['from']}, via {each['via']}: ", (word, style), joint, each["because"])
     if not found["gateways"] and not found["egress"]:
         say()
