@@ -16,6 +16,7 @@ from tests.builders import manifest
 from tests.unit.connections import End, model, open_among, workload
 from tests.unit.policies import DNS, GATEWAY, INTERNET, KINDS, PROMETHEUS, use, waypoint
 
+DRY_RUN = "istio.io/dry-run"
 BACKENDS = {"web": 8080, "db": 8081}  # by Service, which selects `app: NAME`
 METRICS = 9
 SERVICE_PORTS = {1: 2, 2: 1}  # by the pod's, and crossed so that a mix-up shows
@@ -88,6 +89,7 @@ def flows(namespace):
 def open_flows(objects, namespace):
     """The flows that get through these objects."""
     here = [o for o in objects if o["kind"] in KINDS and o["metadata"]["namespace"] == namespace]
+    here = [each for each in here if DRY_RUN not in each["metadata"].get("annotations", ())]
     # A flow must pass both kinds, and a write changes one. So the other's answer is still known.
     specs = {kind: [each["spec"] for each in here if each["kind"] == kind] for kind in KINDS}
     found = frozenset.intersection(

@@ -138,6 +138,16 @@ class Packages(RuleBasedStateMachine):
             self.story.edit_deny(name)
         self.then(then)
 
+    @rule(
+        namespace=st.sampled_from(NAMESPACES),
+        text=st.sampled_from(["", "", "deny", "web", "-a-"]),
+        then=THEN,
+    )
+    def mark_as_dry_run(self, namespace, text, then):
+        self.story.mark_as_dry_run(namespace, text)
+        self.story.catch_up()  # a write reads again what it relies on, and not every policy
+        self.then(then)
+
     @rule(namespace=st.sampled_from(NAMESPACES), detour=DETOURS, rests=st.booleans(), then=THEN)
     def reroute(self, namespace, detour, rests, then):
         self.then("rest" if rests else "")

@@ -14,6 +14,7 @@ from tests.promises import asks
 from tests.promises.asks import (
     AROUND,
     BACKENDS,
+    DRY_RUN,
     SHARED,
     Detour,
     Flow,
@@ -126,6 +127,7 @@ class Story(Troubled):
         self.tenants = {name: Tenant(name) for name in PLACES}
         self.on = on
         self.edited = set()  # the namespaces whose policies were changed by hand since the rest
+        self.ignored = set()  # those with a policy that was marked as a dry run since then
         self.tokens = set()  # those with a hand-written policy that demands a token
         self.closed = set()  # those that were as asked at the last rest
         self.needed = {namespace: flows(namespace) for namespace in NAMESPACES}
@@ -176,6 +178,17 @@ class Story(Troubled):
             if each["metadata"]["name"] == f"deny-{name}-default":
                 self.cluster.apply(edit(each, {"spec": {"egress": [{}]}}))
                 self.edited.add(namespace)
+        self._look()
+
+    def mark_as_dry_run(self, namespace, text):
+        """Annotate each AuthorizationPolicy with this in its name, so that Istio ignores it."""
+        for each in self.policies(namespace):
+            name = each["metadata"]["name"]
+            if each["kind"] == KINDS[1] and text in name and name != "jwt":
+                self.cluster.apply(edit(each, {"metadata": {"annotations": {DRY_RUN: "true"}}}))
+                self.ignored.add(namespace)
+                if name.endswith("-default-deny"):
+                    self.closed.discard(namespace)
         self._look()
 
     def demand_token(self, namespace):
@@ -242,6 +255,7 @@ class Story(Troubled):
                 continue
             self._check_rest(namespace)
             self.edited.discard(namespace)
+            self.ignored.discard(namespace)
             self.needed[namespace] = flows(namespace)
             for tenant in tenants:
                 if not (tenant.spec and tenant.spec.typo):
@@ -254,7 +268,8 @@ class Story(Troubled):
 
     def is_ready(self, namespace):
         said = {self.condition(each.name)[0] for each in self._in(namespace) if each.recent}
-        return self.on and not self.lags and namespace not in self.edited and said == {"True"}
+        is_untouched = namespace not in self.edited | self.ignored
+        return self.on and not self.lags and is_untouched and said == {"True"}
 
     def policies(self, namespace):
         return [o for o in self.cluster.objects(*KINDS) if o["metadata"]["namespace"] == namespace]
@@ -340,6 +355,8 @@ class Story(Troubled):
             return flows(namespace)  # others' policies stay, and deny what ours allowed
         if namespace in self.tokens:
             spared |= {flow for flow in flows(namespace) if flow.callee.app == "db"}
+        if namespace in self.ignored:  # a frozen Package's policies are not put back
+            spared = spared.union(*(each.may_have() for each in tenants if each.is_frozen))
         if passing := set(filter(self.detours[namespace].passes, flows(namespace))):
             specs = (each.at_rest if each.is_frozen else each.spec for each in tenants)
             spared |= passing.difference(*(s.at_a_waypoint().asked(namespace) for s in specs if s))

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.promises.asks import Detour, Spec
+from tests.promises.story import Fault, Story
 from tests.unit import egress, test_policies_waypoints
 from tests.unit.harness import edit
 from tests.unit.policies import ON, ingress, package, settle
@@ -28,3 +30,41 @@ def test_each_is_put_back_in_force_and_the_status_says_so_meanwhile(objects, set
         mended = settle(edited, settings)
         assert "istio.io/dry-run" not in str(mended.objects)
         assert "'False'" in str(mended.runs[0].operations), policy["metadata"]["name"]
+
+
+def admitting(namespace, **selector):
+    rule = {"direction": "Ingress", "remoteNamespace": namespace, "ports": [1]}
+    return Spec((rule | {"selector": selector},))
+
+
+@pytest.mark.parametrize("refused", ["", "protect-a", "protect-b", "service"])
+@pytest.mark.parametrize("detour", [Detour(), Detour("own", has_own=True)], ids=["direct", "own"])
+def test_several_are_put_back_in_an_order_that_shuts_out_nobody(detour, refused):
+    story = Story()
+    story.reroute("shop", detour)
+    story.write("a", admitting("till", app="web"))
+    story.write("b", admitting("bank", app="web"))
+    story.rest()
+    asked = story.open["shop"]
+    story.mark_as_dry_run("shop", "")
+    assert story.open["shop"] > asked
+    story.refuse(Fault("patch", text=refused))
+    story.settle()
+    assert story.open["shop"] >= asked
+    story.rest()
+    assert story.open["shop"] == asked
+
+
+def test_a_rule_that_moves_stays_if_its_new_policy_has_since_become_a_dry_run():
+    story = Story()
+    story.write("a", admitting("till", app="web"))
+    story.write("b", Spec())
+    story.rest()
+    story.write("b", admitting("till", app="web"))
+    story.rest()
+    before = story.open["shop"]
+    story.lag("AuthorizationPolicy")
+    story.mark_as_dry_run("shop", "-b-")
+    story.write("a", Spec())
+    story.run()
+    assert story.open["shop"] == before

@@ -41,6 +41,7 @@ EGRESS_PREFIX = "meshhooks-egress-"
 PAUSED, RELEASE = "meshhooks.dev/paused", "meshhooks.dev/release"
 SHARE_WITH, TAKE_OVER = "meshhooks.dev/share-with", "meshhooks.dev/adopt-by"
 DRY_RUN = "istio.io/dry-run"  # Istio does not enforce such a policy, so ours may not have it
+_TRUE = "1", "t", "T", "true", "TRUE", "True"  # as Go parses it
 
 OF_A_WAYPOINT = "gateway.istio.io/managed", "istio.io-mesh-controller"  # on its pods and Service
 FINALIZER = "pepr.dev/finalizer"  # UDS Core's
@@ -139,7 +140,6 @@ class Child(NamedTuple):
     packageName: str = ""
     spec: Json = {}  # noqa: RUF012
     parents: tuple[Json, ...] = ()  # of a Gateway API route, each with its verdicts
-    voided_by: str = ""  # an annotation that would end its effect, with no new generation
 
     @property
     def ref(self) -> Ref:
@@ -152,6 +152,20 @@ class Child(NamedTuple):
     @property
     def is_of_egress(self) -> bool:
         return self.name.startswith(EGRESS_PREFIX) and bool(self.label(EGRESS_LABEL))
+
+    @property
+    def is_dry_run(self) -> bool:
+        """Whether it is a policy that Istio does not enforce."""
+        return self.kind == AUTHORIZATION_POLICY and self.annotation(DRY_RUN) in _TRUE
+
+    @property
+    def preconditions(self) -> dict[tuple[str, ...], object]:
+        """What must be true of the live object, for a write that relies on it."""
+        facts: dict[tuple[str, ...], object] = {("metadata", "generation"): self.generation}
+        if self.kind == AUTHORIZATION_POLICY:  # an annotation brings no new generation
+            enforced = "" if self.is_dry_run else self.annotation(DRY_RUN)
+            facts["metadata", "annotations", DRY_RUN] = enforced
+        return facts
 
     def label(self, key: str) -> str:
         return self.labels.get(key, "") if self.labels else ""

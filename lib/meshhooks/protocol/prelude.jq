@@ -14,6 +14,7 @@ def spec: obj | .spec | obj;
 def status: obj | .status | obj;
 def labelled($key): meta | .labels | obj | .[$key] | str;
 def annotated($key): meta | .annotations | obj | .[$key] | str;
+def is_dry_run: annotated("istio.io/dry-run") | test("^(1|t|T|true|TRUE|True)\\z");
 def identity: meta | {uid: (.uid | str), namespace: (.namespace | str), name: (.name | str)};
 def deleting: meta | .deletionTimestamp != null;
 def created: meta | .creationTimestamp | str;

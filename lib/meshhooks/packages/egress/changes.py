@@ -80,7 +80,7 @@ class _Shared:
             patch["jsonPatch"].insert(0, patch_item("test", seen, child.annotation(ASKED_BY)))
         step.write(change.operation)
         for each in relies_on:
-            step.require(each.ref, {("metadata", "generation"): each.generation})
+            step.require(each.ref, each.preconditions)
 
     def _finish(self, case: Case, tried: Sequence[str]) -> None:
         if case.check("its objects are as desired", not case.has_steps, "its objects differ"):

@@ -113,7 +113,7 @@ def _protect(routes: Routes, position: int, guards: Guards) -> Readiness | None:
             message = "Its hosts wait until the gateway has closed its older connections."
             why = Readiness("False", "Draining", message)
     if policy and not why:
-        routes.relies_on.setdefault(wanted.claim, []).append(policy._replace(voided_by=DRY_RUN))
+        routes.relies_on.setdefault(wanted.claim, []).append(policy)
     elif not wanted.is_stored:
         routes.waiting.add(wanted.route.key)
     return why

@@ -9,7 +9,7 @@ identity + if meta | .labels | obj | has(mark) then
     deleting: deleting,
     spec: spec
   }
-elif (spec | .action) == "CUSTOM" and (annotated("istio.io/dry-run") | test("^(1|t|T|true|TRUE|True)\\z") | not) then
+elif (spec | .action) == "CUSTOM" and (is_dry_run | not) then
   {
     package: (((owners | map(select(.kind == "Package"))[0].name) // labelled("uds/package")) | str),
     provider: (spec | .provider | obj | .name | str)

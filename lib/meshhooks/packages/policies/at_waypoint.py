@@ -85,7 +85,8 @@ class AtWaypoint:
                 is_ours = own.observed and own.observed.marked and not is_edited(own.observed)
                 is_safe = is_ours and all(rule in rules for rule in own.present)
                 guards[target] = own.observed if is_safe else None
-            elif not own.observed:  # the deny comes last, since it shuts a Service that has none
+            elif not own.observed or own.observed.is_dry_run:
+                # The deny comes last, since it shuts a Service that has no policy.
                 if not all(guards.values()):
                     continue
                 relies_on = [child for child in guards.values() if child]

@@ -4,8 +4,7 @@ def numeric_ports: if .ports then .ports |= map(select(test("^[0-9]{1,5}\\z"))) 
 def targets: [(.targetRefs | objs[]), (.targetRef | objects) | {kind: (.kind | str), name: (.name | str)}];
 
 {spec: (
-  if (spec | .action | str | . == "" or . == "ALLOW")
-     and (annotated("istio.io/dry-run") | test("^(1|t|T|true|TRUE|True)\\z") | not)
+  if (spec | .action | str | . == "" or . == "ALLOW") and (is_dry_run | not)
   then spec | {
     selector: {matchLabels: (.selector | obj | .matchLabels | texts)},
     rules: [.rules | objs[] | {

@@ -80,8 +80,9 @@ class Transition:
         observed = objects.by_selector[pods]
         needs = [need for need in objects.needs if need.connection.pods <= pods]
         relies_on: list[Child] = []
-        # Until its deny is there, an object that we have not yet written may be a pod's first.
-        if not objects.stored.deny and not (observed and observed.annotation(WRITTEN)):
+        # Until its deny is in force, an object that is not yet so may be a pod's first.
+        is_in_force = observed and observed.annotation(WRITTEN) and not observed.is_dry_run
+        if not objects.stored.is_closed and not is_in_force:
             needs += [] if self._is_closed else self._of_neighbours(pods)
             if not self._may_come_first(objects, pods, needs):
                 return None

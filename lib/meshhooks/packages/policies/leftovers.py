@@ -46,7 +46,7 @@ def clear(
                 step.destroy(allow_all.ref, delete(allow_all.ref), "NoLongerWanted")
                 for child in present:
                     if child.marked and not is_allow_all(child):  # they are what makes it safe
-                        step.require(child.ref, {("metadata", "generation"): child.generation})
+                        step.require(child.ref, child.preconditions)
                 return None
             cause = "its Package is paused. End the pause"
         else:

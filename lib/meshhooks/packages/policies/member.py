@@ -147,7 +147,7 @@ class Member:
         )
 
     def _lacks_a_deny(self) -> bool:
-        lacking = (kind for kind, stored in self.stored.items() if not stored.deny)
+        lacking = (kind for kind, stored in self.stored.items() if not stored.is_closed)
         return any(self._around.cluster.has_layer(self.package.namespace, kind) for kind in lacking)
 
     def _shortfalls(self) -> list[Finding]:

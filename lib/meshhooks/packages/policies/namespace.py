@@ -43,7 +43,7 @@ class Namespace:
         if not self._present(NETWORK_POLICY):  # its pods still call their remote hosts directly
             may_close = may_close and not any(each.subject.spec.awaited for each in self.members)
         if self._has_mesh:
-            is_closed = any(each.deny for m in self.members for each in m.stored.values())
+            is_closed = any(each.is_closed for m in self.members for each in m.stored.values())
             unread = [each.package.name for each in self._unread]
             self._passage.bring_in(unread, may_begin=is_closed or (may_close and not unread))
         for layer in self._layers:
@@ -108,7 +108,7 @@ class Namespace:
 
     def _bring_in(self, layer: Layer, *, may_close: bool) -> None:
         kind = layer.kind
-        is_closed = any(member.stored[kind].deny for member in self.members)
+        is_closed = any(member.stored[kind].is_closed for member in self.members)
         unread = self._unread
         if unread and not is_closed:
             message = (

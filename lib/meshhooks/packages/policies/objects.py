@@ -65,7 +65,7 @@ class Objects:
         present = {
             pods: self.layer.rules_in(child.spec)
             for pods, child in self.by_selector.items()
-            if child and self.layer.pods_in(child.spec) == pods
+            if child and not child.is_dry_run and self.layer.pods_in(child.spec) == pods
         }
         return [
             Need(

@@ -64,6 +64,11 @@ class Stored:
     def is_empty(self) -> bool:
         return not (self.own or self.offered or self.of_uds_core)
 
+    @property
+    def is_closed(self) -> bool:
+        """Whether its default deny is in force."""
+        return self.deny is not None and not self.deny.is_dry_run
+
     def adoptable(self, connections: Sequence[Connection]) -> list[Child]:
         """List those that ours may replace. Of UDS Core's, that is the ones for these entries."""
         if not self.of_uds_core:

@@ -124,7 +124,7 @@ class Tunnel:
         return [
             (layer.pods_in(child.spec), layer.rules_in(child.spec))
             for child in inventory.in_namespace(layer.kind, self._namespace)
-            if inventory.package_named_by(child)
+            if inventory.package_named_by(child) and not child.is_dry_run
             if is_allow(child.spec) and not is_allow_all(child) and not targets_in(child.spec)
         ]
 

@@ -1,7 +1,7 @@
 policy + {
   action: (spec | .action | str),
   provider: (spec | .provider | obj | .name | str),
-  dryRun: (annotated("istio.io/dry-run") | test("^(1|t|T|true|TRUE|True)\\z")),
+  dryRun: is_dry_run,
   rules: [
     spec | .rules | arr[] | obj | {
       from: [.from | objs[] | .source | fields],
