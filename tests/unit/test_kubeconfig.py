@@ -39,6 +39,11 @@ def test_the_server_sees_the_identity(name, site, monkeypatch):
     assert identity(site, Cluster(None, None).api) == expected
 
 
+def test_a_token_file_may_have_a_byte_order_mark(site):
+    kubeconfig = cases.user({"tokenFile": "t"}, t=f"\ufeff{SECRET}\r\n")(site)
+    assert identity(site, Cluster(kubeconfig, None).api) == cases.bearer()
+
+
 @pytest.mark.parametrize("name", REFUSED)
 def test_a_refusal_names_its_cause_and_no_secret(name, site, monkeypatch, capfd, caplog):
     monkeypatch.setattr(os, "isatty", lambda _: False)

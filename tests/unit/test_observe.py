@@ -139,6 +139,8 @@ def test_a_line_is_placed_or_says_why_not_and_no_cut_makes_another_call_of_it(li
         for prefix in ("", f"[pod/web/istio-proxy] {TIME} "):
             assert placed(f"{prefix}{line}\r\n") == [expected]
         whole = logs.parse(line)
+        pasted = logs.parse(line.replace(" ", "\N{NO-BREAK SPACE}"))
+        assert pasted is not None, "it is skipped with no word"
         for cut in (logs.parse(line[:length]) for length in range(len(line))):
             assert cut in (None, whole) or cut.flaw == logs.UNREADABLE or not cut.callee.address
 

@@ -81,7 +81,7 @@ class TokenFile:
 
     def _read(self) -> str:
         try:
-            with open(self._path, encoding="utf-8") as file:
+            with open(self._path, encoding="utf-8-sig") as file:
                 return file.read()
         except OSError as error:
             raise InputError(f"{self._origin} cannot be read: {error.strerror}") from None

@@ -17,9 +17,9 @@ UNANSWERED = "the callee's proxy may have denied the call, which its own log sho
 PLAIN_TEXT = "a sidecar called past the Services, with no identity for an entry to name"
 
 _KUBECTL = re.compile(r"\ufeff?(?:\[pod/\S+\] )?(?:\d{4}-\d\d-\d\dT\S+ +)?")
-_ENVOY = re.compile(r'\[(\d{4}-\d\d-\d\dT[^\] ]+)\] "')
+_ENVOY = re.compile(r'\[(\d{4}-\d\d-\d\dT[^\] ]+)\]\s"')
 _OUTCOME = re.compile(r'\S+ \S+ \S+" (\d+) (\S+) ([^"]*)"[^"]*" \d+ (\d+) ')
-_ZTUNNEL = re.compile(r"(?:(\S+)\s+)?([a-z]+)\s+access\s+(connection [a-z]+)")
+_ZTUNNEL = re.compile(r"(?:(\S+)\s+)?([a-z]+)\s+access\s+(connection\s[a-z]+)")
 _PAIR = re.compile(r'(?<!\S)([\w.]+)=(?:"((?:[^"\\]|\\.)*)"|([^\s"]+))')
 _SOCKET = re.compile(r"(?:envoy://\w+/)?(?:([0-9.]+)|\[([0-9a-f:.]+)\]):([0-9]{1,5})")
 _AFTER_THE_HOST = (
