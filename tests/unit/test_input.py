@@ -173,6 +173,23 @@ def test_a_label_that_kubectl_would_refuse_is_pointed_out(meshhooks, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("api_version", "is_a_typo"),
+    [
+        ("uds.io/v1alpha1", True),
+        ("usd.dev/v1alpha1", True),
+        ("v1alpha1", True),
+        ("uds.dev", True),
+        ("uds.dev/v1alpha1", False),
+        ("data.packaging.carvel.dev/v1alpha1", False),
+    ],
+)
+def test_a_group_that_is_nearly_right_is_pointed_out(api_version, is_a_typo, meshhooks, tmp_path):
+    (tmp_path / "web.json").write_text(json.dumps(package() | {"apiVersion": api_version}))
+    errors = meshhooks("plan", tmp_path / "web.json")[2]
+    assert (f"is {api_version}; did you mean uds.dev/v1alpha1?" in errors) == is_a_typo
+
+
+@pytest.mark.parametrize(
     ("text", "value"),
     [
         (

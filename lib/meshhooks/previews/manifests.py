@@ -2,17 +2,15 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from functools import cache
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from meshhooks.documents import reader
 from meshhooks.documents.model import Document
 from meshhooks.errors import InputError
-from meshhooks.previews.hooks import HOOKS
+from meshhooks.previews import typos
 from meshhooks.previews.rendering import CHART, MARKERS, Folder, marker_in
 from meshhooks.previews.sources import Key, key_of
 from meshhooks.protocol.objects import Json, dig
@@ -21,9 +19,6 @@ CLUSTER_SCOPED = ("Namespace", "Node", "MutatingWebhookConfiguration")
 
 _ENDINGS = (".yaml", ".yml", ".json", ".jsonl", ".ndjson")
 _ENTRY = re.compile(r"\b(spec(?:\.\w+)+)\[(\d+)\]")
-
-
-_KIND = re.compile(r"""(?<![\w-])kind["']?\s*:\s*["']?(\w+)""")
 
 
 class Origin(NamedTuple):
@@ -121,7 +116,7 @@ class _Collector:
                 key = key_of(manifest)
                 self.found.origins[key] = Origin(file, written, written.value or {})
                 other, earlier = self._rendered.setdefault(key, (folder.path, manifest))
-                if other != folder.path and earlier != manifest and _is_read(key.kind):
+                if other != folder.path and earlier != manifest and typos.is_read(key.kind):
                     raise InputError(
                         f"{other} and {folder.path} each give another {key}, so they are not for "
                         "one cluster; name one of them, or leave the others out with --exclude"
@@ -135,7 +130,7 @@ class _Collector:
         except InputError as error:
             if is_named:
                 raise
-            if kind := _watched_kind_in(data.decode(errors="ignore").replace("\0", "")):
+            if kind := typos.watched_kind_in(data.decode(errors="ignore").replace("\0", "")):
                 hint = f"It holds a {kind}, so mend it, or leave it out with --exclude"
                 raise InputError(f"{error}. {hint}") from None
             self.found.notices.append(Notice(f"skipped {error}", file))
@@ -154,7 +149,9 @@ class _Collector:
             # A folder often holds settings or a chart's values too.
             is_object = isinstance(value, dict) and "kind" in value and "metadata" in value
             # Zarf's and UDS's own files have a kind and metadata, and no API version.
-            if is_named or (is_object and ("apiVersion" in value or _is_read(str(value["kind"])))):
+            if is_named or (
+                is_object and ("apiVersion" in value or typos.is_read(str(value["kind"])))
+            ):
                 raise InputError(problem) from None
             self.found.notices.append(Notice(f"skipped {problem}", file))
             return
@@ -183,16 +180,22 @@ class _Collector:
             raise _NotAnObjectError(
                 f"the metadata of a {kind} needs a name and a namespace that are text"
             )
-        if typo := _typo(manifest):
+        if typo := typos.refusal(manifest):
             raise _NotAnObjectError(typo)
         meta = {key: value for key, value in meta.items() if value is not None}
         is_stored = "resourceVersion" in meta
         if not meta.get("namespace") and kind not in CLUSTER_SCOPED and not is_stored:
             meta["namespace"] = self.namespace
-        for key in _unquoted_keys(meta):
+        for key in typos.unquoted_keys(meta):
             message = (
                 f"{shown(file)}: {kind} {meta.get('name')}: {key} is ignored, and kubectl would "
                 "refuse it; put its value in quotes"
+            )
+            self.found.notices.append(Notice(message, file))
+        if meant := typos.meant_api_version(manifest):
+            message = (
+                f"{shown(file)}: {kind} {meta.get('name')} is ignored, since its apiVersion is "
+                f"{manifest['apiVersion']}; did you mean {meant}?"
             )
             self.found.notices.append(Notice(message, file))
         return {**manifest, "metadata": meta}
@@ -259,75 +262,3 @@ def _unpacked(value: Any, inherited: Json) -> Iterator[tuple[Json, Json]]:
         )
     else:
         yield value, manifest
-
-
-def _typo(manifest: Json) -> str:
-    """Name a typo that would change a plan in silence, and its fix. kubectl would refuse it."""
-    kind, name = (
-        manifest["kind"],
-        dig(manifest, "metadata", "name") or dig(manifest, "metadata", "generateName"),
-    )
-    if not (meant := _watched_kind(kind)):
-        return ""
-    if kind != meant:
-        return f"there is no kind {kind!r}; write {meant}"
-    if not name:
-        return f"this {kind} needs metadata.name"
-    numbers = {
-        "generation": dig(manifest, "metadata", "generation"),
-        "replicas": dig(manifest, "spec", "replicas"),
-    }
-    statuses = dig(manifest, "status", "containerStatuses")
-    for status in statuses if isinstance(statuses, list) else ():
-        numbers["exitCode"] = dig(status, "state", "terminated", "exitCode") or numbers.get(
-            "exitCode"
-        )
-    quoted = next((key for key, value in numbers.items() if isinstance(value, str)), None)
-    return f"{kind} {name} has text for `{quoted}`; write a number with no quotes" if quoted else ""
-
-
-def _unquoted_keys(meta: Json) -> Iterator[str]:
-    """Name the labels and annotations whose values are not text."""
-    for pairs in (meta.get("labels"), meta.get("annotations")):
-        if isinstance(pairs, dict):
-            yield from (key for key, value in pairs.items() if isinstance(value, int | float))
-
-
-def _watched_kind_in(text: str) -> str:
-    """Name a kind that a hook watches, if a file that cannot be parsed seems to hold one.
-
-    Only the outermost kinds count, since an Event or an owner reference names others.
-    """
-    by_indent: dict[int, set[str]] = {}
-    for line in text.splitlines():
-        if kinds := {kind.removesuffix("List") for kind in _KIND.findall(line)} - {""}:
-            by_indent.setdefault(len(line) - len(line.lstrip(" \t-")), set()).update(kinds)
-    outermost = by_indent[min(by_indent)] if by_indent else set()
-    return min(outermost & _kinds_read(), default="")
-
-
-def _is_read(kind: str) -> bool:
-    return kind in _kinds_read() or bool(_watched_kind(kind))
-
-
-@cache
-def _kinds_read() -> set[str]:
-    return {
-        binding.kind
-        for hook in HOOKS.values()
-        for bindings in (hook.bindings, hook.previewed)
-        for binding in bindings(hook.settings({}))
-    }
-
-
-@cache
-def _watched_kind(spelling: str) -> str | None:
-    letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", spelling))).lower()
-    kinds = (
-        binding.kind
-        for hook in HOOKS.values()
-        for binding in hook.bindings(hook.settings({}))
-        # Other groups have a Gateway and a Service too.
-        if not (binding.skippable or binding.unknown_in_files)
-    )
-    return next((kind for kind in kinds if kind.lower() == letters), None)
