@@ -1,11 +1,14 @@
 """Sidecars and pods that go by other names, and the warnings that come before a Job hangs."""
 
 import json
+import re
+
+import yaml
 
 from meshhooks import clock
-from tests.builders import manifest
+from tests.builders import ROOT, manifest
 from tests.e2e.command import meshhooks, plan
-from tests.e2e.kube import eventually
+from tests.e2e.kube import eventually, kubectl
 from tests.e2e.workloads import (
     IMAGE,
     NO_SHELL_IMAGE,
@@ -21,6 +24,7 @@ from tests.e2e.workloads import (
     stopped_by,
     work_has_ended,
 )
+from tests.pages import blocks, commands
 
 
 def test_a_renamed_proxy_ends_and_other_work_in_its_image_does_not(kube, ns, start):
@@ -100,3 +104,30 @@ def test_a_live_cron_job_is_forecast_and_a_job_leads_to_its_pod(kube, ns):
     explained = meshhooks("explain", "job/stuck", "-n", ns).stdout
     assert f"It goes with Pod {ns}/{pod['metadata']['name']}" in explained
     assert "stop istio-proxy" in explained
+
+
+def test_a_sidecar_of_ones_own_is_stopped_as_its_page_says(kube, ns, start):
+    page = ROOT / "docs/tasks/own-sidecar.md"
+    annotated, settings = map(yaml.safe_load, blocks(page, "yaml"))
+
+    def pooled(name, signal, **more):
+        script = f"trap 'exit 0' {signal}; while :; do sleep 0.2; done"
+        return kube.create(job(ns, name, container("pgbouncer", "sh", "-c", script), **more))
+
+    name = work_has_ended(kube, pooled("tried", "INT"))["metadata"]["name"]
+    assert "pgbouncer is work" in meshhooks("explain", f"pod/{name}", "-n", ns).stdout
+    [(_, *by_hand)] = commands(page, "kubectl -n billing exec")
+    kubectl(*({"billing": ns, "report-x7k2p": name}.get(word, word) for word in by_hand))
+    [(_, *describe)] = commands(page, "kubectl describe")
+
+    def exit_codes():
+        return re.findall(r"Exit Code: +(\d+)", kubectl(*describe, "-n", ns, name).stdout)
+
+    eventually(lambda: exit_codes() == ["0", "0"])
+
+    hanging = pooled("hanging", "INT")
+    hooks = start("stop_sidecars")
+    completes_once(kube, pooled("annotated", "TERM", **annotated["metadata"]))
+    assert still_runs(kube, work_has_ended(kube, hanging), "pgbouncer")
+    hooks.restart(settings)
+    completes_once(kube, hanging)

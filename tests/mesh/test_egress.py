@@ -17,7 +17,8 @@ from tests.mesh import outside
 from tests.mesh.outside import HTTP, OTHER, TLS, name_for
 from tests.mesh.pods import AMBIENT, INJECTED, backends, client
 from tests.mesh.traffic import steady
-from tests.mesh.waypoints import waypoint
+from tests.mesh.waypoints import wait_for
+from tests.pages import commands
 
 pytestmark = pytest.mark.ambient
 
@@ -66,7 +67,7 @@ class Scene:
         *pods, [web], _, _ = at_once(
             *(partial(self._pod, role, *place) for (role, _), place in places.items()),
             partial(backends, kube, free, "web"),
-            partial(waypoint, kube, self.out, "waypoint"),
+            self._waypoint,
             self._gateway,
         )
         self.pods = dict(zip(places, pods, strict=True))
@@ -87,6 +88,11 @@ class Scene:
         # In ambient, only so does a pod keep its own path to a host of its own namespace.
         notes = {"ambient.istio.io/dns-capture": "false"} if role == "direct" else {}
         return client(self.kube, namespace, name, labels=bare, annotations=notes, **account)
+
+    def _waypoint(self):
+        [command] = commands(ROOT / "docs/tasks/egress.md", "istioctl waypoint apply")
+        subprocess.run([self.out if w == "istio-egress" else w for w in command], check=True)
+        wait_for(self.out, "waypoint")
 
     def _gateway(self):
         script = f"""source {ROOT}/tests/cluster/mesh/common

@@ -15,6 +15,10 @@ def waypoint(kube, namespace, name="waypoint", serves="service", shared=False):
     labels = {"istio.io/waypoint-for": serves}
     api = "gateway.networking.k8s.io/v1"
     made = kube.create(manifest(api, "Gateway", namespace, name, labels=labels, spec=spec))
+    wait_for(namespace, name)
+    return made
+
+
+def wait_for(namespace, name):
     kubectl("-n", namespace, "wait", f"gtw/{name}", "--for=condition=Programmed", "--timeout=170s")
     kubectl("-n", namespace, "rollout", "status", f"deployment/{name}", "--timeout=170s")
-    return made
