@@ -103,6 +103,7 @@ class Namespace:
             for layer in self._layers
             for member in self.members
             for child in member.stored[layer.kind].own
+            if not child.is_dry_run
         ]
         return min(ours, key=itemgetter(0))[1] if ours else None
 
