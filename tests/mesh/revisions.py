@@ -26,21 +26,22 @@ def start_app(kube, new_namespace, wave, lingers=4):
     return serve(kube, ns, lingers)
 
 
-def serve(kube, ns, lingers=4):
+def serve(kube, ns, lingers=4, ready_after=0):
     ports = [{"name": "http", "port": 80, "targetPort": 8080}]
     kube.create(
         manifest("v1", "Service", ns, "web", spec={"selector": {"app": "web"}, "ports": ports})
     )
-    return kube.create(app(ns, lingers))
+    return kube.create(app(ns, lingers, ready_after))
 
 
-def app(ns, lingers=4):
+def app(ns, lingers=4, ready_after=0):
+    probe = {"tcpSocket": {"port": 8080}, "periodSeconds": 1, "initialDelaySeconds": ready_after}
     server = container(
         "app",
         "echo-server",
         ns,
         image=IMAGE,
-        readinessProbe={"tcpSocket": {"port": 8080}, "periodSeconds": 1},
+        readinessProbe=probe,
         lifecycle={"preStop": {"sleep": {"seconds": lingers}}},
     )
     wanted = deployment(ns, "web")

@@ -22,6 +22,9 @@ from tests.mesh.traffic import caller, steady
 
 # An old pod serves on until the others know of its end, even across an API server's restart.
 LINGERS = 25
+# istiod may list an ambient pod that is ready at once before it knows of the pod's tunnel. A
+# gateway then calls in plain text, with no identity.
+READY_AFTER = 5
 
 
 class WithSidecars:
@@ -54,7 +57,7 @@ class InAmbient:
 
     def __init__(self, kube, new_namespace, request):
         self.kube, self.home = kube, new_namespace(labels=AMBIENT)
-        self.called = serve(kube, self.home, LINGERS)
+        self.called = serve(kube, self.home, LINGERS, READY_AFTER)
         self.all = [self.called]
 
     def roll(self):
