@@ -88,10 +88,14 @@ def _kinds_read() -> set[str]:
     return {each.kind for each in _bindings()}
 
 
-def _bindings() -> Iterator[Binding]:
-    for hook in HOOKS.values():
-        yield from hook.bindings(hook.settings({}))
-        yield from hook.previewed(hook.settings({}))
+@cache
+def _bindings() -> list[Binding]:
+    return [
+        binding
+        for hook in HOOKS.values()
+        for bindings in (hook.bindings, hook.previewed)
+        for binding in bindings(hook.settings({}))
+    ]
 
 
 @cache
