@@ -56,8 +56,10 @@ def test_a_package_at_rest_gets_its_claims_and_no_other_change():
     assert story.run().operations == []
 
 
-def test_so_it_keeps_its_host_through_a_typo_made_while_the_hook_was_down():
+@pytest.mark.parametrize("kill_after", [None, 0, 1, 2, 3])
+def test_so_it_keeps_its_host_through_a_typo_made_while_the_hook_was_down(kill_after):
     story = upgraded(contested())
+    story.run(kill_after=kill_after)
     story.rest()
     story.admit("shop/*")
     story.restart()

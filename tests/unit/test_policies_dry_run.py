@@ -32,9 +32,8 @@ def test_each_is_put_back_in_force_and_the_status_says_so_meanwhile(objects, set
         assert "'False'" in str(mended.runs[0].operations), policy["metadata"]["name"]
 
 
-def admitting(namespace, **selector):
-    rule = {"direction": "Ingress", "remoteNamespace": namespace, "ports": [1]}
-    return Spec((rule | {"selector": selector},))
+def admitting(namespace):
+    return Spec((ingress(remoteNamespace=namespace, ports=[1]),))
 
 
 @pytest.mark.parametrize("refused", ["", "protect-a", "protect-b", "service"])
@@ -42,8 +41,8 @@ def admitting(namespace, **selector):
 def test_several_are_put_back_in_an_order_that_shuts_out_nobody(detour, refused):
     story = Story()
     story.reroute("shop", detour)
-    story.write("a", admitting("till", app="web"))
-    story.write("b", admitting("bank", app="web"))
+    story.write("a", admitting("till"))
+    story.write("b", admitting("bank"))
     story.rest()
     asked = story.open["shop"]
     story.mark_as_dry_run("shop", "")
@@ -57,10 +56,10 @@ def test_several_are_put_back_in_an_order_that_shuts_out_nobody(detour, refused)
 
 def test_a_rule_that_moves_stays_if_its_new_policy_has_since_become_a_dry_run():
     story = Story()
-    story.write("a", admitting("till", app="web"))
+    story.write("a", admitting("till"))
     story.write("b", Spec())
     story.rest()
-    story.write("b", admitting("till", app="web"))
+    story.write("b", admitting("till"))
     story.rest()
     before = story.open["shop"]
     story.lag("AuthorizationPolicy")
