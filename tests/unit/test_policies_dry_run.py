@@ -67,3 +67,44 @@ def test_a_rule_that_moves_stays_if_its_new_policy_has_since_become_a_dry_run():
     story.write("a", Spec())
     story.run()
     assert story.open["shop"] == before
+
+
+class WithoutFirewall(Story):
+    """No NetworkPolicy shows that the namespace was closed."""
+
+    @property
+    def settings(self):
+        return {"packages": edit(ON, {"policies": {"networkPolicies": False}})}
+
+    def _check_write(self, operation):
+        self._look()  # the promises' judge expects both layers
+
+    def _check_status(self, tenant):
+        pass
+
+
+@pytest.mark.parametrize("kind", [Story, WithoutFirewall])
+@pytest.mark.parametrize("text", ["", "-a-", "deny"])
+@pytest.mark.parametrize("trouble", ["none", "paused", "invalid", "stricter"])
+@pytest.mark.parametrize("detour", [Detour(), Detour("own", has_own=True)], ids=["direct", "own"])
+def test_each_returns_only_where_a_deleted_one_would(detour, trouble, text, kind):
+    def open_after(*, is_deleted):
+        story = kind()
+        story.reroute("shop", detour)
+        story.write("a", admitting("till"))
+        story.write("b", admitting("bank"))
+        story.settle()
+        if trouble == "paused":
+            story.mark("b", "paused")
+        elif trouble == "invalid":
+            story.write("b", admitting("bank")._replace(typo="allow"))
+        elif trouble == "stricter":
+            story.demand_token("shop")
+        story.mark_as_dry_run("shop", text)
+        for policy in story.policies("shop") if is_deleted else ():
+            if "istio.io/dry-run" in policy["metadata"].get("annotations", ()):
+                story.cluster.delete(policy)
+        story.settle()
+        return story.open["shop"]
+
+    assert open_after(is_deleted=False) == open_after(is_deleted=True)

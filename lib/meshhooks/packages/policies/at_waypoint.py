@@ -78,19 +78,19 @@ class AtWaypoint:
             own = shares[stored.package.name]
             rules, held_for, relies_on = self._rules(own, target, detours, unread)
             spec = self._spec(target, rules)
-            is_enforced = own.observed and not own.observed.annotation(DRY_RUN)
+            is_enforced = own.observed and not own.observed.is_dry_run
             is_as_asked = own.observed and not children.spec_differs(spec, own.observed)
             is_done = is_done and bool(is_enforced and is_as_asked) and not held_for
             if target:
                 is_ours = own.observed and own.observed.marked and not is_edited(own.observed)
                 is_safe = is_ours and all(rule in rules for rule in own.present)
                 guards[target] = own.observed if is_safe else None
-            elif not own.observed or own.observed.is_dry_run:
+            elif not is_enforced:
                 # The deny comes last, since it shuts a Service that has no policy.
                 if not all(guards.values()):
                     continue
                 relies_on = [child for child in guards.values() if child]
-            if own.observed or may_begin:
+            if is_enforced or may_begin:
                 desired = self._desired(stored, target, own.observed, spec, held_for)
                 writes.append(Write(desired, own.observed, relies_on))
         return Changes(writes, [], is_done), guards
