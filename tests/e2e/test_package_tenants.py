@@ -4,6 +4,7 @@ import pytest
 
 from tests.builders import entry, login, package, virtual_service
 from tests.e2e import crds
+from tests.e2e.drivers import Runtime
 from tests.e2e.kube import eventually, ref_of
 from tests.e2e.routes import condition, expose, hosts, nearly_full, reaches, uids
 
@@ -40,9 +41,10 @@ def keeps_claims(kube, web):
     return "claims" in stored.get("status", ())
 
 
-@pytest.mark.runtime("`apply` goes by a plan, which makes no dry run")
+@pytest.mark.apply
+@pytest.mark.parametrize("is_paused", [False, True], ids=["valid", "paused"])
 def test_a_status_gets_its_claims_once_the_crd_keeps_them_and_no_write_before(
-    kube, ns, start, request
+    kube, ns, start, request, is_paused
 ):
     ours, pruning = crds.package(), crds.package()
     [version] = pruning["spec"]["versions"]
@@ -53,13 +55,19 @@ def test_a_status_gets_its_claims_once_the_crd_keeps_them_and_no_write_before(
     eventually(lambda: not keeps_claims(kube, web))
     hooks = start("expose_packages")
     assert "claims" not in reaches(kube, web)["status"]
+    if is_paused:
+        kube.patch(web, {"metadata": {"annotations": {"meshhooks.dev/paused": "true"}}})
 
     hooks.sweep()
     before = len(kube.writes(hooks.account.user))
     hooks.restart()
     hooks.sweep(3)
     about_it = [each for each in kube.writes(hooks.account.user)[before:] if ns in each]
-    assert ["dryRun=All" in each for each in about_it] == [True]
+    assert {"dryRun=All" in each for each in about_it} == {True}
+    if isinstance(hooks, Runtime):
+        assert len(about_it) == 1
+    else:  # each `apply` asks anew
+        assert "Nothing was changed." in hooks.log()
 
     hooks.stop()
     kube.patch(ours, {"spec": ours["spec"]})

@@ -3,7 +3,7 @@
 import sys
 
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 from meshhooks import sidecars, testing
 from tests.builders import NOW
@@ -293,6 +293,15 @@ class Hosts(RuleBasedStateMachine):
     def edit_the_settings(self, setting, confirmed, then):
         self.story.mistype(setting, confirmed=confirmed)
         self.then(then)
+
+    @precondition(lambda self: not self.story.paused)
+    @rule(kill_after=st.none() | st.integers(0, 3))
+    def upgrade(self, kill_after):
+        """0.1.0 kept no proof of a host, so the story stands still until this version has run."""
+        self.story.rest()
+        self.story.upgrade()
+        self.story.run(kill_after=kill_after)
+        self.story.settle()
 
     @rule(fault=st.none() | ROUTE_FAULTS)
     def refuse(self, fault):

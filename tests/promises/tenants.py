@@ -44,6 +44,23 @@ class Wish(NamedTuple):
         return edit(package(*entries, namespace=namespace, **sso), {"metadata": meta})
 
 
+def forged(own, host, how):
+    """A route in a stored Package's namespace: by hand, on offer, or with our marks."""
+    uid = own["metadata"]["uid"]
+    owner = {"apiVersion": "uds.dev/v1alpha1", "kind": "Package", "name": "web", "uid": uid}
+    meta = {
+        "by hand": {},
+        "on offer": {"annotations": {"meshhooks.dev/adopt-by": "web"}},
+        "marked": {
+            "labels": {"uds/package": "web", MARK: uid},
+            "annotations": {"meshhooks.dev/serves": f"tenant/{host}"},
+            "ownerReferences": [owner],
+        },
+    }[how]
+    route = virtual_service(own["metadata"]["namespace"], f"forged-{host}", f"{host}.uds.dev")
+    return edit(route, {"metadata": meta})
+
+
 class Tenants(Troubled):
     """The `bystanders` each have a host of their own, and come after the rivals."""
 
@@ -79,25 +96,14 @@ class Tenants(Troubled):
         self._let_go(namespace)
 
     def forge(self, namespace, host, how):
-        """Write a route for a host that another serves: by hand, on offer, or with our marks."""
+        """Write a route for a host that another serves."""
         own = self.cluster.fresh(Wish().manifest(namespace))
         holder = self.holders.get(host, namespace)
         if own is None or holder == namespace or not self._serves(holder, host):
             return
-        uid = own["metadata"]["uid"]
-        owner = {"apiVersion": "uds.dev/v1alpha1", "kind": "Package", "name": "web", "uid": uid}
-        meta = {
-            "by hand": {},
-            "on offer": {"annotations": {"meshhooks.dev/adopt-by": "web"}},
-            "marked": {
-                "labels": {"uds/package": "web", MARK: uid},
-                "annotations": {"meshhooks.dev/serves": f"tenant/{host}"},
-                "ownerReferences": [owner],
-            },
-        }[how]
-        route = virtual_service(namespace, f"forged-{host}", f"{host}.uds.dev")
+        route = forged(own, host, how)
         if not self.cluster.fresh(route):
-            self.cluster.apply(edit(route, {"metadata": meta}))
+            self.cluster.apply(route)
 
     def pause(self, namespace):
         """Set a pause switch in a namespace, or take it away."""
@@ -119,6 +125,14 @@ class Tenants(Troubled):
         self.typo, self.is_confirmed = setting, confirmed
         self.undisturbed.clear()
         self.served = set() if confirmed else self.served
+        self.restart()
+
+    def upgrade(self):
+        """Leave the statuses as 0.1.0 wrote them, with no claims."""
+        self.undisturbed.clear()
+        for each in self.cluster.objects("Package"):
+            if "status" in each:
+                self.cluster.world.put(edit(each, {"status": {"claims": None}}))
         self.restart()
 
     @property

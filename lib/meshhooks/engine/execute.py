@@ -14,10 +14,11 @@ from meshhooks.engine.pause import Switch
 from meshhooks.engine.retries import Backlog, Task
 from meshhooks.protocol.bindings import Binding
 from meshhooks.sdk.case import Decision
-from meshhooks.sdk.steps import Result
+from meshhooks.sdk.steps import Result, Step
 
 if TYPE_CHECKING:
     from meshhooks.engine.preflight import Cluster
+    from meshhooks.engine.pruning import Pruning
 
 NO_EFFECT = "It passes a dry run, but was sent twice to no effect. See the runtime's log."
 
@@ -38,6 +39,7 @@ class Policy(NamedTuple):
     call_seconds: float
     deadline: float  # by `time.monotonic`
     declared: Sequence[Binding] = ()  # none means that any write may be made
+    pruning: "Pruning | None" = None  # all that a preview may ask of the cluster
 
 
 def execute(
@@ -134,7 +136,7 @@ class _Execution:
         return bool(step.writes) and (step.destroys or step.needs_dry_run or not trusted)
 
     def _preflight(self, wave: list[Task], dry_runs: list[bool], patience: float) -> list[Result]:
-        results = {task.position: Result(task.step, "allowed") for task in wave}
+        results = {task.position: self._expected(task.step) for task in wave}
         asking = [
             (task, dry_run)
             for task, dry_run in zip(wave, dry_runs, strict=True)
@@ -154,6 +156,11 @@ class _Execution:
             for (task, _), answer in zip(asking, answers, strict=True):
                 results[task.position] = answer or deferred(task.step, "deadline")
         return list(results.values())
+
+    def _expected(self, step: Step) -> Result:
+        pruning = self.policy.pruning
+        is_pruned = pruning and pruning.leaves_unchanged(step, self.policy.call_seconds)
+        return Result(step, "unchanged" if is_pruned else "allowed")
 
     def _count(self, task: Task, result: Result) -> None:
         step, slow = task.step, result.slow

@@ -19,6 +19,7 @@ from meshhooks.sdk.steps import Result
 
 if TYPE_CHECKING:
     from meshhooks.engine.preflight import Cluster
+    from meshhooks.engine.pruning import Pruning
 
 
 _SHARE_FOR_REPORTS = 0.2  # of the deadline
@@ -39,11 +40,14 @@ def run(
     connect: "Callable[[], Cluster] | None" = None,
     read: lookups.Reader | None = None,
     preview: bool = False,
+    pruning: "Pruning | None" = None,
     skipped: Sequence[Watch] = (),
 ) -> Run:
     """Decide, execute and report. A `preview` has no cap, and reports on quiet objects too."""
     cache = cache or RunCache()
-    snapshots = snapshots.for_a_run(preview=preview, keeps_notes=connect is not None)
+    snapshots = snapshots.for_a_run(
+        preview=preview, keeps_notes=bool(connect), sees_pruning=bool(connect or pruning)
+    )
     plan, _, spent = lookups.decide(hook, snapshots, settings, now, cache, read)
     for describe in plan.for_previews if preview else ():
         describe()
@@ -62,6 +66,7 @@ def run(
             now,
             cache,
             connect,
+            pruning=pruning,
             switches=switches,
             disruptions=float("inf") if preview else settings["maxActsPerRun"],
             seconds=settings["deadlineSeconds"] - spent,
@@ -91,6 +96,7 @@ def _carry_out(
     cache: RunCache,
     connect: "Callable[[], Cluster] | None",
     *,
+    pruning: "Pruning | None",
     switches: Sequence[pause.Switch],
     disruptions: float,
     seconds: float,
@@ -112,6 +118,7 @@ def _carry_out(
         call_seconds=settings["callTimeoutSeconds"],
         deadline=deadline - seconds * _SHARE_FOR_REPORTS,
         declared=bindings if rights.declares(bindings) else (),
+        pruning=pruning,
     )
     results = execute(decisions, policy, backlog, connect)
 

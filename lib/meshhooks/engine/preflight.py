@@ -88,7 +88,7 @@ def _dry_runs(cluster: Cluster, step: Step, limits: Limits) -> Result:
         if stored is None and not write.event:  # an Event that exists was sent before a kill
             return Result(step, "stale", OUT_OF_DATE)
         for path, cause in step.must_store if stored and not write.event else ():
-            if not _has(stored, path):
+            if not has_field(stored, path):
                 state: State = "refused" if cause else "unchanged"
                 return Result(step, state, cause, seconds=perf_counter() - began)
         if stored and step.current_spec is not None and stored.get("spec") == step.current_spec:
@@ -100,7 +100,8 @@ def _dry_runs(cluster: Cluster, step: Step, limits: Limits) -> Result:
     return Result(step, "allowed", refused_events=tuple(refused_events), seconds=seconds)
 
 
-def _has(value: Any, path: Sequence[str | int]) -> bool:
+def has_field(value: Any, path: Sequence[str | int]) -> bool:
+    """Say whether an object has something at this path."""
     try:
         for key in path:
             value = value[key]

@@ -1,7 +1,8 @@
-"""Adds `claims` to a status that lacks them, and is not otherwise due a write.
+"""Writes `claims` into a status that is not otherwise due a write.
 
-Either an earlier version wrote it, or the CRD prunes the field, as UDS Core's does. Where no
-Package shows which, a dry run tells, and the run cache remembers a no.
+A paused Package's is one. Another lacks them: either an earlier version wrote it, or the CRD prunes
+the field, as UDS Core's does. Where no Package shows which, a dry run tells, and the run cache
+remembers a no.
 """
 
 from collections.abc import Sequence
@@ -18,17 +19,14 @@ def add_claims(
     subject: Subject, claims: Sequence[str] | None, note: Note, cluster: Cluster
 ) -> None:
     """Add the step, if one is due. The case must have all its other steps, and its reporter."""
-    case, package = subject.case, subject.package
-    if claims is None or "claims" in package.status or subject.state not in ("valid", "invalid"):
+    if claims is None or not _is_due(subject, claims):
         return
-    report_status = case.reporter
-    writes_status = case.has_steps and not report_status
-    if writes_status or package.status["observedGeneration"] != package.generation:
-        return
-    may_ask = cluster.snapshots.keeps_notes and not note.are_claims_pruned
+    may_ask = cluster.snapshots.sees_pruning and not note.are_claims_pruned
     if not (may_ask or cluster.stores_claims):
         return
 
+    case, package = subject.case, subject.package
+    report_status = case.reporter
     patch = [patch_item("add", _PATH, claims)]
     step = case.step()
     step.write(json_patch(package.ref, patch, "status", package.generation))
@@ -42,3 +40,14 @@ def add_claims(
             report_status(follow_up, [each for each in results if each is not own])
 
     case.reporter = report
+
+
+def _is_due(subject: Subject, claims: Sequence[str]) -> bool:
+    case, package, status = subject.case, subject.package, subject.package.status
+    if subject.state == "paused":
+        is_ours = bool(status["observedGeneration"]) and not status["foreign"]
+        return is_ours and status.get("claims") != claims
+    if "claims" in status or subject.state not in ("valid", "invalid"):
+        return False
+    writes_status = case.has_steps and not case.reporter
+    return not writes_status and status["observedGeneration"] == package.generation

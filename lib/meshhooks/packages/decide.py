@@ -36,6 +36,7 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
     all_routes = routes.granted(asked, subjects, cluster)
     all_logins = logins.desired(list(all_routes.values()), guards, plan)
     all_policies = policies.desired(subjects, all_routes, cluster, plan)
+    unchecked_claims = routes.UncheckedClaims(subjects, cluster)
 
     # The runtime writes one object at a time, so in a flood the routes must not queue behind a
     # passing "Pending".
@@ -52,7 +53,7 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
                 features = all_routes[ref], all_policies[ref], (all_logins[ref], of_egress)
                 claims = _finish(*features, shows_progress=shows_progress)
             elif subject.state != "valid":
-                claims = [] if subject.state == "released" else claims
+                claims = unchecked_claims.of(subject)
                 kept = subject._replace(claims=claims)
                 elsewhere = logins.unchecked(subject), of_egress
                 _finish_unchecked(kept, all_policies[ref].outcome, elsewhere, note, guards)

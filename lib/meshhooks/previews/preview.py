@@ -11,6 +11,7 @@ from typing import NamedTuple
 from meshhooks.cluster.api import ApiError
 from meshhooks.engine import flow, lookups, pause, startup
 from meshhooks.engine.cache import RunCache
+from meshhooks.engine.pruning import Pruning
 from meshhooks.previews.sources import Source
 from meshhooks.protocol.bindings import Watch
 from meshhooks.protocol.context import Snapshots
@@ -128,13 +129,14 @@ def decide(
     raw_settings: Json,
     now: datetime,
     in_scope: Callable[[Ref], bool] = lambda _: True,
+    pruning: Pruning | None = None,
 ) -> Preview:
     hook_settings: HookSettings = hook.settings(raw_settings)
     reports = []
     if view.results is not None:
         snapshots = Snapshots(view.results, in_scope, skipped=view.skipped)
         reports = flow.run(
-            hook, snapshots, hook_settings, now, read=view.read, preview=True
+            hook, snapshots, hook_settings, now, read=view.read, preview=True, pruning=pruning
         ).reports
     return Preview(hook, view, reports, hook_settings["dryRun"])
 
@@ -147,6 +149,7 @@ def of(
     namespaces: Sequence[str] = (),
     *,
     forecast: bool = True,
+    pruning: Pruning | None = None,
 ) -> list[Preview]:
     """Decide once for each hook, about the objects in these namespaces, or else in all."""
     in_scope = partial(is_in, namespaces)
@@ -157,6 +160,7 @@ def of(
             raw_settings,
             now,
             in_scope,
+            pruning,
         )
         for hook in hooks
     ]

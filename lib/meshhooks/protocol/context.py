@@ -22,7 +22,6 @@ class Snapshots:
         notes: Mapping[str, str] | None = None,
         *,
         preview: bool = True,
-        keeps_notes: bool = False,
         skipped: Sequence[Watch] = (),
     ):
         self.results, self.skipped = results, skipped
@@ -30,7 +29,8 @@ class Snapshots:
         # The command line narrows what is acted on, never what is seen.
         self.in_scope = in_scope
         self.preview = preview  # whether anyone will read the cases that have nothing to say
-        self.keeps_notes = keeps_notes  # so that work can be left to the next run
+        self.keeps_notes = False  # so that work can be left to the next run
+        self.sees_pruning = False  # whether a dry run will test `require_stored`
         self._keys = {key.partition("@")[0]: key for key in results}
 
     def __contains__(self, name: str) -> bool:
@@ -48,16 +48,17 @@ class Snapshots:
         versions = (binding.watch._replace(api_version=each) for each in binding.versions)
         return binding.name not in self and any(each in self.skipped for each in versions)
 
-    def for_a_run(self, *, preview: bool, keeps_notes: bool) -> "Snapshots":
+    def for_a_run(self, *, preview: bool, keeps_notes: bool, sees_pruning: bool) -> "Snapshots":
         """Return the same snapshots, marked with the kind of run that reads them."""
-        given = self.results, self.in_scope, self.notes
-        return type(self)(*given, preview=preview, keeps_notes=keeps_notes, skipped=self.skipped)
+        marked = type(self)(self.results, self.in_scope, self.notes, skipped=self.skipped)
+        marked.preview, marked.keeps_notes, marked.sees_pruning = preview, keeps_notes, sees_pruning
+        return marked
 
     def plus(self, name: str, results: list[Json]) -> "Snapshots":
         """Return these snapshots and one more."""
-        given = {**self.results, name: results}, self.in_scope, self.notes
-        return Snapshots(
-            *given, preview=self.preview, keeps_notes=self.keeps_notes, skipped=self.skipped
+        every = {**self.results, name: results}
+        return Snapshots(every, self.in_scope, self.notes, skipped=self.skipped).for_a_run(
+            preview=self.preview, keeps_notes=self.keeps_notes, sees_pruning=self.sees_pruning
         )
 
     def api_version(self, name: str, preferred: str) -> str:

@@ -21,6 +21,7 @@ from meshhooks.cli.output.terminal import say, warn
 from meshhooks.cluster import live
 from meshhooks.cluster.api import ApiError, UnavailableError
 from meshhooks.engine.main import SCOPE_VARIABLE
+from meshhooks.engine.pruning import Pruning
 from meshhooks.errors import InputError
 from meshhooks.previews import preview
 from meshhooks.previews.change import Outcome
@@ -60,8 +61,9 @@ def run(args: Namespace) -> int:
         _within_rights(each, cluster, raw_settings): inputs.own_hooks.get(each) for each in chosen
     }
     namespaces = [namespace] if namespace else []
+    now, pruning = datetime.now(UTC), Pruning(live.LiveCluster(cluster.api))
     shown = preview.of(
-        list(hooks), cluster, raw_settings, datetime.now(UTC), namespaces, forecast=False
+        list(hooks), cluster, raw_settings, now, namespaces, forecast=False, pruning=pruning
     )
     for each in shown:
         say()
@@ -137,8 +139,9 @@ class _Passes:
 
     def _decide(self, hook: Hook) -> Preview:
         view = preview.look(hook, self.cluster, self.raw_settings, self.namespaces)
+        now, pruning = datetime.now(UTC), Pruning(live.LiveCluster(self.cluster.api))
         return preview.decide(
-            hook, view, self.raw_settings, datetime.now(UTC), lambda ref: ref.uid in self.scope
+            hook, view, self.raw_settings, now, lambda ref: ref.uid in self.scope, pruning
         )
 
     def _pass(self, current: Preview, file: Path | None) -> None:

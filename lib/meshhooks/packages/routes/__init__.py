@@ -1,7 +1,7 @@
 """The objects that bring requests for a Package's hosts to its Services.
 
 model -> virtual_service (http_rules), gateway_api (translation), service_entry (what it asks for)
-      -> live, matching (what is there for it) -> holding, hosts (who gets what)
+      -> live, matching (what is there for it) -> holding, hosts, unchecked_claims (who gets what)
       -> changes (what is written now) -> resolution (where it leads)
 """
 
@@ -18,10 +18,12 @@ from meshhooks.packages.routes.changes import outcome, own, unchecked
 from meshhooks.packages.routes.holding import claims, endpoints
 from meshhooks.packages.routes.model import DesiredObject, Routes
 from meshhooks.packages.routes.resolution import resolve, unresolved
+from meshhooks.packages.routes.unchecked_claims import UncheckedClaims
 from meshhooks.packages.spec import Subject
 
 __all__ = [
     "Routes",
+    "UncheckedClaims",
     "asked",
     "claims",
     "endpoints",

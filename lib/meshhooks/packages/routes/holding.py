@@ -17,7 +17,7 @@ from meshhooks.packages.routes.model import DesiredObject, Grant, Route, Routes
 from meshhooks.packages.routes.resolution import shut_out
 from meshhooks.packages.spec import Subject
 
-_MAX_ENDPOINTS = 200  # as many as a Package may have entries
+MAX_ENTRIES = 200  # of a Package, and so the most hosts that its status lists
 
 
 class Standing(IntEnum):
@@ -96,9 +96,14 @@ def of_unchecked(subject: Subject, cluster: Cluster) -> Iterator[Claim]:
     """List the hosts of a Package whose spec is not acted on."""
     is_leaving = subject.state in ("released", "being deleted")
     for key in () if is_leaving else subject.claims or ():
-        gateway, host, domain, *_ = *key.split("/"), "", ""
-        entry = {"gateway": gateway, "host": host, "domain": domain}
-        yield cluster.gateways.of(entry).ref, cluster.gateways.host(entry)
+        yield claim_of(key, cluster)
+
+
+def claim_of(key: str, cluster: Cluster) -> Claim:
+    """Give the gateway and host that an entry's key stands for under these settings."""
+    gateway, host, domain, *_ = *key.split("/"), "", ""
+    entry = {"gateway": gateway, "host": host, "domain": domain}
+    return cluster.gateways.of(entry).ref, cluster.gateways.host(entry)
 
 
 def endpoints(subject: Subject, asked: Sequence[DesiredObject], cluster: Cluster) -> list[str]:
@@ -107,12 +112,12 @@ def endpoints(subject: Subject, asked: Sequence[DesiredObject], cluster: Cluster
     A route that a tenant marks as ours adds none, unless its host is granted.
     """
     own, status = cluster.inventory.own(subject.package, ROUTE_KINDS), subject.package.status
-    routed = dict.fromkeys(host for child in own for host in child.hosts[:_MAX_ENDPOINTS])
+    routed = dict.fromkeys(host for child in own for host in child.hosts[:MAX_ENTRIES])
     granted = [each.route.host for each in asked if each.is_granted]
     before = status["endpoints"] if status["observedGeneration"] else routed
     held = [] if subject.state == "valid" else [host for _, host in of_unchecked(subject, cluster)]
     listed = dict.fromkeys(host for host in (*granted, *before, *held) if host in routed)
-    return [host for host in listed if host.isprintable() and len(host) < 254][:_MAX_ENDPOINTS]
+    return [host for host in listed if host.isprintable() and len(host) < 254][:MAX_ENTRIES]
 
 
 def first_grant(routes: Routes, route: Route) -> Grant:

@@ -66,7 +66,7 @@ def assign(
     for subject in (each for each in subjects if each.state != "valid"):
         for claim in holding.of_unchecked(subject, cluster):
             absent.setdefault(claim, []).append(subject.package)
-    present = _by_claim(objects, rivals)
+    present = by_claim(objects, rivals)
 
     verdicts: dict[int, Verdict] = {}
     asking: dict[Ref, set[Claim]] = {}
@@ -84,7 +84,7 @@ def assign(
     return verdicts
 
 
-def _by_claim(objects: Iterable[Child], claims: Iterable[Claim]) -> dict[Claim, list[Child]]:
+def by_claim(objects: Iterable[Child], claims: Iterable[Claim]) -> dict[Claim, list[Child]]:
     """Find the objects that have each of these claims."""
     gateways: dict[str, set[str]] = {}
     for gateway, host in claims:
@@ -153,7 +153,7 @@ class _Contest(NamedTuple):
         found, counts = [], Counter[str]()
         for child in self.there:
             owner = self.cluster.inventory.owner_of(child)
-            if theirs.isdisjoint((child.ref, owner and owner.ref)) and _is_seen(child, self.claim):
+            if theirs.isdisjoint((child.ref, owner and owner.ref)) and is_seen(child, self.claim):
                 counts[child.namespace] += 1
                 found += [child] if counts[child.namespace] <= _MOST_OF_A_NAMESPACE else []
         return found
@@ -213,7 +213,8 @@ def _is_beside(child: Child, owner: Package | None, package: Package) -> bool:
     return child.namespace == package.namespace and not is_anothers
 
 
-def _is_seen(child: Child, claim: Claim) -> bool:
+def is_seen(child: Child, claim: Claim) -> bool:
+    """Say whether `exportTo` lets the gateway, or the mesh, see an object."""
     if not claim[0]:  # a ServiceEntry
         return child.exported
     if child.kind != VIRTUAL_SERVICE or not child.exportTo or "*" in child.exportTo:
@@ -278,8 +279,8 @@ def _under_wildcards(
     if not owners and not wide:
         return
     above = {(g, wildcard) for g, host in rivals if g for wildcard in wildcards_over(host)}
-    for claim, there in _by_claim(wide, above).items():
-        serving = (c for c in there if _is_seen(c, claim) and _is_admitted(c, claim, cluster))
+    for claim, there in by_claim(wide, above).items():
+        serving = (c for c in there if is_seen(c, claim) and _is_admitted(c, claim, cluster))
         if child := next(serving, None):
             owner = cluster.inventory.owner_of(child)
             owners[claim] = child.namespace, owner.name if owner else child.packageName
