@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from meshhooks.packages.model import PAUSED
 from meshhooks.previews.hooks import HOOKS
 from meshhooks.protocol import operations
 from tests.builders import entry, istio_operator, manifest, package
@@ -134,6 +135,7 @@ def test_an_upgrade_from_a_release_and_the_way_back_drop_no_route_and_repeat_no_
     mesh.move_tag("new")
     stuck = kube.create(job(ns, "stuck", istio()))
     web = kube.create(package(entry("app"), entry("docs"), namespace=ns))
+    paused = kube.create(package(entry("still"), namespace=new_namespace()))
     settings = {
         "punch": {"rules": {"deckhouse": {"minAgeSeconds": 0}}},
         "packages": {"domain": "shop.example"},
@@ -144,6 +146,7 @@ def test_an_upgrade_from_a_release_and_the_way_back_drop_no_route_and_repeat_no_
     release.work(*HOOKS)
     completes_once(kube, stuck)
     reaches(kube, web)
+    kube.patch(reaches(kube, paused), {"metadata": {"annotations": {PAUSED: "true"}}})
     eventually(lambda: kube.events(app["metadata"]["namespace"], "ProxyRefreshed"))
     eventually(lambda: not kube.fresh(victim) and not kube.all("Pod", ns, "meshhooks.dev/stopping"))
     routes, successor = uids(kube, ns), running_pod(kube, operator)
@@ -153,6 +156,7 @@ def test_an_upgrade_from_a_release_and_the_way_back_drop_no_route_and_repeat_no_
         release.install({"settings": settings})
         release.work(*HOOKS)
         eventually(lambda: kube.fresh(web)["status"].get("claims") == ["tenant/app", "tenant/docs"])
+        eventually(lambda: kube.fresh(paused)["status"].get("claims") == ["tenant/still"])
         assert condition(kube.fresh(web), "Resolved")
 
         release.roll_back()

@@ -128,7 +128,10 @@ class Tenants(Troubled):
         self.restart()
 
     def upgrade(self):
-        """Leave the statuses as 0.1.0 wrote them, with no claims."""
+        """Leave the statuses as 0.1.0 wrote them. With no claims, only who serves a host has it."""
+        self.holders = {
+            host: each for host, each in self.holders.items() if self._serves(each, host)
+        }
         self.undisturbed.clear()
         for each in self.cluster.objects("Package"):
             if "status" in each:

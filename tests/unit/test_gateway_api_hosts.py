@@ -257,3 +257,17 @@ def test_the_old_route_stays_while_the_service_entry_cannot_move():
     cluster.refuses = lambda operation: "no" if operation.get("kind") == "ServiceEntry" else ""
     cluster.settle(HOOK, {"packages": on("gateway-api")})
     assert kinds(cluster.objects()) == ["HTTPRoute", "VirtualService"]
+
+
+@pytest.mark.parametrize(("accepted", "claims"), [("Accepted", 1), ("NotAllowedByListeners", 0)])
+def test_a_paused_package_of_the_last_release_claims_what_its_gateway_accepts(accepted, claims):
+    older = {
+        "metadata": {"annotations": {"meshhooks.dev/paused": "true"}},
+        "status": {"claims": None},
+    }
+    objects = judged(served("gateway-api", more=[public()]), accepted)
+    objects = [edit(each, older) if each["kind"] == "Package" else each for each in objects]
+    cluster = testing.Cluster(objects, now=NOW)
+    cluster.settle(HOOK, {"packages": on("gateway-api")})
+    [status] = (each["status"] for each in cluster.objects("Package"))
+    assert status.get("claims", []) == [f"tenant/{entry()['host']}"] * claims
