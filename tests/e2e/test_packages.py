@@ -10,6 +10,7 @@ from meshhooks.cluster.api import ApiError
 from meshhooks.packages import HOOK
 from tests.builders import NOW, entry, package, prefix
 from tests.e2e import crds
+from tests.e2e.drivers import Runtime
 from tests.e2e.kube import eventually, kubectl, ref_of
 from tests.e2e.routes import changes, condition, expose, hosts, reaches, refuses, uids
 from tests.package_cases import INVALID, VALID
@@ -268,7 +269,10 @@ def test_under_a_crd_with_no_rules_the_hook_refuses_and_the_last_good_objects_st
     hooks.sweep()
     before = hooks.account.writes()
     hooks.sweep()
-    assert hooks.account.writes() == before
+    later = hooks.account.writes()[len(before) :]
+    if not isinstance(hooks, Runtime):  # each `apply` asks anew whether the CRD prunes `claims`
+        later = [each for each in later if not each.endswith("/status?dryRun=All")]
+    assert later == []
 
 
 @settings(max_examples=60)
