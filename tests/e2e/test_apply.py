@@ -105,6 +105,29 @@ def test_at_the_timeout_it_lists_what_remains(kube, ns):
     assert pod["metadata"]["name"] in done.stdout.partition("What remains")[2]
 
 
+@pytest.mark.parametrize("is_mended", [False, True], ids=["stuck", "mended at the prompt"])
+def test_what_it_showed_as_stuck_remains_though_all_else_is_done(kube, ns, tmp_path, is_mended):
+    kube.create(package(entry("app"), entry("id"), namespace=ns, name="stuck"))
+    settings = tmp_path / "settings.yaml"
+    settings.write_text("packages: {domain: uds.dev, reservedHosts: [id.uds.dev]}")
+    command = "apply", "--hook", "expose_packages", "--config", settings, "-n", ns
+    assert meshhooks(*command, "--yes").returncode == 1
+    [held] = kube.all("Package", ns)
+    kube.create(package(entry("docs"), namespace=ns, name="sound"))
+
+    with at_the_prompt(*command, answer="y") as process:
+        if is_mended:
+            expose(kube, held, entry("app"), entry("unseen"))
+
+    assert process.returncode == 1
+    assert hosts(kube, ns) == ["app.uds.dev", "docs.uds.dev"]
+    if not is_mended:
+        kube.create(package(entry("more"), namespace=ns, name="more"))
+        said = meshhooks(*command, "--yes").stdout
+        assert "HostReserved" in said.partition("What remains")[2]
+        assert "Done." not in said
+
+
 def test_it_honours_a_pause_warns_of_a_release_and_keeps_to_its_namespace(
     kube, new_namespace, tmp_path
 ):

@@ -84,17 +84,16 @@ def run(args: Namespace) -> int:
     if not args.yes and not _confirmed(cluster):
         say("Nothing was changed.")
         return 1
-    # A tenant's pause leaves work undone, so the last word must tell of it too.
-    scope |= {case.subject.uid for case in _remaining(acting) if case.subject.kind == "ConfigMap"}
+    stuck = {case.subject.uid for case in _remaining(acting)}
     with TemporaryDirectory(prefix="meshhooks-") as folder:
-        passes = _Passes(cluster, raw_settings, namespaces, scope, Path(folder))
+        passes = _Passes(cluster, raw_settings, namespaces, scope, stuck, Path(folder))
         last = passes.until_done(
             {each.hook: hooks[each.hook] for each in acting if each.view.results is not None},
             args.timeout,
         )
     return max(
         _exit_status(last),
-        int(bool(_harmed(last))),
+        int(bool(_harmed(last, scope))),
         int(any(each.view.results is None for each in acting)),
     )
 
@@ -106,10 +105,12 @@ class _Passes:
         raw_settings: Json,
         namespaces: list[str],
         scope: set[str],
+        stuck: set[str],
         folder: Path,
     ):
+        """Only what is in `scope` is acted on. The last word tells of what is `stuck` too."""
         self.cluster, self.raw_settings, self.namespaces = cluster, raw_settings, namespaces
-        self.scope, self.folder = scope, folder
+        self.scope, self.judged, self.folder = scope, scope | stuck, folder
         (folder / "scope.json").write_text(json.dumps(sorted(scope)), encoding="utf-8")
         self.env = {
             SCOPE_VARIABLE: str(folder / "scope.json"),
@@ -128,20 +129,23 @@ class _Passes:
                     raise
                 warn(str(error))
             else:
-                busy = [each for each in current if any(case.busy for case in each.cases)]
+                busy = list(filter(self._is_busy, current))
                 if late or not busy:
-                    _conclude(current)
+                    _conclude(current, self.scope)
                     return current
                 for each in busy:
                     self._pass(each, hooks[each.hook])
             first = False
             time.sleep(_PAUSE_BETWEEN_PASSES)
 
+    def _is_busy(self, current: Preview) -> bool:
+        return any(case.busy and case.subject.uid in self.scope for case in current.cases)
+
     def _decide(self, hook: Hook) -> Preview:
         view = preview.look(hook, self.cluster, self.raw_settings, self.namespaces)
         now, pruning = datetime.now(UTC), Pruning(live.LiveCluster(self.cluster.api))
         return preview.decide(
-            hook, view, self.raw_settings, now, lambda ref: ref.uid in self.scope, pruning
+            hook, view, self.raw_settings, now, lambda ref: ref.uid in self.judged, pruning
         )
 
     def _pass(self, current: Preview, file: Path | None) -> None:
@@ -219,11 +223,12 @@ def _remaining(previews: Sequence[Preview]) -> list[Decision]:
     return found
 
 
-def _harmed(previews: Sequence[Preview]) -> list[Decision]:
+def _harmed(previews: Sequence[Preview], scope: set[str]) -> list[Decision]:
     found = []
     for each in previews:
         harms = each.hook.marked("harm")
-        found += [case for case in each.cases if any(f.reason in harms for f in case.findings)]
+        acted_on = (case for case in each.cases if case.subject.uid in scope)
+        found += [case for case in acted_on if any(f.reason in harms for f in case.findings)]
     return found
 
 
@@ -231,8 +236,8 @@ def _exit_status(previews: Sequence[Preview]) -> int:
     return int(bool(_remaining(previews)) or any(each.view.results is None for each in previews))
 
 
-def _conclude(previews: Sequence[Preview]) -> None:
-    if harmed := _harmed(previews):
+def _conclude(previews: Sequence[Preview], scope: set[str]) -> None:
+    if harmed := _harmed(previews, scope):
         say(("What was done has caused harm:", "bold"))
         _show_cases(harmed)
     if _exit_status(previews):
