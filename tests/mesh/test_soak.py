@@ -23,7 +23,7 @@ from tests.mesh.traffic import caller, steady
 # An old pod serves on until the others know of its end, even across an API server's restart.
 LINGERS = 25
 # istiod may list an ambient pod that is ready at once before it knows of the pod's tunnel. A
-# gateway then calls in plain text, with no identity.
+# gateway then calls in plain text, with no identity. An API server's restart can undo this delay.
 READY_AFTER = 5
 
 
