@@ -45,8 +45,7 @@ def add_claims(
 def _is_due(subject: Subject, claims: Sequence[str]) -> bool:
     case, package, status = subject.case, subject.package, subject.package.status
     if subject.state == "paused":
-        is_ours = bool(status["observedGeneration"]) and not status["foreign"]
-        return is_ours and status.get("claims") != claims
+        return package.has_our_status and status.get("claims") != claims
     if "claims" in status or subject.state not in ("valid", "invalid"):
         return False
     writes_status = case.has_steps and not case.reporter

@@ -63,9 +63,8 @@ def release(case: Case, package: Package, own: Sequence[Child]) -> None:
 
 def remove_finalizer(case: Case, package: Package, inventory: Inventory) -> None:
     """Remove UDS Core's finalizer from a Package of ours that is being deleted."""
-    status, own = package.status, inventory.candidates(package)
-    has_our_status = bool(status["observedGeneration"]) and not status["foreign"]
-    is_ours = has_our_status or any(child.marked and owns(package, child) for child in own)
+    own = inventory.candidates(package)
+    is_ours = package.has_our_status or any(child.marked and owns(package, child) for child in own)
     if package.finalizer is not None and is_ours:
         path = "metadata", "finalizers", str(package.finalizer)
         items = [patch_item("test", path, FINALIZER), patch_item("remove", path)]

@@ -111,6 +111,10 @@ class Package(NamedTuple):
         return any(each["type"] == kind for each in self.status["conditions"])
 
     @property
+    def has_our_status(self) -> bool:
+        return bool(self.status["observedGeneration"]) and not self.status["foreign"]
+
+    @property
     def was_refused(self) -> bool:
         return self.ready.get("reason") == CommonReason.WriteRefused.name
 
