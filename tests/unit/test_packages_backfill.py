@@ -27,8 +27,8 @@ def upgraded(story):
     return story
 
 
-def holder_is(state, story=None):
-    story = story or contested()
+def holder_is(state):
+    story = contested()
     story.write("mill", X._replace(state=state))
     story.rest()
     return story
@@ -245,3 +245,16 @@ def test_a_dry_run_that_fails_leaves_only_its_own_namespace_in_doubt():
     cluster = under_a_crd_that_prunes(Failing)
     cluster.namespace = "farm"
     assert shown_by_apply(cluster) == {"farm"}
+
+
+@pytest.mark.parametrize("state", ["paused", "invalid"])
+def test_a_deleted_route_that_is_still_in_the_snapshot_wins_back_no_host(state):
+    story = contested()
+    story.lag("VirtualService")
+    story.write("mill", Wish())
+    story.run()
+    story.run()
+    story.write("mill", Wish(state=state))
+    story.run()
+    story.rest()
+    assert (status_of(story, "mill")["claims"], story.hosts_of("shop")) == ([], [HOST])

@@ -36,7 +36,6 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
     all_routes = routes.granted(asked, subjects, cluster)
     all_logins = logins.desired(list(all_routes.values()), guards, plan)
     all_policies = policies.desired(subjects, all_routes, cluster, plan)
-    unchecked_claims = routes.UncheckedClaims(subjects, cluster)
 
     # The runtime writes one object at a time, so in a flood the routes must not queue behind a
     # passing "Pending".
@@ -53,7 +52,7 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
                 features = all_routes[ref], all_policies[ref], (all_logins[ref], of_egress)
                 claims = _finish(*features, shows_progress=shows_progress)
             elif subject.state != "valid":
-                claims = unchecked_claims.of(subject)
+                claims = routes.claims_of_unchecked(subject, cluster)
                 kept = subject._replace(claims=claims)
                 elsewhere = logins.unchecked(subject), of_egress
                 _finish_unchecked(kept, all_policies[ref].outcome, elsewhere, note, guards)

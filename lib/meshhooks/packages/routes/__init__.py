@@ -18,14 +18,14 @@ from meshhooks.packages.routes.changes import outcome, own, unchecked
 from meshhooks.packages.routes.holding import claims, endpoints
 from meshhooks.packages.routes.model import DesiredObject, Routes
 from meshhooks.packages.routes.resolution import resolve, unresolved
-from meshhooks.packages.routes.unchecked_claims import UncheckedClaims
+from meshhooks.packages.routes.unchecked_claims import claims_of_unchecked
 from meshhooks.packages.spec import Subject
 
 __all__ = [
     "Routes",
-    "UncheckedClaims",
     "asked",
     "claims",
+    "claims_of_unchecked",
     "endpoints",
     "for_each",
     "granted",

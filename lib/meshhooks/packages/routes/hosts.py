@@ -66,7 +66,7 @@ def assign(
     for subject in (each for each in subjects if each.state != "valid"):
         for claim in holding.of_unchecked(subject, cluster):
             absent.setdefault(claim, []).append(subject.package)
-    present = by_claim(objects, rivals)
+    present = _by_claim(objects, rivals)
 
     verdicts: dict[int, Verdict] = {}
     asking: dict[Ref, set[Claim]] = {}
@@ -84,7 +84,7 @@ def assign(
     return verdicts
 
 
-def by_claim(objects: Iterable[Child], claims: Iterable[Claim]) -> dict[Claim, list[Child]]:
+def _by_claim(objects: Iterable[Child], claims: Iterable[Claim]) -> dict[Claim, list[Child]]:
     """Find the objects that have each of these claims."""
     gateways: dict[str, set[str]] = {}
     for gateway, host in claims:
@@ -279,7 +279,7 @@ def _under_wildcards(
     if not owners and not wide:
         return
     above = {(g, wildcard) for g, host in rivals if g for wildcard in wildcards_over(host)}
-    for claim, there in by_claim(wide, above).items():
+    for claim, there in _by_claim(wide, above).items():
         serving = (c for c in there if is_seen(c, claim) and _is_admitted(c, claim, cluster))
         if child := next(serving, None):
             owner = cluster.inventory.owner_of(child)
