@@ -63,7 +63,7 @@ class Release:
         elif wait:
             kubectl("-n", self.home, "rollout", "status", "deploy/meshhooks", "--timeout=120s")
 
-    def work(self, *hooks, flags=()):
+    def work(self, *hooks, flags=(), fails=False):
         if self.has_runtime:
             return
         pod = self.kube.fresh(self.deployment)["spec"]["template"]["spec"] | {
@@ -81,7 +81,7 @@ class Release:
         run = self.kube.create(manifest("batch/v1", "Job", self.home, name, spec=spec))
         eventually(lambda: self.kube.fresh(run)["status"].get("conditions"), 150)
         print(kubectl("-n", self.home, "logs", f"job/{name}").stdout)
-        assert not self.kube.fresh(run)["status"].get("failed")
+        assert bool(self.kube.fresh(run)["status"].get("failed")) == fails
 
     def uninstall(self):
         helm("uninstall", "meshhooks", "-n", self.home)

@@ -12,7 +12,7 @@ from tests.builders import entry, istio_operator, manifest, package
 from tests.e2e import releases
 from tests.e2e.command import meshhooks, plan
 from tests.e2e.kube import eventually
-from tests.e2e.routes import changes, condition, hosts, reaches, uids
+from tests.e2e.routes import changes, condition, expose, hosts, reaches, uids
 from tests.e2e.workloads import (
     become_available,
     cloud_sql,
@@ -171,3 +171,34 @@ def test_an_upgrade_from_a_release_and_the_way_back_drop_no_route_and_repeat_no_
     assert kube.fresh(app)["metadata"]["generation"] == generation
     later = kube.writes(release.user)[before:]
     assert [each for each in later if not re.search("accessreviews|/status|/events", each)] == []
+
+
+def test_a_route_that_was_forged_under_the_last_release_gets_no_host(kube, new_namespace, release):
+    shop, mill = new_namespace(), new_namespace()
+    values = {"settings": {"packages": {"domain": "uds.dev"}}}
+    release.install_from(releases.LAST_RELEASE, values)
+    forger = kube.create(package(entry("other"), namespace=shop))
+    holder = kube.create(package(entry("app"), namespace=mill))
+    release.work("expose_packages")
+    for each in (forger, holder):
+        reaches(kube, each)
+    routes = uids(kube, mill)
+    expose(kube, forger, entry("other", advancedHTTP={"match": [{"uri": {"regex": "("}}]}))
+    release.work("expose_packages", fails=True)
+    reaches(kube, forger, "InvalidPackage")
+
+    [route] = kube.all("VirtualService", shop)
+    key = {"annotations": {"meshhooks.dev/serves": "tenant/app"}}
+    kube.patch(route, {"metadata": key, "spec": {"hosts": ["app.uds.dev"]}})
+    release.work("expose_packages", fails=True)
+    eventually(lambda: kube.fresh(forger)["status"]["endpoints"] == ["app.uds.dev"])
+
+    release.install(values)
+    release.work("expose_packages", fails=True)
+    eventually(lambda: kube.fresh(holder)["status"].get("claims") == ["tenant/app"])
+    eventually(lambda: kube.fresh(forger)["status"].get("claims") == [])
+    expose(kube, forger, entry("app"))
+    release.work("expose_packages", fails=True)
+    reaches(kube, forger, "HostConflict")
+    eventually(lambda: hosts(kube, shop) == [])
+    assert uids(kube, mill) == routes

@@ -1,4 +1,4 @@
-"""Tenants who want the same hosts, under an administrator who makes typos: promises 3 and 5.
+"""Tenants who want the same hosts, under an administrator who makes typos: promises 3, 5 and 8.
 
 docs/reference/design.md states the promises. `Tenants` is driven by Hypothesis, or by a plain test.
 """
@@ -72,6 +72,7 @@ class Tenants(Troubled):
         self.wishes, self.holders = {}, {}  # by namespace, and by host
         self.typo, self.is_confirmed, self.admitted = "", False, "*.uds.dev"
         self.paused = set()
+        self.asked = set()  # each rival and host, from its asking until its status gives that up
         self.serving = set()  # each rival and host that has a route where it belongs
         self.served, self.undisturbed = set(), set()  # the bystanders, at the last rest
         for namespace, wish in wishes.items():
@@ -87,6 +88,7 @@ class Tenants(Troubled):
         self.cluster.advance(1)
         self.cluster.apply(wish.manifest(namespace))
         self.wishes[namespace] = wish
+        self.asked |= {(namespace, host) for host in wish.hosts if not wish.state}
         self.undisturbed.discard(namespace)
         self._let_go(namespace, keeping=wish.hosts)
 
@@ -128,14 +130,20 @@ class Tenants(Troubled):
         self.restart()
 
     def upgrade(self):
-        """Leave the statuses as 0.1.0 wrote them. With no claims, only who serves a host has it."""
+        """Leave the statuses as 0.1.0 wrote them: with no claims, and the hosts of forged routes.
+
+        So only who serves a host has it.
+        """
         self.holders = {
             host: each for host, each in self.holders.items() if self._serves(each, host)
         }
         self.undisturbed.clear()
         for each in self.cluster.objects("Package"):
             if "status" in each:
-                self.cluster.world.put(edit(each, {"status": {"claims": None}}))
+                routed = self.hosts_of(each["metadata"]["namespace"])
+                listed = list(dict.fromkeys([*each["status"]["endpoints"], *routed]))
+                earlier = {"claims": None, "endpoints": listed}
+                self.cluster.world.put(edit(each, {"status": earlier}))
         self.restart()
 
     @property
@@ -195,6 +203,8 @@ class Tenants(Troubled):
         namespace = target.namespace
         assert namespace not in self.paused, f"5: {target} was written under its tenant's pause"
         assert namespace not in self.undisturbed, f"5: {target} was written for another's doing"
+        if target.kind == "Package" and "Package" not in self.lags:
+            self._give_up(namespace)
         if target.kind != "VirtualService":
             return
         if len(self.served) > 3:
@@ -236,6 +246,7 @@ class Tenants(Troubled):
         if self.typo or self.admitted != "*.uds.dev":
             return
         if self.is_confirmed or self.served:
+            self._check_free_hosts()
             for namespace in self.bystanders:
                 assert self.reason(namespace) == "Exposed", f"5: {namespace} is not ready"
                 [route] = self.routes(namespace)
@@ -244,15 +255,33 @@ class Tenants(Troubled):
             self.served, self.undisturbed = set(self.bystanders), set(self.bystanders)
             self._find_holders()
 
+    def _check_free_hosts(self):
+        routed = {_short(each) for each in self.cluster.objects("VirtualService")}
+        for host in set(HOSTS) - routed:
+            asking = [each for each in RIVALS if self._is_acted_on(each, host)]
+            may_hold = [each for each in RIVALS if (each, host) in self.asked]
+            is_kept = any(each in self.wishes and each not in asking for each in may_hold)
+            assert is_kept or not asking, f"8: {host} is free, and {asking[0]} does not get it"
+
+    def _give_up(self, namespace):
+        stored = self.cluster.fresh(Wish().manifest(namespace)) or {}
+        claims, wish = stored.get("status", {}).get("claims"), self.wishes.get(namespace, Wish())
+        for host in HOSTS if claims is not None else ():
+            if f"tenant/{host}" not in claims and host not in wish.hosts:
+                self.asked.discard((namespace, host))
+
     def _find_holders(self):
         for host in HOSTS:
             routes = [e for e in self.cluster.objects("VirtualService") if _short(e) == host]
             own = [e for e in routes if "meshhooks.dev/guest" not in str(e["metadata"])]
-            for namespace in {each["metadata"]["namespace"] for each in own} - self.paused:
-                wish = self.wishes.get(namespace, Wish())
-                is_acted_on = host in wish.hosts and not wish.state and not wish.login
-                if len(own) == 1 and is_acted_on and self._serves(namespace, host):
+            for namespace in (each["metadata"]["namespace"] for each in own if len(own) == 1):
+                if self._is_acted_on(namespace, host) and self._serves(namespace, host):
                     self.holders.setdefault(host, namespace)
+
+    def _is_acted_on(self, namespace, host):
+        wish = self.wishes.get(namespace, Wish())
+        is_frozen = wish.state or wish.login or namespace in self.paused
+        return host in wish.hosts and not is_frozen
 
     def _serves(self, namespace, host):
         place = [f"{host}.uds.dev"], ["istio-tenant-gateway/tenant-gateway"]

@@ -11,7 +11,7 @@ from meshhooks.protocol import operations
 from meshhooks.sdk import clock
 from tests.builders import NOW, gateway, virtual_service
 from tests.promises.story import Fault
-from tests.promises.tenants import Wish, forged
+from tests.promises.tenants import Tenants, Wish, forged
 from tests.unit.harness import edit
 from tests.unit.test_packages_tenants import HOST, X, contested
 
@@ -111,6 +111,64 @@ def test_a_forged_route_gains_its_package_none(state, is_upgraded):
     story.rest()
     (upgraded(story) if is_upgraded else story).rest()
     assert status_of(story, "shop")["claims"] == []
+
+
+def forged_before_the_upgrade(story, then, route=None):
+    """The older `shop` was invalid, so 0.1.0 left its route and listed the host."""
+    story.write("shop", story.wishes["shop"]._replace(state="invalid"))
+    story.rest()
+    story.cluster.apply(route or forged(story.cluster.fresh(X.manifest("shop")), "x", "marked"))
+    story.upgrade()
+    assert HOST in status_of(story, "shop")["endpoints"]
+    story.write("shop", X._replace(state=then))
+    return story
+
+
+def stays_with_mill(story):
+    story.rest()
+    assert "tenant/x" not in status_of(story, "shop").get("claims", ())
+    for namespace in ("shop", "mill"):
+        story.write(namespace, X)
+        story.rest()
+    return (story.hosts_of("mill"), story.hosts_of("shop")) == ([HOST], [])
+
+
+@pytest.mark.parametrize("kill_after", [None, 1, 2, 3])
+@pytest.mark.parametrize("forger", STATES)
+@pytest.mark.parametrize("holder", STATES)
+def test_nor_does_one_that_was_forged_and_listed_before_the_upgrade(holder, forger, kill_after):
+    story = forged_before_the_upgrade(holder_is(holder), forger)
+    story.run(kill_after=kill_after)
+    assert stays_with_mill(story)
+
+
+@pytest.mark.parametrize("forger", STATES)
+def test_nor_when_the_holder_has_its_claims_first(forger):
+    story = forged_before_the_upgrade(contested(), forger)
+    holder = story.cluster.fresh(X.manifest("mill"))
+    story.cluster.world.put(edit(holder, {"status": {"claims": ["tenant/x"]}}))
+    assert stays_with_mill(story)
+
+
+@pytest.mark.parametrize("forger", STATES)
+@pytest.mark.parametrize("more", [{}, {"exportTo": ["."]}, {"hosts": [HOST, "y.uds.dev"]}])
+def test_nor_an_older_route_that_was_edited_to_have_the_host(forger, more):
+    story = Tenants({"shop": Wish(("y",))})
+    story.rest()
+    story.write("mill", X)
+    story.rest()
+    [older] = story.routes("shop")
+    marks = {"annotations": {"meshhooks.dev/serves": "tenant/x"}}
+    edited = edit(older, {"metadata": marks, "spec": {"hosts": [HOST], **more}})
+    story.cluster.after_write = lambda _: None  # to the stories, that route is the hook's doing
+    assert stays_with_mill(forged_before_the_upgrade(story, forger, edited))
+
+
+def test_a_holder_that_was_invalid_keeps_its_host_from_a_forger_that_was_ready():
+    story = forged_before_the_upgrade(holder_is("invalid"), "")
+    forger = story.cluster.fresh(X.manifest("shop"))
+    story.cluster.world.put(edit(forger, {"status": {"phase": "Ready"}}))
+    assert stays_with_mill(story)
 
 
 @pytest.mark.parametrize("holder_has_a_route", [True, False])

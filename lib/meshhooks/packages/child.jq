@@ -14,4 +14,7 @@
       packageUid: ($package.uid | str),
       packageName: ($package.name | str),
       spec: $spec
-    } + (if deleting then {deleting: true} else {} end) else {} end
+    }
+    + (if $spec.gateways or $spec.parentRefs then {created: created} else {} end)
+    + (if deleting then {deleting: true} else {} end)
+    else {} end

@@ -26,6 +26,7 @@ def decide(snapshots: Snapshots, settings: Settings, now: datetime) -> Plan:
     plan, cluster = Plan(now), Cluster(snapshots, settings)
     reader = Reader(cluster)
     subjects = confirmation.keep_what_is_served(reader.read(plan), cluster)
+    subjects = routes.with_one_holder_each(subjects, cluster)
     subjects = [reader.with_sections(subject) for subject in subjects]
     egress = Egress(subjects, cluster, plan)
     subjects = [egress.with_rules(subject) for subject in subjects]

@@ -221,7 +221,7 @@ class _Checks:
     def _mentions(self) -> Iterator[Labels]:
         """List every selector. One that is not known is empty, and so mentions all pods."""
         around = self._seen.around
-        for _, package, _, spec, _ in self._subjects:
+        for _, package, _, spec, *_ in self._subjects:
             unrouted = (each for each in package.expose if each.get("protocol") == "UDP")
             for entry in (*package.allow, *unrouted):
                 yield labels_of(entry.get("podLabels", entry.get("selector")))

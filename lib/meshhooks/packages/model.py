@@ -138,6 +138,7 @@ class Child(NamedTuple):
     exported: bool = True  # to every namespace
     exportTo: tuple[str, ...] = ()
     generation: int | None = None
+    created: str = ""  # of a route
     deleting: bool = False
     owners: tuple[Json, ...] = ()
     packageUid: str = ""

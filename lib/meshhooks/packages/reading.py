@@ -94,7 +94,7 @@ class Reader:
 
     def with_sections(self, subject: Subject) -> Subject:
         """Check and parse what else some feature reads of a valid Package."""
-        case, package, state, parsed, _ = subject
+        case, package, state, parsed, *_ = subject
         if state != "valid":
             return subject
         with case:

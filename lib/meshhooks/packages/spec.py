@@ -1,6 +1,6 @@
 """What a valid Package asks for, as typed records."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from meshhooks import Case, Json
@@ -101,6 +101,11 @@ class Subject(NamedTuple):
     state: State
     spec: Spec = Spec()
     claims: Sequence[str] | None = None  # the keys of the entries whose hosts it holds, if known
+    lost: Collection[Claim] = ()  # if not: those of its `endpoints` that are another's
+
+    @property
+    def is_leaving(self) -> bool:
+        return self.state in ("released", "being deleted")
 
 
 def exposed(package: Package, gateways: Gateways) -> list[Expose]:

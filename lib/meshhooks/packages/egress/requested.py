@@ -162,7 +162,7 @@ class Requested:
         for each in (each for own in self.entries.values() for each in own):
             granted[each.grant.namespace].append(each)
         direct: dict[str, list[tuple[Package, Allow]]] = defaultdict(list)
-        for _, package, _, parsed, _ in self._subjects:
+        for _, package, _, parsed, *_ in self._subjects:
             rules = filter(self._may_leave, parsed.allow if package.namespace in granted else ())
             direct[package.namespace] += ((package, rule) for rule in rules)
         for namespace, here in granted.items():

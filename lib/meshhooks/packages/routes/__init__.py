@@ -1,7 +1,7 @@
 """The objects that bring requests for a Package's hosts to its Services.
 
 model -> virtual_service (http_rules), gateway_api (translation), service_entry (what it asks for)
-      -> live, matching (what is there for it) -> holding, hosts, unchecked_claims (who gets what)
+      -> live, matching (what is there for it) -> holding, hosts, inferred_claims (who gets what)
       -> changes (what is written now) -> resolution (where it leads)
 """
 
@@ -16,9 +16,9 @@ from meshhooks.packages.reasons import Reason
 from meshhooks.packages.routes import gateway_api, hosts, service_entry, virtual_service
 from meshhooks.packages.routes.changes import outcome, own, unchecked
 from meshhooks.packages.routes.holding import claims, endpoints
+from meshhooks.packages.routes.inferred_claims import claims_of_unchecked, with_one_holder_each
 from meshhooks.packages.routes.model import DesiredObject, Routes
 from meshhooks.packages.routes.resolution import resolve, unresolved
-from meshhooks.packages.routes.unchecked_claims import claims_of_unchecked
 from meshhooks.packages.spec import Subject
 
 __all__ = [
@@ -34,6 +34,7 @@ __all__ = [
     "resolve",
     "unchecked",
     "unresolved",
+    "with_one_holder_each",
 ]
 
 

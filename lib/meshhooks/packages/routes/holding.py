@@ -51,7 +51,8 @@ def holds(subject: Subject, wanted: DesiredObject) -> bool:
     if wanted.route.entries[0].moves_to:  # its route says which host that is, and may be edited
         return False
     if subject.claims is None:
-        return wanted.route.host in subject.package.status["endpoints"]
+        is_listed = wanted.route.host in subject.package.status["endpoints"]
+        return is_listed and wanted.claim not in subject.lost
     return wanted.route.key in subject.claims
 
 
@@ -92,10 +93,9 @@ def _is_gained(routes: Routes, wanted: DesiredObject) -> bool:
     return bool(admitted)
 
 
-def of_unchecked(subject: Subject, cluster: Cluster) -> Iterator[Claim]:
-    """List the hosts of a Package whose spec is not acted on."""
-    is_leaving = subject.state in ("released", "being deleted")
-    for key in () if is_leaving else subject.claims or ():
+def claimed(subject: Subject, cluster: Cluster) -> Iterator[Claim]:
+    """List the hosts that a Package holds by its claims, whatever its spec says."""
+    for key in () if subject.is_leaving else subject.claims or ():
         yield claim_of(key, cluster)
 
 
@@ -115,7 +115,7 @@ def endpoints(subject: Subject, asked: Sequence[DesiredObject], cluster: Cluster
     routed = dict.fromkeys(host for child in own for host in child.hosts[:MAX_ENTRIES])
     granted = [each.route.host for each in asked if each.is_granted]
     before = status["endpoints"] if status["observedGeneration"] else routed
-    held = [] if subject.state == "valid" else [host for _, host in of_unchecked(subject, cluster)]
+    held = [] if subject.state == "valid" else [host for _, host in claimed(subject, cluster)]
     listed = dict.fromkeys(host for host in (*granted, *before, *held) if host in routed)
     return [host for host in listed if host.isprintable() and len(host) < 254][:MAX_ENTRIES]
 

@@ -64,7 +64,7 @@ def assign(
         elif subject.claims and wanted.claim[0] and holding.holds(subject, wanted):
             absent.setdefault(wanted.claim, []).append(subject.package)
     for subject in (each for each in subjects if each.state != "valid"):
-        for claim in holding.of_unchecked(subject, cluster):
+        for claim in holding.claimed(subject, cluster):
             absent.setdefault(claim, []).append(subject.package)
     present = _by_claim(objects, rivals)
 
