@@ -26,16 +26,16 @@ def start_app(kube, new_namespace, wave, lingers=4):
     return serve(kube, ns, lingers)
 
 
-def serve(kube, ns, lingers=4, ready_after=0):
+def serve(kube, ns, lingers=4, pod_labels=None):
     ports = [{"name": "http", "port": 80, "targetPort": 8080}]
     kube.create(
         manifest("v1", "Service", ns, "web", spec={"selector": {"app": "web"}, "ports": ports})
     )
-    return kube.create(app(ns, lingers, ready_after))
+    return kube.create(app(ns, lingers, pod_labels))
 
 
-def app(ns, lingers=4, ready_after=0):
-    probe = {"tcpSocket": {"port": 8080}, "periodSeconds": 1, "initialDelaySeconds": ready_after}
+def app(ns, lingers=4, pod_labels=None):
+    probe = {"tcpSocket": {"port": 8080}, "periodSeconds": 1}
     server = container(
         "app",
         "echo-server",
@@ -44,7 +44,7 @@ def app(ns, lingers=4, ready_after=0):
         readinessProbe=probe,
         lifecycle={"preStop": {"sleep": {"seconds": lingers}}},
     )
-    wanted = deployment(ns, "web")
+    wanted = deployment(ns, "web", {"app": "web", **(pod_labels or {})})
     wanted["spec"]["template"]["spec"] = {"containers": [server]}
     return wanted
 

@@ -22,9 +22,9 @@ from tests.mesh.traffic import caller, steady
 
 # An old pod serves on until the others know of its end, even across an API server's restart.
 LINGERS = 25
-# istiod may list an ambient pod that is ready at once before it knows of the pod's tunnel. A
-# gateway then calls in plain text, with no identity. An API server's restart can undo this delay.
-READY_AFTER = 5
+# istiod may see a pod's EndpointSlice before its address, as after an API server's restart. Without
+# this label a gateway then calls in plain text until the next push, and STRICT mTLS refuses it too.
+TUNNELS = {"networking.istio.io/tunnel": "http"}
 
 
 class WithSidecars:
@@ -57,7 +57,7 @@ class InAmbient:
 
     def __init__(self, kube, new_namespace, request):
         self.kube, self.home = kube, new_namespace(labels=AMBIENT)
-        self.called = serve(kube, self.home, LINGERS, READY_AFTER)
+        self.called = serve(kube, self.home, LINGERS, TUNNELS)
         self.all = [self.called]
 
     def roll(self):
