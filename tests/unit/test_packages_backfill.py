@@ -9,7 +9,7 @@ from meshhooks.packages import HOOK
 from meshhooks.previews import preview
 from meshhooks.protocol import operations
 from meshhooks.sdk import clock
-from tests.builders import NOW, gateway, virtual_service
+from tests.builders import NOW, entry, gateway, package, virtual_service
 from tests.promises.story import Fault
 from tests.promises.tenants import Tenants, Wish, forged
 from tests.unit.harness import edit
@@ -91,6 +91,19 @@ def test_a_typo_at_the_upgrade_only_delays_them(state):
     assert not status_of(story, "mill").get("claims")
     story.rest()
     assert outlasts_a_typo(story)
+
+
+@pytest.mark.parametrize("state", ["paused", "invalid"])
+def test_and_so_it_does_where_another_has_that_host_on_another_gateway(state):
+    story = holder_is(state)
+    story.cluster.after_write = lambda _: None  # the stories know of one gateway
+    story.cluster.apply(package(entry("x", gateway="passthrough"), namespace="other"))
+    story.rest()
+    assert status_of(story, "other")["endpoints"] == [HOST]
+    upgraded(story).admit("farm/*")
+    story.settle()
+    story.rest()
+    assert status_of(story, "mill")["claims"] == ["tenant/x"]
 
 
 @pytest.mark.parametrize("state", STATES)

@@ -80,8 +80,9 @@ def claims_of_unchecked(subject: Subject, cluster: Cluster) -> Sequence[str] | N
         is_its_key = _KEY.fullmatch(key) and holding.claim_of(key, cluster) == claim
         if route.marked and is_its_key and claim not in subject.lost:
             keys.add(key)
-    in_doubt = set(subject.package.status["endpoints"]) - {host for _, host in subject.lost}
-    if in_doubt and not keys:
+    own = cluster.inventory.own(subject.package, ROUTE_KINDS)
+    lost = {claim[1] for claim in subject.lost if any(route.has(claim) for route in own)}
+    if not keys and not lost.issuperset(subject.package.status["endpoints"]):
         return None  # `endpoints` stays its proof, as while the Gateway has a typo
     return sorted(keys)[: holding.MAX_ENTRIES]
 
