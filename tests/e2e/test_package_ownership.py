@@ -1,6 +1,12 @@
 """expose_packages among tenants, and the ways in and out."""
 
-from tests.builders import by_uds_core, entry, package, prefix, service_entry, virtual_service
+import json
+
+import pytest
+
+from meshhooks import testing
+from meshhooks.packages import HOOK
+from tests.builders import NOW, by_uds_core, entry, package, prefix, service_entry, virtual_service
 from tests.e2e.kube import eventually, kubectl
 from tests.e2e.routes import changes, condition, expose, hosts, reaches, uids
 
@@ -157,4 +163,46 @@ def test_after_an_orphaning_delete_a_namesake_takes_back_its_objects(kube, ns, s
     assert hosts(kube, ns, "ServiceEntry") == ["app.uds.dev"]
     taken_back = kube.fresh(kept)["metadata"]
     assert taken_back["uid"] == kept["metadata"]["uid"]
-    assert taken_back["ownerReferences"][0]["uid"] == again["metadata"]["uid"]
+    assert [owner["uid"] for owner in taken_back["ownerReferences"]] == [again["metadata"]["uid"]]
+
+
+@pytest.mark.parametrize("runs", [0, 1])
+def test_a_second_restore_between_a_runs_reads_and_its_writes_loses_nothing(kube, ns, start, runs):
+    wanted, kinds = package(entry("app"), namespace=ns), ("VirtualService", "ServiceEntry")
+
+    def objects():
+        return [each for kind in kinds for each in kube.all(kind, ns)]
+
+    def restore():
+        kubectl("-n", ns, "delete", "package/web", "--cascade=orphan")
+        return kube.create(wanted)
+
+    def next_patches():
+        planned = testing.plan(HOOK, [kube.fresh(wanted), *objects()], now=NOW)["operations"]
+        return [each for each in planned if each.get("kind") in kinds]
+
+    def send(patches):
+        for each in patches:
+            where = "-n", ns, "patch", each["kind"], each["name"]
+            kubectl(*where, "--type=json", "-p", json.dumps(each["jsonPatch"]), check=False)
+
+    hooks = start("expose_packages")
+    kube.delete(reaches(kube, kube.create(wanted)))
+    eventually(lambda: not objects())  # the collector orphans nothing until it watches new CRDs
+    reaches(kube, kube.create(wanted))
+    hooks.stop()
+    before, gone = uids(kube, ns), restore()["metadata"]["uid"]
+    for _ in range(runs):
+        send(next_patches())
+    late = next_patches()
+    again = restore()
+    send(late)
+
+    assert len(late) == len(kinds)
+    eventually(lambda: gone not in str([e["metadata"].get("ownerReferences") for e in objects()]))
+    assert uids(kube, ns) == before
+    start("expose_packages")
+    reaches(kube, again)
+    assert uids(kube, ns) == before
+    for each in objects():
+        assert [e["uid"] for e in each["metadata"]["ownerReferences"]] == [again["metadata"]["uid"]]

@@ -111,7 +111,8 @@ def test_drift_is_repaired_and_the_marks_of_others_stay(kube, ns, start):
     repaired = kube.fresh(route)["metadata"]
     assert repaired["labels"] == {**route["metadata"]["labels"], "team": "a"}
     assert repaired["annotations"]["note"] == "b"
-    assert repaired["ownerReferences"] == route["metadata"]["ownerReferences"]
+    owners = route["metadata"]["ownerReferences"]
+    eventually(lambda: kube.fresh(route)["metadata"]["ownerReferences"] == owners)
 
     kube.annotate(reaches(kube, web), {"meshhooks.dev/paused": "true"})
     hooks.sweep()

@@ -117,6 +117,11 @@ class Packages(RuleBasedStateMachine):
                 self.story.mark(name, mark)
         self.then(then)
 
+    @rule(name=NAMES, runs=st.integers(0, 2), then=THEN)
+    def restore_twice(self, name, runs, then):
+        self.story.restore_twice(name, runs)
+        self.then(then)
+
     @rule(name=NAMES, how=st.sampled_from(["delete", "orphan", "restore"]), then=THEN)
     def remove(self, name, how, then):
         if how == "restore":

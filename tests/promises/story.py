@@ -166,6 +166,16 @@ class Story(Troubled):
             self.cluster.delete(tenant.manifest, orphan=True)
             self._apply(tenant)
 
+    def restore_twice(self, name, runs):
+        """The second comes after a run has read the Package, and before its writes."""
+        self.restore(name)
+        for _ in range(runs):
+            self.run()
+        late = self.run(kill_after=0).operations
+        self.restore(name)
+        for operation in late:
+            self.cluster.write(operation)
+
     def switch(self):
         self.on = not self.on
         self.restart()

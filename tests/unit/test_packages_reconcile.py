@@ -109,7 +109,7 @@ def test_a_repair_keeps_what_others_put_there_and_tests_the_generation(objects):
         "path": "/metadata/generation",
         "value": 1,
     }
-    meta = run.after()[1]["metadata"]
+    meta = settled(run.after()).objects[1]["metadata"]
     assert (meta["labels"]["team"], meta["annotations"]["a/b"]) == ("a", "c")
     assert [owner["kind"] for owner in meta["ownerReferences"]] == ["Other", "Package"]
 

@@ -124,7 +124,7 @@ def _add_preconditions(
         # This spares a flood of new Packages its reads: no later spec can have changed the object.
         if change.action != "create" or not _is_of_this_generation(package, child):
             step.require(child.ref, child.preconditions)
-    # A newer Package than the snapshot's may want the host again. And an object that is given to
+    # A newer Package than the snapshot's may want the host again. And an object that is left to
     # an owner who has gone is deleted by the garbage collector.
     if moves_a_host or change.action in ("delete", "adopt"):
         step.require(package.ref, {("metadata", "generation"): package.generation})

@@ -87,18 +87,15 @@ class Simulation:
             )
             return
         uid = self._remove(key_of(manifest))
-        for each in self.objects() if orphan else ():
-            owners = each["metadata"].get("ownerReferences", [])
-            others = [owner for owner in owners if owner.get("uid") != uid]
-            if others != owners:
-                meta = {**each["metadata"], "ownerReferences": others}
-                self.world.put({**each, "metadata": meta})
+        if orphan:
+            self._remove_references({uid})
 
     def collect_garbage(self) -> None:
-        """Delete what has only owners that were deleted."""
+        """Delete what has only owners that were deleted, and take those from the rest."""
         while doomed := [each for each in self.objects() if self._is_garbage(each)]:
             for each in doomed:
                 self._remove(key_of(each))
+        self._remove_references(self._deleted)
 
     def advance(self, seconds: float) -> None:
         """Move the clock."""
@@ -198,6 +195,14 @@ class Simulation:
         self._namesakes[key] += 1
         self._deleted.add(uid)
         return uid
+
+    def _remove_references(self, uids: set[str]) -> None:
+        for each in self.objects():
+            owners = each["metadata"].get("ownerReferences", [])
+            others = [owner for owner in owners if owner.get("uid") not in uids]
+            if others != owners:
+                meta = {**each["metadata"], "ownerReferences": others}
+                self.world.put({**each, "metadata": meta})
 
     def _is_garbage(self, manifest: Json) -> bool:
         owners = manifest["metadata"].get("ownerReferences")

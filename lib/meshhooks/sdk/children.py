@@ -31,6 +31,7 @@ Action = Literal["create", "update", "adopt", "delete", "unchanged"]
 
 
 OWNER_LABEL = "meshhooks.dev/owner-uid"
+_OWNERS = "metadata", "ownerReferences"
 
 _FILTER = f"""identity + if meta | .labels | obj | has("{OWNER_LABEL}") then {{
   generation: generation,
@@ -122,11 +123,10 @@ def accept_as_stored(owner: Owner, desired: Desired, observed: Observed) -> Json
 
 def disown(owner: Owner, observed: Observed, annotations: Texts) -> JsonPatch:
     """Take from an object its owner and our marks, and give it these annotations."""
-    others = [each for each in observed.owners if not _names(each, owner.ref)]
     labels = dict.fromkeys((*owner.labels, *owner.stamp), "")
     marks = {**dict.fromkeys((FEATURE, KEY, STORED_AS, LABELS), ""), **annotations}
     items = [
-        patch_item("add", ("metadata", "ownerReferences"), others),
+        patch_item("add", _OWNERS, _other_owners(owner, observed)),
         *_texts("labels", observed.labels, labels),
         *_texts("annotations", observed.annotations, marks),
     ]
@@ -160,7 +160,7 @@ def _update(owner: Owner, desired: Desired, observed: Observed) -> Change:
     else:
         return Change("unchanged", desired, observed)
     patch["jsonPatch"] += _relabelled(desired, observed)
-    if not observed.marked or _lacks_owner(owner, observed):
+    if not observed.marked or _awaits_owner(owner, observed):
         return Change("adopt", desired, observed, patch)
     return Change("update", desired, observed, patch)
 
@@ -171,7 +171,7 @@ def _has_marks(owner: Owner, desired: Desired, observed: Observed) -> bool:
         if annotations.get(key, "") != value:
             return False
     labelled = _labels(owner, observed).items() <= (observed.labels or {}).items()
-    return labelled and not _lacks_owner(owner, observed)
+    return labelled and not _awaits_owner(owner, observed)
 
 
 def _postponed(change: Change) -> Change:
@@ -196,11 +196,24 @@ def _patch(
     owner: Owner, observed: Observed, items: list[PatchItem], annotations: Texts
 ) -> JsonPatch:
     items = items + _texts("annotations", observed.annotations, annotations)
-    if _lacks_owner(owner, observed):
-        owners = [*observed.owners, _reference(owner.ref)]
-        items.append(patch_item("add", ("metadata", "ownerReferences"), owners))
+    if _awaits_owner(owner, observed):
+        items += _adoption(owner, observed)
     items += _texts("labels", observed.labels, {**_labels(owner, observed), **owner.stamp})
     return operations.json_patch(observed.ref, items, generation=observed.generation)
+
+
+def _adoption(owner: Owner, observed: Observed) -> list[PatchItem]:
+    """Give an object its owner in two writes, and make it its own owner between them.
+
+    Otherwise the garbage collector would take it, if the owner had just been deleted with
+    `--cascade=orphan`. As it is, the collector removes that reference, and the second write fails.
+    """
+    owners = [*_other_owners(owner, observed), _reference(owner.ref)]
+    if owner.ref.uid in _owner_uids(observed):
+        guard = patch_item("test", _OWNERS, list(observed.owners))
+        return [guard, patch_item("add", _OWNERS, owners)]
+    itself = [_reference(observed.ref)] if observed.ref.uid else []
+    return [patch_item("add", _OWNERS, owners + itself)]
 
 
 def _labels(owner: Owner, observed: Observed) -> Texts:
@@ -220,11 +233,18 @@ def _texts(field: str, present: Texts | None, wanted: Texts) -> list[PatchItem]:
     ]
 
 
-def _lacks_owner(owner: Owner, observed: Observed) -> bool:
-    for each in observed.owners:
-        if each.get("uid") == owner.ref.uid:
-            return False
-    return bool(owner.ref.uid)
+def _awaits_owner(owner: Owner, observed: Observed) -> bool:
+    uids = _owner_uids(observed)
+    return bool(owner.ref.uid) and (owner.ref.uid not in uids or observed.ref.uid in uids)
+
+
+def _owner_uids(observed: Observed) -> list[str | None]:
+    return [each.get("uid") for each in observed.owners]
+
+
+def _other_owners(owner: Owner, observed: Observed) -> list[Json]:
+    ours = owner.ref, observed.ref
+    return [each for each in observed.owners if not any(_names(each, ref) for ref in ours)]
 
 
 def _names(reference: Json, ref: Ref) -> bool:
