@@ -127,7 +127,7 @@ def test_a_route_is_taken_over_and_released_with_no_gap(kube, ns, start):
     kube.delete(web)
     kube.delete(canary)
 
-    assert [kind for kind, _ in seen] == ["MODIFIED", "MODIFIED"]
+    assert [kind for kind, _ in seen] == ["MODIFIED"] * 3  # two adopt it, and one releases it
     eventually(lambda: hosts(kube, ns) == hosts(kube, ns, "ServiceEntry") == ["app.uds.dev"], 90)
     released = kube.fresh(manual)["metadata"]
     assert not {"ownerReferences", "labels"} & set(released)

@@ -155,7 +155,7 @@ class Story(Troubled):
         tenant = self.tenants[name]
         if tenant.spec:
             self.cluster.delete(tenant.manifest, orphan=orphan)
-            tenant.abandoned = orphan or any(map(_has_no_owner, self.policies(tenant.namespace)))
+            tenant.abandoned = orphan or not all(map(_is_adopted, self.policies(tenant.namespace)))
             tenant.spec, tenant.marks, tenant.at_rest = None, set(), None
             self._look()
 
@@ -427,8 +427,17 @@ class Story(Troubled):
         return self.on and any(tenant.spec for tenant in self._in(namespace))
 
 
+def _owners(item):
+    return {each["uid"] for each in item["metadata"].get("ownerReferences") or ()}
+
+
 def _has_no_owner(item):
-    return not item["metadata"].get("ownerReferences")
+    return _owners(item) <= {item["metadata"]["uid"]}
+
+
+def _is_adopted(item):
+    """Until then it outlasts its Package."""
+    return bool(_owners(item)) and item["metadata"]["uid"] not in _owners(item)
 
 
 def _is_not_ours(item):
