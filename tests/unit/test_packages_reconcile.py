@@ -109,9 +109,10 @@ def test_a_repair_keeps_what_others_put_there_and_tests_the_generation(objects):
         "path": "/metadata/generation",
         "value": 1,
     }
-    meta = settled(run.after()).objects[1]["metadata"]
+    meta = run.after()[1]["metadata"]
     assert (meta["labels"]["team"], meta["annotations"]["a/b"]) == ("a", "c")
-    assert [owner["kind"] for owner in meta["ownerReferences"]] == ["Other", "Package"]
+    owners = settled(run.after()).objects[1]["metadata"]["ownerReferences"]
+    assert [owner["kind"] for owner in owners] == ["Other", "Package"]
 
 
 def test_a_suffixed_object_whose_host_was_edited_is_repaired_under_its_name():

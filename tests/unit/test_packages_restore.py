@@ -1,65 +1,108 @@
-"""A Package that is restored again while it takes its objects back loses none of them."""
+"""After a restore or an orphaning delete, a Package takes back its own objects and no others."""
 
 import pytest
 
-from tests.promises.asks import Spec
-from tests.promises.story import Story
-from tests.unit.policies import KINDS
-
-FROM_FARM = {
-    "direction": "Ingress",
-    "selector": {"app": "web"},
-    "remoteNamespace": "farm",
-    "ports": [],
-}
+from meshhooks.packages import HOOK
+from tests.builders import entry, prefix
+from tests.unit.harness import Run, edit
+from tests.unit.packages import annotated, exposing, of_kind, ready, served, settled, stored_package
+from tests.unit.scripted import Scripted
 
 
-def at_rest():
-    story = Story()
-    story.write("a", Spec((FROM_FARM,), backend="web"))
-    story.rest()
-    return story
+def restored(objects):
+    """With new UIDs, and no owner, status or generation."""
+
+    def anew(item):
+        meta = {"uid": f"new-{item['metadata']['uid']}", "ownerReferences": None, "generation": 1}
+        return edit(item, {"metadata": meta, "status": None})
+
+    return [anew(item) for item in objects]
 
 
-def owners(story):
-    """The UIDs of each object's owners, by its own."""
-    made = (e["metadata"] for e in story.cluster.objects("VirtualService", "ServiceEntry", *KINDS))
-    return {e["uid"]: [owner["uid"] for owner in e.get("ownerReferences", ())] for e in made}
+def backup(*entries):
+    """Of a Package at its third generation."""
+    return restored(settled(exposing(exposing([stored_package()]), *entries)).objects)
 
 
-def package_uid(story):
-    return story.cluster.fresh(story.tenants["a"].manifest)["metadata"]["uid"]
+def identities(objects):
+    return [(item["metadata"]["uid"], item["spec"]) for item in objects]
 
 
-def test_an_object_is_its_own_owner_until_the_next_run():
-    story = at_rest()
-    story.restore("a")
-    story.run()
-    assert owners(story) == {uid: [package_uid(story), uid] for uid in owners(story)}
-    assert story.condition("a", "Ready")[0] != "True"
-    story.run()
-    assert owners(story) == {uid: [package_uid(story)] for uid in owners(story)}
+@pytest.mark.parametrize("host", ["app", ".", "*.pages", "Docs"])
+def test_restored_objects_are_taken_back_in_place(host):
+    objects = backup(entry(host), entry("app2"))
+    run = settled(objects)
+    assert identities(run.objects) == identities(objects)
+    assert ready(run.objects)["phase"] == "Ready"
+    uid = objects[0]["metadata"]["uid"]
+    for child in run.objects[1:]:
+        assert [owner["uid"] for owner in child["metadata"]["ownerReferences"]] == [uid]
+        assert child["metadata"]["labels"]["meshhooks.dev/package-uid"] == uid
+        assert child["metadata"]["labels"]["uds/generation"] == "1"
 
 
-@pytest.mark.parametrize("runs", [0, 1])
-@pytest.mark.parametrize("runs_before_the_collector", [0, 1, 2, 3])
-def test_the_garbage_collector_takes_nothing(runs, runs_before_the_collector):
-    story = at_rest()
-    before, was_open = owners(story), story.open["shop"]
-    story.restore_twice("a", runs)
-    for _ in range(runs_before_the_collector):
-        story.run()
-    story.collect_garbage()
-    assert owners(story).keys() >= before.keys()
-    assert story.open["shop"] == was_open
-    story.rest()
-    assert list(owners(story).values()) == [[package_uid(story)]] * len(before)
+def test_a_host_that_was_withdrawn_meanwhile_goes_though_its_generation_was_higher():
+    objects = backup(entry("app"), entry("debug"))
+    objects[0]["spec"]["network"]["expose"].pop()
+    after = settled(objects).objects
+    assert served(after) == ["shop:app.uds.dev"]
+    assert served(after, "ServiceEntry") == ["shop:app.uds.dev"]
 
 
-def test_a_release_in_between_leaves_no_owner():
-    story = at_rest()
-    story.restore("a")
-    story.run()
-    story.mark("a", "release")
-    story.settle()
-    assert list(owners(story).values()) == [[]] * 6
+def test_objects_that_were_doubled_after_a_restore_are_made_one():
+    web, *old = backup(entry())
+    new = [
+        edit(child, {"metadata": {"name": f"{child['metadata']['name']}-2"}})
+        for child in settled([web]).objects[1:]
+    ]
+    assert settled([web, *old, *new]).objects[1:] == new
+
+
+def test_a_shared_host_stays_shared():
+    owner = stored_package(
+        entry(), namespace="owner", annotations={"meshhooks.dev/share-with": "*"}
+    )
+    guest = stored_package(entry(**prefix("/api")), namespace="a-guest")
+    objects = restored(settled([guest, *settled([owner]).objects]).objects)
+    run = settled(objects)
+    assert identities(run.objects) == identities(objects)
+    assert run.findings == []
+    assert settled(annotated(objects, 1, "paused", "true")).reasons == ["PackagePaused"]
+
+
+def test_an_incumbent_keeps_its_host_from_one_who_waited():
+    waiting = stored_package(entry(), namespace="a-waiting")
+    objects = restored(settled([waiting, *settled([stored_package(entry())]).objects]).objects)
+    assert served(settled(objects).objects) == ["shop:app.uds.dev"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"metadata": {"namespace": "other"}},
+        {"metadata": {"labels": {"uds/package": "another"}}},
+        {"metadata": {"labels": {"meshhooks.dev/package-uid": None}}},
+        {"metadata": {"name": "copy"}, "spec": {"hosts": ["copy.uds.dev"]}},
+    ],
+    ids=["another namespace", "another package", "no mark", "an edited copy"],
+)
+def test_nothing_else_is_taken_or_deleted(change):
+    web, route, _ = backup(entry())
+    foreign = edit(route, change)
+    assert settled(exposing([web, foreign])).objects[1:] == [foreign]
+
+
+def test_an_invalid_package_keeps_and_lists_its_restored_routes():
+    objects = exposing(backup(entry()), entry(port=None))
+    run = settled(objects)
+    assert run.objects[1:] == objects[1:]
+    assert ready(run.objects)["endpoints"] == ["app.uds.dev"]
+
+
+def test_no_object_is_given_to_a_package_that_has_gone():
+    """The garbage collector would delete it, and so undo an orphaning delete."""
+    web, *children = settled([stored_package(entry())]).objects
+    orphans = [edit(child, {"metadata": {"ownerReferences": None}}) for child in children]
+    run = Run(HOOK, [web, *orphans], cluster=Scripted(live=orphans))
+    assert of_kind(run.after(), "VirtualService") == orphans[:1]
+    assert of_kind(run.after(), "ServiceEntry") == orphans[1:]
