@@ -36,3 +36,5 @@ spec:
       imagePullPolicy: Never
       # Nothing answers at this address, so a call to a public name works only by a ServiceEntry.
       command: [cluster-dns, uds.dev, 192.0.2.1]
+      # As CoreDNS has. With none it waits seconds for a busy node's cores, and drops queries.
+      resources: {requests: {cpu: 100m}}
