@@ -274,6 +274,14 @@ class Hosts(RuleBasedStateMachine):
         self.story.delete(namespace)
         self.then(then)
 
+    @precondition(lambda self: not self.story.paused)
+    @rule(namespace=TENANTS, twice=st.booleans())
+    def restore(self, namespace, twice):
+        """The proof of its hosts is gone, so the story stands still until it has that back."""
+        self.story.rest()
+        self.story.restore(namespace, twice=twice)
+        self.story.settle()
+
     @rule(
         namespace=TENANTS,
         host=st.sampled_from(HOSTS),

@@ -260,6 +260,8 @@ class Story(Troubled):
         last = self.settle()
         self.closed = set()
         for namespace in NAMESPACES:
+            for each in self.policies(namespace):
+                assert len(_owners(each)) < 2, f"8: {each['metadata']['name']} is half adopted"
             tenants = self._in(namespace)
             if namespace in self.tokens or any(tenant.is_frozen for tenant in tenants):
                 continue

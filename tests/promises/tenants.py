@@ -97,6 +97,26 @@ class Tenants(Troubled):
         self.wishes.pop(namespace, None)
         self._let_go(namespace)
 
+    def restore(self, namespace, *, twice=False):
+        """As from a backup, with no status. The second comes between a run and its writes."""
+        wish = self.wishes.get(namespace)
+        if not wish or wish.finalizer:
+            return
+        # It gets its proof back by adopting a route that is alone for its host.
+        alone = [each for each in wish.hosts if not self._is_forged(each, namespace)]
+        self._let_go(namespace, keeping=[e for e in alone if self._is_acted_on(namespace, e)])
+        self._recreate(wish.manifest(namespace))
+        if twice:
+            late = self.run(kill_after=0).operations
+            self._recreate(wish.manifest(namespace))
+            for operation in late:
+                self.cluster.write(operation)
+
+    def _recreate(self, own):
+        self.cluster.advance(1)
+        self.cluster.delete(own, orphan=True)
+        self.cluster.apply(own)
+
     def forge(self, namespace, host, how):
         """Write a route for a host that another serves."""
         own = self.cluster.fresh(Wish().manifest(namespace))

@@ -5,6 +5,7 @@ import pytest
 from tests.promises.asks import Spec
 from tests.promises.story import Story
 from tests.unit.policies import KINDS
+from tests.unit.test_packages_tenants import contested
 
 FROM_FARM = {
     "direction": "Ingress",
@@ -63,3 +64,29 @@ def test_a_release_in_between_leaves_no_owner():
     story.mark("a", "release")
     story.settle()
     assert list(owners(story).values()) == [[]] * 6
+
+
+@pytest.mark.parametrize("trouble", ["paused", "allow", "expose"])
+def test_a_pause_or_a_typo_in_between_leaves_no_object_its_own_owner(trouble):
+    story = at_rest()
+    story.restore("a")
+    story.run()
+    if trouble == "paused":
+        story.mark("a", "paused")
+    else:
+        story.write("a", story.tenants["a"].spec._replace(typo=trouble))
+    story.settle()
+    assert list(owners(story).values()) == [[package_uid(story)]] * 6
+    story.delete("a")
+    story.collect_garbage()
+    assert owners(story) == {}
+
+
+def test_the_holder_keeps_its_very_route_while_the_collector_is_late():
+    story = contested()
+    [before] = story.routes("mill")
+    story.restore("mill", twice=True)
+    story.settle()
+    story.rest()
+    assert [each["metadata"]["uid"] for each in story.routes("mill")] == [before["metadata"]["uid"]]
+    assert story.hosts_of("shop") == []

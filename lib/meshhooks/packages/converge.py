@@ -54,6 +54,22 @@ def converge(case: Case, package: Package, outcomes: Sequence[Outcome]) -> dict[
     return stored_as
 
 
+def finish_adoptions(case: Case, package: Package, inventory: Inventory) -> None:
+    """Add the second write of each adoption that the steps so far leave out.
+
+    A pause or a typo must not leave an object that outlasts its Package.
+    """
+    begun = inventory.half_adopted.get(package.uid)
+    if not begun:
+        return
+    written = {write.target for step in case.freeze().steps for write in step.writes}
+    for child in begun:
+        if child.ref._replace(uid="") not in written:
+            step = _step(case, package)
+            step.require(package.ref, {("metadata", "generation"): package.generation})
+            step.write(children.finish_adoption(as_owner(package), child))
+
+
 def release(case: Case, package: Package, own: Sequence[Child]) -> None:
     """Add the steps that leave a Package's children with no owner, but a note of its name."""
     annotations = {GUEST: "", TAKE_OVER: "", WRITTEN: "", RELEASED_BY: package.name}

@@ -85,6 +85,7 @@ def _finish(
     outcomes = of_routes, own_policies.outcome, of_monitors, *elsewhere
     _add_findings(case, outcomes)
     stored_as = converge.converge(case, package, (*outcomes[1:], of_routes))
+    converge.finish_adoptions(case, package, cluster.inventory)
     resolved, awaits_a_gateway = routes.resolve(own_routes)
 
     state = status.PROTECTED if cluster.has_policies(package.namespace) else status.EXPOSED
@@ -120,6 +121,7 @@ def _finish_unchecked(
         state = status.RECONCILING if case.has_steps else status.RELEASED
     elif due := [each for each in (of_policies, of_routes) if each.writes or each.removals]:
         stored_as = converge.converge(case, package, due)
+    converge.finish_adoptions(case, package, cluster.inventory)
     if subject.state != "paused":
         served, resolved = routes.endpoints(subject, (), cluster), routes.unresolved(cluster)
         report = StatusReport(package, state, served, subject.claims, resolved, outcomes, stored_as)

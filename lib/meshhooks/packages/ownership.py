@@ -63,13 +63,17 @@ class Inventory:
     """The children of every kind, indexed."""
 
     def __init__(self, by_kind: Mapping[str, Sequence[Child]], names_by_uid: Mapping[str, str]):
-        self.by_kind, self._names_by_uid = by_kind, names_by_uid
+        self._names_by_uid = names_by_uid
+        self.half_adopted: dict[str, list[Child]] = {}  # by the Package's UID
+        self.by_kind = {
+            kind: list(map(self._as_it_stays, found)) for kind, found in by_kind.items()
+        }
         self.packages: dict[tuple[str, str], Package] = {}  # by namespace and name
         self._candidates: dict[tuple[str, str], list[Child]] = {}
         self._of_no_package: dict[tuple[str, str], list[Child]] = {}
         self._by_namespace: dict[str, dict[str, list[Child]]] = {}
         self._taken: dict[tuple[str, str], set[str]] = {}
-        for of_kind in by_kind.values():
+        for of_kind in self.by_kind.values():
             for child in of_kind:
                 if name := self.package_named_by(child):
                     self._candidates.setdefault((child.namespace, name), []).append(child)
@@ -126,6 +130,15 @@ class Inventory:
         if not child.marked:
             return child.annotation(RELEASED_BY)
         return self._names_by_uid.get(child.label(MARK_LABEL)) or child.label(NAME_LABEL)
+
+    def _as_it_stays(self, child: Child) -> Child:
+        """An object that owns itself outlasts its Package, and is then as one with no owner."""
+        if len(child.owners) < 2 or not children.owns_itself(child):
+            return child
+        if child.packageUid not in self._names_by_uid:
+            return child._replace(packageUid="", packageName="")
+        self.half_adopted.setdefault(child.packageUid, []).append(child)
+        return child
 
 
 def owns(package: Package, child: Child) -> bool:

@@ -121,6 +121,16 @@ def accept_as_stored(owner: Owner, desired: Desired, observed: Observed) -> Json
     return _patch(owner, observed, [], {**desired.annotations, STORED_AS: digest})
 
 
+def owns_itself(observed: Observed) -> bool:
+    """Say whether an object is between the two writes of its adoption."""
+    return observed.ref.uid in _owner_uids(observed)
+
+
+def finish_adoption(owner: Owner, observed: Observed) -> JsonPatch:
+    """Make the second write alone, for an object that is otherwise left as it is."""
+    return operations.json_patch(observed.ref, _adoption(owner, observed))
+
+
 def disown(owner: Owner, observed: Observed, annotations: Texts) -> JsonPatch:
     """Take from an object its owner and our marks, and give it these annotations."""
     labels = dict.fromkeys((*owner.labels, *owner.stamp), "")
@@ -234,8 +244,8 @@ def _texts(field: str, present: Texts | None, wanted: Texts) -> list[PatchItem]:
 
 
 def _awaits_owner(owner: Owner, observed: Observed) -> bool:
-    uids = _owner_uids(observed)
-    return bool(owner.ref.uid) and (owner.ref.uid not in uids or observed.ref.uid in uids)
+    is_owned = owner.ref.uid in _owner_uids(observed) and not owns_itself(observed)
+    return bool(owner.ref.uid) and not is_owned
 
 
 def _owner_uids(observed: Observed) -> list[str | None]:
